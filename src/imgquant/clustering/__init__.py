@@ -1,0 +1,1 @@
+"""Weighted k-means: points in, centers out. Nothing here knows of images."""

@@ -1,0 +1,89 @@
+"""Weighted points, laid out for the two things k-means does: find nearest centers, and average."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from imgquant.clustering.nearest import WINDOW, Slabs, blocks, factors_of, lowest_scores
+from imgquant.model import Floats, Ints
+
+SLABS_PAY = 300_000  # points times centers from which slabs are worth their upkeep
+DOUBTFUL = 1e-10  # a distance this small beside |x|² has lost too many digits to trust
+
+
+class Cloud:
+    """Points of shape (n, d) with weights of shape (n,).
+
+    `precision` is that of the search. float32 is faster, and exact for 8-bit coordinates.
+    """
+
+    def __init__(
+        self, points: Floats, weights: Floats | None = None, precision: DTypeLike = np.float64
+    ) -> None:
+        size, dimensions = points.shape
+        self.points = points
+        self.weights = np.ones(size) if weights is None else weights
+        self.precision = np.dtype(precision)
+        # A median keeps far-off data accurate and, being a data value, keeps integers whole.
+        sample = np.sort(points[:: size // 32 + 1], axis=0)
+        self._origin = sample[len(sample) // 2].astype(np.float64)
+        self._lifted = np.ones((dimensions + 1, size), self.precision)  # a column is [x, 1]
+        self._offsets = self._lifted[:-1]
+        np.subtract(points.T, self._origin[:, None], out=self._offsets, casting="same_kind")
+        self._norms = np.einsum("dn,dn->n", self._offsets, self._offsets)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def nearest(self, centers: Floats) -> tuple[Ints, Floats]:
+        """Each point's nearest center and its squared distance. Ties go the same way each time."""
+        offsets = centers - self._origin
+        factors = factors_of(offsets, self.precision)
+        k, dimensions = centers.shape
+        if k >= 2.5 * WINDOW and dimensions <= 4 and k * len(self) >= SLABS_PAY:
+            labels, distances = self._slabs.lowest_scores(offsets, factors)
+        else:
+            labels, distances = lowest_scores(self._lifted, factors)
+        distances += self._norms
+        if self.precision == np.float64:
+            self._recheck(centers, labels, distances)
+        return labels, np.maximum(distances, 0, out=distances)
+
+    def second_nearest(self, centers: Floats, labels: Ints) -> Floats:
+        """Each point's squared distance to the nearest center other than its own."""
+        factors = factors_of(centers - self._origin, self.precision)
+        distances = self._norms.copy()
+        for block in blocks(len(self), len(centers)):
+            scores = factors @ self._lifted[:, block]
+            scores[labels[block], np.arange(scores.shape[1])] = np.inf
+            distances[block] += scores.min(axis=0)
+        return distances
+
+    def means(self, labels: Ints, k: int) -> tuple[Floats, Floats]:
+        """The weighted mean (k, d) and total weight (k,) of each label. No mean is NaN."""
+        masses = np.bincount(labels, self.weights, k)
+        sums = sum_by_label(self._moments, labels, k)
+        return (sums / np.where(masses > 0, masses, 1)).T + self._origin, masses
+
+    @cached_property
+    def _moments(self) -> Floats:
+        return self._offsets * self.weights
+
+    @cached_property
+    def _slabs(self) -> Slabs:
+        return Slabs(self._lifted, self._norms)
+
+    def _recheck(self, centers: Floats, labels: Ints, distances: Floats) -> None:
+        """Measure directly where the product cancelled: in tight clusters far from the rest."""
+        doubtful = (distances < DOUBTFUL * self._norms).nonzero()[0]
+        for block in blocks(len(doubtful), centers.size):
+            rows = doubtful[block]
+            gaps = self.points[rows, None] - centers
+            direct = np.einsum("nkd,nkd->nk", gaps, gaps)
+            labels[rows], distances[rows] = direct.argmin(axis=1), direct.min(axis=1)
+
+
+def sum_by_label(rows: Floats, labels: Ints, k: int) -> Floats:
+    """Sum each row of a (d, n) array within each label, giving (d, k)."""
+    return np.array([np.bincount(labels, row, k) for row in rows])

@@ -1,0 +1,83 @@
+"""A small weighted stand-in for a large cloud, on which searching is cheap."""
+
+import random
+from functools import cache
+
+import numpy as np
+
+from imgquant.clustering.cloud import Cloud
+from imgquant.model import Ints
+
+GRID_DIMENSIONS = 4  # in more, nearly every point has a cell to itself
+KEY_BITS = 30
+CANDIDATES = 3  # the widest cuts weighed for each that is made
+SAMPLE_FACTOR = 4  # a sample is noisier than cell means, so it must be larger
+
+
+def coreset(cloud: Cloud, size: int, rng: random.Random) -> Cloud:
+    """About `size` points that cluster as the cloud does, or the cloud itself if it is small."""
+    if cloud.points.shape[1] <= GRID_DIMENSIONS:
+        return cloud if len(cloud) <= size * 1.5 else _merge_cells(cloud, size)
+    size *= SAMPLE_FACTOR
+    return cloud if len(cloud) <= size * 1.5 else _sample(cloud, size, rng)
+
+
+def _merge_cells(cloud: Cloud, size: int) -> Cloud:
+    """The weighted means of cells, which are small where the weight is dense.
+
+    In Z-order every cell of every grid is a run of points, and the highest bit in which two
+    neighbors' keys differ tells which cell a cut between them halves. We make the cuts whose
+    cells would hide the most error: their weight times their squared width.
+    """
+    columns = cloud.points.T
+    bits = min(12, KEY_BITS // len(columns))
+    lows = [column.min() for column in columns]
+    span = max(column.max() - low for column, low in zip(columns, lows, strict=True))
+    if span == 0:
+        return cloud
+    spread = _spread_bits(bits, len(columns))
+    keyed = np.arange(len(cloud))  # the key above the point's number: sort is faster than argsort
+    for axis, (column, low) in enumerate(zip(columns, lows, strict=True)):
+        steps = ((column - low) * (((1 << bits) - 1) / span)).astype(np.intp)
+        keyed |= (spread << (32 + axis)).take(steps)
+    keyed.sort()
+    keys, order = (keyed >> 32).astype(np.int32), keyed & 0xFFFFFFFF
+
+    differences = keys[1:] ^ keys[:-1]
+    rank = max(0, len(differences) - CANDIDATES * size)
+    cuts = (differences >= max(1, np.partition(differences, rank)[rank])).nonzero()[0]
+    if len(cuts) < size:  # outliers have stretched the grid too far to tell the rest apart
+        return cloud
+    levels = np.frexp(differences.take(cuts))[1]  # the cell that a cut halves has 2 ** level keys
+    corners = keys.take(cuts) >> levels << levels
+    running = np.append(0, np.cumsum(cloud.weights.take(order)))
+    masses = running[keys.searchsorted(corners + (1 << levels))] - running[keys.searchsorted(corners)]
+    errors = masses * np.exp2(levels * (2 / len(columns)))
+
+    parted = np.zeros(len(cloud), bool)
+    parted[1 + cuts[errors >= np.partition(errors, -size)[-size]]] = True
+    cells = np.empty(len(cloud), np.intp)
+    cells[order] = np.cumsum(parted)
+    return Cloud(*cloud.means(cells, int(cells.max()) + 1), cloud.precision)
+
+
+@cache
+def _spread_bits(bits: int, stride: int) -> Ints:
+    """Every number of so many bits, with bit i moved to place i * stride."""
+    numbers = np.arange(1 << bits)
+    return np.bitwise_or.reduce([(numbers >> bit & 1) << bit * stride for bit in range(bits)])
+
+
+def _sample(cloud: Cloud, size: int, rng: random.Random) -> Cloud:
+    """A draw that favors far points, so small outlying clusters survive.
+
+    From Bachem, Lucic and Krause, "Scalable k-Means Clustering via Lightweight Coresets", 2018.
+    """
+    mean, mass = cloud.means(np.zeros(len(cloud), np.intp), 1)
+    errors = cloud.nearest(mean)[1] * cloud.weights
+    odds = cloud.weights / mass + errors / (errors.sum() or 1)
+    odds /= odds.sum()
+    draws = np.random.default_rng(rng.getrandbits(64)).multinomial(size, odds)
+    rows = draws.nonzero()[0]
+    weights = cloud.weights[rows] * draws[rows] / (size * odds[rows])
+    return Cloud(cloud.points[rows], weights, cloud.precision)

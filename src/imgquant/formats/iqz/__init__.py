@@ -1,0 +1,1 @@
+"""The .iqz format, which docs/format.md specifies."""

@@ -1,0 +1,145 @@
+"""Palette files: .hex, .gpl and .json, as Lospec, GIMP and Aseprite save them, and images."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from imgquant.errors import InputError, OptionError
+from imgquant.files import read_text, reading
+from imgquant.formats import signatures
+from imgquant.formats.export import Encoder
+from imgquant.formats.images import is_file, named, read_picture, read_stored
+from imgquant.formats.profiles import srgb_entries
+from imgquant.model import Bytes, Indexed, unpack
+from imgquant.options import MAX_COLORS, Color, Reading, parse_color, parse_hex
+
+MAX_TEXT_BYTES = 1 << 20
+SWATCH_SIDE = 32
+SWATCH_COLUMNS = 16
+
+
+def hex_codes(entries: Bytes) -> list[str]:
+    """'#rrggbb' for each entry, or '#rrggbbaa' where it is not opaque."""
+    return ["#" + entry.tobytes()[: 3 if entry[3] == 255 else 4].hex() for entry in entries]
+
+
+def read_palette(source: Any) -> Bytes:
+    """sRGB entries (n, 4) from a file, an image, or a sequence of colors."""
+    with named(source):
+        if is_file(source):
+            colors = _from_file(source)
+        elif isinstance(source, Image.Image | Indexed):
+            colors = _from_image(source)
+        else:
+            colors = [parse_color(color) for color in source]
+        if not 1 <= len(colors) <= MAX_COLORS:
+            raise InputError(f"a palette must have 1 to {MAX_COLORS} colors, not {len(colors)}")
+    return np.array(colors, np.uint8)
+
+
+def encode_palette(entries: Bytes, shares: Sequence[float], kind: str) -> bytes:
+    """A palette as a 'hex', 'gpl' or 'json' file, or as a 'png' of swatches."""
+    codes = hex_codes(entries)
+    if kind == "png":
+        rows = -(-len(entries) // SWATCH_COLUMNS)
+        cells = np.arange(rows * min(len(entries), SWATCH_COLUMNS)).clip(0, len(entries) - 1)
+        cells = cells.astype(np.uint8).reshape(rows, -1)
+        return Encoder(Indexed(cells.repeat(SWATCH_SIDE, 0).repeat(SWATCH_SIDE, 1), entries))["png"]
+    if kind == "json":
+        lines = [json.dumps({"palette": codes, "shares": list(shares)}, indent=2)]
+    elif kind == "hex":
+        lines = [code[1:] for code in codes]
+    else:
+        alpha = bool(entries[:, 3].min() < 255)  # the Channels line is Aseprite's extension
+        lines = ["GIMP Palette", "Channels: RGBA" if alpha else "Name: imgquant", "#"]
+        for entry, code in zip(entries, codes, strict=True):
+            lines.append(" ".join(f"{value:3}" for value in entry[: 3 + alpha]) + f"\t{code}")
+    return "".join(line + "\n" for line in lines).encode()
+
+
+def _from_file(file: Any) -> Sequence[Any]:
+    with reading(file) as stream:
+        if signatures.identify(stream.read(signatures.HEAD_BYTES)):
+            return _from_image(file)
+        if stream.seek(0, os.SEEK_END) > MAX_TEXT_BYTES:
+            raise InputError("it is neither an image nor small enough to be a palette file")
+        stream.seek(0)
+        text = read_text(stream)
+    start = text.lstrip().lower()
+    if start.startswith(("{", "[")):
+        return _from_json(text)
+    if start.startswith(";paint.net"):  # its AARRGGBB would pass for our RRGGBBAA
+        raise InputError("Paint.NET palettes are not read; save it as .hex or .gpl")
+    lines = [(n, line.strip()) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
+    is_gpl = start.startswith("gimp palette") or str(file).lower().endswith(".gpl")
+    return _from_gpl(lines) if is_gpl else _from_hex(lines)
+
+
+def _bad_line(number: int, line: str, expected: str) -> InputError:
+    return InputError(f"line {number} is {line[:40]!r}, not {expected}")
+
+
+def _from_hex(lines: list[tuple[int, str]]) -> list[Color]:
+    colors = []
+    for number, line in lines:
+        if line.startswith((";", "//", "# ")) and not parse_hex(line.replace(" ", "")):
+            continue
+        # Without '#', three or four digits are likelier a code cut short than shorthand.
+        color = parse_hex(line) if len(line) >= 6 or line.startswith("#") else None
+        if color is None:
+            raise _bad_line(number, line, "a color like ff8800")
+        colors.append(color)
+    return colors
+
+
+def _from_gpl(lines: list[tuple[int, str]]) -> list[Color]:
+    colors, channels = [], 3
+    for number, line in lines:
+        if re.fullmatch(r"channels:\s*rgba", line, re.IGNORECASE):
+            channels = 4
+        elif not line.lower().startswith(("gimp palette", "#", "name:", "columns:", "channels:")):
+            fields = line.split()[:channels]
+            values = [int(field) for field in fields if re.fullmatch(r"[0-9]{1,3}", field)]
+            if len(values) < channels or max(values) > 255:
+                raise _bad_line(number, line, f"{channels} numbers from 0 to 255")
+            colors.append((*values, 255)[:4])
+    return colors
+
+
+def _from_json(text: str) -> list[Color]:
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON ({error})") from None
+    if isinstance(content, dict):
+        fields = {key.lower(): value for key, value in content.items()}
+        content = fields.get("palette", fields.get("colors"))
+    if not isinstance(content, list):
+        raise InputError('it must be a list of colors, alone or under "palette" or "colors"')
+    try:
+        return [parse_color(color) for color in content]
+    except OptionError as error:
+        raise InputError(str(error)) from None
+
+
+def _from_image(source: Any) -> Sequence[Any]:
+    """An indexed image's palette, or any other's colors in the order of their first pixels."""
+    image, picture = read_stored(source, Reading()).content, read_picture(source, Reading())
+    if not isinstance(image, Image.Image) or image.mode != "P":
+        pixels = picture.pixels.ravel()
+        firsts = np.sort(np.unique(pixels, return_index=True)[1])
+        return list(srgb_entries(unpack(pixels[firsts]), picture.appearance))
+    strip = image.crop((0, 0, len(image.getpalette() or ()) // 3, 1))
+    strip.putdata(range(strip.width))
+    entries = np.asarray(strip.convert("RGBA"))[0]
+    # Writers pad a palette with black up to a size that suits them.
+    real = (entries != (0, 0, 0, 255)).any(axis=1)
+    real[: int(np.asarray(image).max()) + 1] = True
+    size = real.nonzero()[0][-1] + 1
+    padded = image.format in ("GIF", "BMP", "TIFF") or (image.format and len(entries) == MAX_COLORS)
+    return list(srgb_entries(entries[:size] if padded else entries, picture.appearance))

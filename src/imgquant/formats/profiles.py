@@ -1,0 +1,104 @@
+"""Color management: from what a file's tags say its numbers mean, to sRGB."""
+
+import io
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from imgquant.model import CLEAR, OPAQUE, PIXEL, SRGB_TO_LINEAR, Appearance, Bytes, Floats, Picture
+from imgquant.model import Pixels, linear_to_srgb, pack, strips, unpack
+
+# Chromaticities in cHRM's order and units: x and y of white, red, green and blue.
+SRGB = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)
+CICP_PRIMARIES = {
+    1: SRGB,
+    9: (31270, 32900, 70800, 29200, 17000, 79700, 13100, 4600),  # BT.2020
+    12: (31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000),  # Display P3
+}
+SRGB_GAMMA = 45455
+CICP_GAMMAS = {13: SRGB_GAMMA, 4: SRGB_GAMMA, 8: 100_000} | dict.fromkeys((1, 6, 14, 15), 41667)
+
+
+def profile_space(profile: object) -> str | None:
+    """'RGB', 'GRAY' or 'CMYK' and so on, or None for what is no ICC profile."""
+    if isinstance(profile, bytes) and profile[36:40] == b"acsp":
+        return profile[16:20].decode("latin-1").strip()
+    return None
+
+
+def to_srgb(profile: bytes, mode: str) -> Callable[[Image.Image], Image.Image]:
+    """A converter of images in `mode`, as the profile describes them, to sRGB."""
+    from PIL import ImageCms
+
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB").apply
+    except (OSError, ImageCms.PyCMSError):
+        return lambda image: image.convert("RGB")  # viewers, too, pass over a broken profile
+
+
+def gray_curve(profile: bytes) -> Bytes:
+    """The sRGB level that shows each of the 256 levels of a gray profile."""
+    ramp = Image.frombytes("L", (256, 1), bytes(range(256)))
+    return np.asarray(to_srgb(profile, "L")(ramp))[0, :, 1]
+
+
+def srgb_picture(picture: Picture) -> Picture:
+    """The picture in sRGB, without color tags."""
+    pixels = srgb_pixels(picture.pixels, picture.appearance)
+    if pixels is not picture.pixels:
+        pixels[pixels >> 24 == 0] = CLEAR
+    return Picture(pixels, Appearance(density=picture.appearance.density), picture.notes)
+
+
+def srgb_entries(entries: Bytes, appearance: Appearance) -> Bytes:
+    """A copy of a palette for places that have no room for color tags."""
+    return unpack(srgb_pixels(pack(entries)[None], appearance)[0])
+
+
+def srgb_pixels(pixels: Pixels, appearance: Appearance) -> Pixels:
+    """Pixels (height, width) converted to sRGB; the same array if they are that already."""
+    if (convert := _converter(appearance)) is None:
+        return pixels
+    result = np.empty(pixels.shape, PIXEL)
+    for rows in strips(pixels.shape):
+        result[rows] = pixels[rows] & OPAQUE
+        unpack(result[rows])[..., :3] = convert(unpack(pixels[rows])[..., :3])
+    return result
+
+
+def _converter(appearance: Appearance) -> Callable[[Bytes], Any] | None:
+    """Follows PNG's order of precedence: cICP, the profile, sRGB, then gAMA with cHRM."""
+    chunks = dict(appearance.chunks)
+    code = chunks.get(b"cICP")
+    if code and code[0] in CICP_PRIMARIES and code[1] in CICP_GAMMAS:
+        return _by_formula(CICP_GAMMAS[code[1]], CICP_PRIMARIES[code[0]])
+    if appearance.profile:
+        apply = to_srgb(appearance.profile, "RGB")
+        return lambda rgb: np.asarray(apply(Image.fromarray(rgb)))
+    if b"sRGB" in chunks:
+        return None
+    primaries = struct.unpack(">8I", chunks[b"cHRM"]) if b"cHRM" in chunks else SRGB
+    return _by_formula(int.from_bytes(chunks.get(b"gAMA", b"")) or SRGB_GAMMA, primaries)
+
+
+def _by_formula(gamma: int, primaries: tuple[int, ...]) -> Callable[[Bytes], Any] | None:
+    standard = abs(gamma - SRGB_GAMMA) < 1000  # a gamma near 1/2.2 has always meant sRGB
+    if standard and np.allclose(primaries, SRGB, atol=100):
+        return None
+    light = SRGB_TO_LINEAR if standard else (np.arange(256) / 255) ** (100_000 / gamma)
+    try:
+        matrix = np.linalg.solve(_to_xyz(SRGB), _to_xyz(primaries))
+    except np.linalg.LinAlgError:
+        matrix = np.eye(3)
+    return lambda rgb: np.rint(linear_to_srgb(light[rgb] @ matrix.T))
+
+
+def _to_xyz(primaries: tuple[int, ...]) -> Floats:
+    """Linear RGB to XYZ, scaled so that white stays white."""
+    x, y = np.reshape(primaries[2:], (3, 2)).T / 100_000
+    columns = np.array([x, y, 1 - x - y])
+    return np.asarray(columns * np.linalg.solve(columns, [0.95046, 1, 1.08906]))

@@ -1,0 +1,1 @@
+"""Colors and gray values to palettes and indices. Arrays only: nothing here knows of files."""

@@ -1,0 +1,212 @@
+"""From a histogram to a palette.
+
+The palette minimizes squared error, with two exceptions that the eye asks for: a flat color
+stays exactly itself, and a small, distinct accent is given the weight to keep its hue.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imgquant.clustering.cloud import Cloud
+from imgquant.clustering.exact import optimal_runs
+from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
+from imgquant.clustering.search import RELAX, Effort, search
+from imgquant.clustering.textbook import textbook
+from imgquant.errors import InputError
+from imgquant.imaging.matching import ColorCloud, match
+from imgquant.imaging.spaces import luma, space_for
+from imgquant.model import CLEAR, OPAQUE, PIXEL, Bytes, Floats, Histogram, Mask, Pixels, Step, is_gray, pack
+from imgquant.options import MAX_COLORS, PaletteOptions
+
+EFFORTS = {
+    "fast": Effort(1000, 12, steps=4, stall=2e-3, breaths=0, patience=0, starts=1, polish=1),
+    "balanced": Effort(1500, 25, steps=4, stall=1e-3, breaths=3, patience=2, starts=1, polish=3),
+    "best": Effort(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=3, polish=40),
+}
+FLAT_SHARE = 0.02  # of the visible pixels
+ACCENT_DISTANCE = 50  # an accent is this far from its entry,
+ACCENT_RATIO = 10  # and this many times the RMS error,
+ACCENT_PIXELS = 48  # and covers so many pixels
+ACCENT_BOOST = 4
+ACCENT_ROUNDS = 3
+
+NO_COLORS = np.empty(0, PIXEL)
+
+
+class Palette(NamedTuple):
+    """Entries, and the one that each color of the histogram takes."""
+
+    entries: Pixels
+    labels: Bytes
+    held: Pixels = NO_COLORS  # entries that later refits must not move
+    guarded: Pixels = NO_COLORS  # source colors that must keep their entry
+    steps: tuple[Step, ...] = ()
+
+
+def given_palette(colors: Histogram, entries: Pixels, space: str) -> Palette:
+    """The user's entries, verbatim, plus a clear one at the end if the image needs it."""
+    seen = np.where(entries >> 24, entries, CLEAR)  # a clear entry may hide any RGB
+    if colors.values[0] == CLEAR and CLEAR not in seen:
+        if len(entries) == MAX_COLORS:
+            raise InputError("it has transparent pixels, and the palette has no room for them")
+        entries, seen = (np.append(each, PIXEL.type(CLEAR)) for each in (entries, seen))
+    if colors.values[-1] >= OPAQUE > entries.max():
+        raise InputError("it has opaque pixels, and the palette has no opaque color")
+    return Palette(entries, match(colors.values, seen, space), held=entries, guarded=seen)
+
+
+def fit_palette(colors: Histogram, k: int, options: PaletteOptions, careful: bool = True) -> Palette:
+    """Up to k entries: the clear one, those to keep, then the rest from dark to bright.
+
+    Without `careful`, flat and accent colors get no special treatment.
+    """
+    clear = colors.values[:1][colors.values[:1] == CLEAR]
+    keep = pack(np.array(options.keep, np.uint8).reshape(-1, 4))
+    pinned = np.concatenate([clear, keep])
+    visible = Histogram(colors.values[len(clear) :], colors.counts[len(clear) :])
+    needs_opaque = colors.values[-1] >= OPAQUE and not (keep >= OPAQUE).any()
+    if len(pinned) + (needs_opaque or (len(visible.values) > 0 and not len(keep))) > k:
+        what = "transparent pixels need an entry of their own" if len(clear) else "it is opaque"
+        raise InputError(f"{what}, and -k {k} leaves no room for that")
+
+    wanted = visible.values
+    if options.bits:
+        grid = space_for("rgb", wanted, bits=options.bits)
+        wanted = np.unique(grid.colors(grid.points(wanted)))
+    if len(wanted) <= k and len(free := wanted[(wanted[:, None] != keep).all(axis=1)]) <= k - len(pinned):
+        entries = np.concatenate([pinned, free])
+        found = Palette(entries, match(visible.values, entries, options.space))
+    else:
+        found = _Fitter(visible, k, pinned, options).run(careful and not options.textbook)
+    labels = np.concatenate([np.zeros(len(clear), np.uint8), found.labels])
+    held, guarded = np.append(pinned, found.held), np.append(pinned, found.guarded)
+    return tidy(Palette(found.entries, labels, held, guarded, found.steps), len(pinned))
+
+
+def tidy(palette: Palette, pinned: int) -> Palette:
+    """Drop the free entries that are unused and sort the rest, which shrinks the files."""
+    entries, labels = palette.entries, palette.labels
+    used = np.zeros(len(entries), bool)
+    for part in np.array_split(labels.reshape(-1), labels.size // (1 << 20) + 1):
+        used[part] = True
+    free = pinned + used[pinned:].nonzero()[0]
+    free = free[np.lexsort((entries[free], luma(entries[free]), entries[free] >= OPAQUE))]
+    order = np.concatenate([np.arange(pinned), free])
+    renumbered = np.zeros(256, np.uint8)
+    renumbered[order] = np.arange(len(order))
+    labels = np.frombuffer(bytearray(labels).translate(renumbered), np.uint8).reshape(labels.shape)
+    return palette._replace(entries=entries[order], labels=labels)
+
+
+class _Fitter:
+    """The fit of k entries, the `pinned` ones first, to more than k visible colors."""
+
+    def __init__(self, colors: Histogram, k: int, pinned: Pixels, options: PaletteOptions) -> None:
+        self.colors, self.counts = colors.values, colors.counts.astype(np.float64)
+        self.space = space_for(options.space, self.colors, pinned, bits=options.bits)
+        # Only soft colors can take the clear entry, so without them it stays out of the fit.
+        self.aside = pinned[: int(not self.space.alpha and CLEAR in pinned[:1])]
+        self.pinned = self.space.points(pinned[len(self.aside) :]).astype(np.float64)
+        self.k = k - len(self.aside)
+        self.options = options
+        self.effort = EFFORTS[options.effort or "balanced"]
+        self.steps: list[Step] = []
+        self.gray = not (self.space.alpha or options.keep or options.bits) and is_gray(self.colors)
+
+    def run(self, careful: bool) -> Palette:
+        cloud, fit = self.fit(self.counts)
+        accents = flats = np.zeros(len(self.colors), bool)
+        if careful:
+            for _ in range(0 if self.gray else ACCENT_ROUNDS):
+                if (lost := self.lost_accents(cloud, fit)) is None:
+                    break
+                accents = accents | lost
+                cloud, fit = self.fit(np.where(lost, ACCENT_BOOST, 1) * cloud.weights)
+            fit, flats = self.pin_flats(cloud, fit)
+        entries = self.space.colors(fit.centers)
+        guarded = (accents | flats).nonzero()[0]
+        return Palette(
+            np.concatenate([self.aside, entries]),
+            (fit.labels + len(self.aside)).astype(np.uint8),
+            held=entries[np.bincount(fit.labels[guarded], minlength=len(entries)) > 0],
+            guarded=self.colors[guarded],
+            steps=tuple(self.steps),
+        )
+
+    def fit(self, weights: Floats) -> tuple[Cloud, Fit]:
+        """Storable centers, all used, and the cloud that they were fitted to."""
+        options, pinned = self.options, len(self.pinned)
+        cloud = ColorCloud(self.colors, weights, self.space)
+        free: Cloud = cloud
+        if self.space.alpha or options.textbook:
+            free = Cloud(cloud.points, weights)
+        self.steps = []
+        polish = 0
+        if options.textbook:
+            centers = textbook(free, self.k, options, self.pinned, pinned=True, trace=self.steps).centers
+        elif self.gray:
+            levels = cloud.points[:, 0].astype(np.float64)
+            starts, _ = optimal_runs(levels, weights, self.k, whole=self.space.name == "rgb")
+            centers, _ = cloud.means(starts.searchsorted(np.arange(len(cloud)), "right") - 1, self.k)
+        else:
+            centers = search(free, self.k, self.effort, options.seed or 0, self.pinned)
+            polish = self.effort.polish
+        if self.space.alpha:
+            centers = self.make_opaque(free, centers)
+        return cloud, self.polish(cloud, centers, polish, pinned)
+
+    def polish(self, cloud: Cloud, centers: Floats, steps: int, pinned: int) -> Fit:
+        """Lloyd steps on every color, against the rounded entries that will be stored."""
+        snap = self.space.snap
+        fit = lloyd(
+            cloud, snap(centers), steps, stall=3 * self.effort.stall, relax=RELAX, pinned=pinned,
+            constrain=snap, trace=self.steps,
+        )  # fmt: skip
+        return fill_clusters(cloud, fit, pinned, snap)
+
+    def make_opaque(self, cloud: Cloud, centers: Floats) -> Floats:
+        """Raise a center's alpha to 255 where that costs less than evicting its opaque colors."""
+        k, opaque = len(centers), self.colors >= OPAQUE
+        if not opaque.any():
+            return centers
+        fit = assign(cloud, centers)
+        eviction = cloud.second_nearest(centers, fit.labels) * cloud.weights - fit.errors
+        saved = np.bincount(fit.labels[opaque], eviction[opaque], k)
+        saved -= np.bincount(fit.labels, cloud.weights, k) * np.square(255 - centers[:, 3])
+        saved[: len(self.pinned)] = -np.inf
+        centers = centers.copy()
+        centers[saved > 0, 3] = 255
+        if not (centers[:, 3] >= 255).any():
+            free = len(self.pinned)
+            centers[free + centers[free:, 3].argmax(), 3] = 255
+        return centers
+
+    def lost_accents(self, cloud: Cloud, fit: Fit) -> Mask | None:
+        """The colors left glaringly far from their entry, if there are enough to be seen."""
+        distances = fit.errors / cloud.weights
+        typical = (distances * self.counts).sum() / self.counts.sum()
+        lost = distances > max(ACCENT_DISTANCE**2, ACCENT_RATIO**2 * typical)
+        return lost if self.counts[lost].sum() >= ACCENT_PIXELS else None
+
+    def pin_flats(self, cloud: Cloud, fit: Fit) -> tuple[Fit, Mask]:
+        """Put entries exactly on colors that fill much of the image and most of their cluster."""
+        common = (self.counts >= FLAT_SHARE * self.counts.sum()).nonzero()[0]
+        flats = np.zeros(len(self.colors), bool)
+        pinned = len(self.pinned)
+        while len(common):
+            clusters = fit.labels[common]
+            masses = np.bincount(fit.labels, self.counts, len(fit.centers))
+            new = common[(clusters >= pinned) & (2 * self.counts[common] > masses[clusters])]
+            new = new[~flats[new]]
+            flats[new] = True
+            spots = self.space.snap(cloud.points[new])
+            if np.array_equal(spots, fit.centers[fit.labels[new]]):
+                break
+            others = np.delete(fit.centers, fit.labels[new], axis=0)
+            centers = np.concatenate([others[:pinned], spots, others[pinned:]])
+            if self.colors[-1] >= OPAQUE > self.space.colors(centers).max():
+                break  # the only opaque entry cannot be given to a soft color
+            pinned += len(new)
+            fit = self.polish(cloud, centers, self.effort.polish, pinned)
+        return fit, flats

@@ -1,0 +1,108 @@
+"""Distinct values and their counts. We cluster these, as they are far fewer than the pixels."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from imgquant.model import CLEAR, OPAQUE, Array, Histogram, Mask, Pixels, strips
+
+SORT_PIXELS = 1 << 20
+PENDING_VALUES = 1 << 22  # partial histograms are merged once they hold so many
+SHARED_VALUES = 1 << 21  # a histogram over many images is thinned to this size
+
+
+def histogram(image: Array, valid: Mask | None = None) -> Histogram:
+    """Count the values of a (height, width) array, or only the `valid` ones."""
+    pieces = (
+        image[rows].ravel() if valid is None else image[rows][valid[rows]]
+        for rows in strips(image.shape, SORT_PIXELS)
+    )
+    if image.dtype.kind in "iu" and image.itemsize <= 2:
+        codes = np.arange(256**image.itemsize, dtype=f"u{image.itemsize}")
+        counts = np.zeros(len(codes), np.int64)
+        for piece in pieces:
+            counts += np.bincount(piece.view(codes.dtype), minlength=len(codes))
+        values = np.sort(codes[counts > 0].view(image.dtype))
+        return Histogram(values, counts[values.view(codes.dtype)])
+    parts: list[Histogram] = []
+    for piece in pieces:
+        ordered = np.sort(piece)
+        starts = _run_starts(ordered)
+        parts.append(Histogram(ordered[starts], np.diff(starts, append=len(ordered))))
+        if sum(len(part.values) for part in parts[1:]) > max(PENDING_VALUES, len(parts[0].values)):
+            parts = [merge(parts)]
+    return merge(parts)
+
+
+def merge(parts: Sequence[Histogram]) -> Histogram:
+    """The histogram of everything that the parts count."""
+    if len(parts) == 1:
+        return parts[0]
+    values = np.concatenate([part.values for part in parts])
+    order = np.argsort(values, kind="stable")  # a merge sort, which finds the sorted runs
+    values, counts = values[order], np.concatenate([part.counts for part in parts])[order]
+    starts = _run_starts(values)
+    return Histogram(values[starts], np.add.reduceat(counts, starts))
+
+
+def pool(parts: Iterable[Histogram]) -> Histogram | None:
+    """Merge any number of histograms in bounded memory. None if there are none."""
+    held: list[Histogram] = []
+    size = 0
+    for part in parts:
+        held.append(part)
+        size += len(part.values) + 1000  # the constant stands for an array's own weight
+        if size > PENDING_VALUES:
+            held = [_thin(merge(held))]
+            size = len(held[0].values)
+    return _thin(merge(held)) if held else None
+
+
+def _thin(whole: Histogram) -> Histogram:
+    """Shrink a huge histogram: every second rare value hands its count to the one before it."""
+    values, counts = whole
+    while len(values) > SHARED_VALUES:
+        rare = 1 + np.flatnonzero(counts[1:-1] <= np.median(counts[1:-1]))
+        givers = rare[1::2]
+        counts[rare[: 2 * len(givers) : 2]] += counts[givers]
+        values, counts = np.delete(values, givers), np.delete(counts, givers)
+    return Histogram(values, counts)
+
+
+def _run_starts(ordered: Array) -> Array:
+    changes = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])
+    return changes.nonzero()[0]
+
+
+class ColorTable:
+    """A value for each distinct color of an image, to be looked up pixel by pixel."""
+
+    SEARCH_PIXELS = 1 << 14  # for so few, a binary search beats touching a table of all colors
+
+    def __init__(self, colors: Pixels, values: Array, pixels: int) -> None:
+        self._colors, self._values = colors, values
+        self._by_rgb = None
+        if pixels > self.SEARCH_PIXELS:
+            opaque = slice(colors.searchsorted(np.uint32(OPAQUE)), None)
+            self._by_rgb = np.zeros(1 << 24, values.dtype)
+            self._by_rgb[(colors[opaque] - OPAQUE).astype(np.intp)] = values[opaque]
+
+    def __getitem__(self, pixels: Pixels) -> Array:
+        if self._by_rgb is None:
+            return self._values.take(self._colors.searchsorted(pixels))
+        values = self._by_rgb.take(pixels & 0xFFFFFF)
+        if self._colors[0] < OPAQUE:
+            np.putmask(values, pixels == CLEAR, self._values[0])
+            soft = (pixels != CLEAR) & (pixels < OPAQUE)
+            values[soft] = self._values.take(self._colors.searchsorted(pixels[soft]))
+        return values
+
+
+def remap(pixels: Pixels, colors: Pixels, values: Array) -> Array:
+    """An image of the value that belongs to each pixel's color."""
+    table = ColorTable(colors, values, pixels.size)
+    result = np.empty(pixels.shape, values.dtype)
+    for rows in strips(pixels.shape):
+        result[rows] = table[pixels[rows]]
+    return result

@@ -1,0 +1,47 @@
+"""Which entry each color takes: the nearest of those that keep it clear, or keep it opaque."""
+
+import numpy as np
+
+from imgquant.clustering.cloud import Cloud
+from imgquant.imaging.spaces import Space, space_for
+from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Ints, Pixels, strips
+
+MATCH_COLORS = 1 << 18
+
+
+class ColorCloud(Cloud):
+    """Visible colors as a cloud in which opaque points take only opaque centers."""
+
+    def __init__(self, colors: Pixels, weights: Floats | None, space: Space) -> None:
+        super().__init__(space.points(colors), weights, space.precision)
+        self.opaque = colors >= OPAQUE if space.alpha else None
+
+    def nearest(self, centers: Floats) -> tuple[Ints, Floats]:
+        labels, distances = super().nearest(centers)
+        if self.opaque is not None:
+            solid = centers[:, 3] == 255
+            strays = (self.opaque & ~solid.take(labels)).nonzero()[0]
+            if len(strays):
+                found, distances[strays] = Cloud(self.points[strays]).nearest(centers[solid])
+                labels[strays] = solid.nonzero()[0][found]
+        return labels, distances
+
+    def means(self, labels: Ints, k: int) -> tuple[Floats, Floats]:
+        means, masses = super().means(labels, k)
+        if self.opaque is not None:
+            means[labels[self.opaque], 3] = 255
+        return means, masses
+
+
+def match(colors: Pixels, entries: Pixels, space_name: str) -> Bytes:
+    """The entry for each color. There must be a clear or an opaque entry if a color needs it."""
+    space = space_for(space_name, colors, entries)
+    # Without soft colors a clear entry takes no part: it would pass for black.
+    usable = np.arange(len(entries)) if space.alpha else (entries != CLEAR).nonzero()[0]
+    usable = usable[np.sort(np.unique(entries[usable], return_index=True)[1])]
+    centers = space.points(entries[usable])
+    labels = np.zeros(len(colors), np.uint8)
+    for part in strips((len(colors) if len(usable) else 0, 1), MATCH_COLORS):
+        labels[part] = usable.take(ColorCloud(colors[part], None, space).nearest(centers)[0])
+    labels[colors == CLEAR] = (entries == CLEAR).argmax()
+    return labels

@@ -1,0 +1,48 @@
+"""Error as we report it: per channel on the 0..255 scale, over premultiplied RGBA with alpha."""
+
+import math
+
+import numpy as np
+
+from imgquant.imaging.spaces import Space
+from imgquant.model import OPAQUE, Bytes, Histogram, Ints, Pixels, strips, unpack
+
+
+def squared_errors(source: Pixels, result: Pixels) -> np.ndarray:
+    """The squared distance between each pair of colors, both of shape (n,)."""
+    if min(source.min(), result.min()) < OPAQUE:
+        space = Space("rgb", alpha=True)
+        gaps = space.points(source).T - space.points(result).T
+        return np.asarray(np.einsum("dn,dn->n", gaps, gaps))
+    one, other = unpack(source), unpack(result)
+    squares = np.square(np.maximum(one, other) - np.minimum(one, other), dtype=np.uint16)
+    return np.asarray(squares[:, 0].astype(np.int32) + squares[:, 1] + squares[:, 2])
+
+
+def samples(colors: Histogram) -> int:
+    """How many channel values the error is averaged over."""
+    return int(colors.counts.sum()) * (3 if colors.values[0] >= OPAQUE else 4)
+
+
+def histogram_mse(colors: Histogram, entries: Pixels, labels: Ints) -> float:
+    """The error when every pixel of a color takes the same entry."""
+    total = sum(
+        (squared_errors(colors.values[part], entries.take(labels[part])) * colors.counts[part]).sum()
+        for part in strips((len(labels), 1))
+    )
+    return float(total) / samples(colors)
+
+
+def image_sse(pixels: Pixels, entries: Pixels, indices: Bytes) -> float:
+    """The summed squared error of any indexed image."""
+    return float(
+        sum(
+            squared_errors(pixels[rows].ravel(), entries.take(indices[rows].ravel())).sum()
+            for rows in strips(pixels.shape)
+        )
+    )
+
+
+def psnr(mse: float) -> float | None:
+    """Peak signal-to-noise ratio in decibels; None when lossless."""
+    return 10 * math.log10(255**2 / mse) if mse else None

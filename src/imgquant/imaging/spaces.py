@@ -1,0 +1,92 @@
+"""Where distance is measured: colors to points, and centers back to colors.
+
+Oklab is from Björn Ottosson, "A perceptual color space for image processing", 2020.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from imgquant.model import CLEAR, OPAQUE, SRGB_TO_LINEAR, Array, Bytes, Floats, Ints, Mask, Pixels
+from imgquant.model import linear_to_srgb, pack, unpack
+from imgquant.options import grid_levels
+
+RGB_TO_LMS = np.array([
+    [0.4122214708, 0.5363325363, 0.0514459929],
+    [0.2119034982, 0.6806995451, 0.1073969566],
+    [0.0883024619, 0.2817188376, 0.6299787005],
+])  # fmt: skip
+LMS_TO_LAB = 255 * np.array([  # scaled to the range of RGB, so that thresholds suit both
+    [0.2104542553, 0.7936177850, -0.0040720468],
+    [1.9779984951, -2.4285922050, 0.4505937099],
+    [0.0259040371, 0.7827717662, -0.8086757660],
+])  # fmt: skip
+
+
+class Space(NamedTuple):
+    """RGB or Oklab. With `alpha`, the three are premultiplied and alpha is a fourth."""
+
+    name: str
+    alpha: bool
+    bits: tuple[int, ...] | None = None  # the grid on which colors must lie
+
+    @property
+    def precision(self) -> type[np.floating]:
+        """What it takes to find the true nearest entry."""
+        return np.float32 if self.name == "rgb" and not self.alpha else np.float64
+
+    def points(self, colors: Pixels) -> Floats:
+        """Colors (n,) as points (n, 3) or (n, 4), stored a channel at a time."""
+        channels = unpack(colors).T
+        points = np.empty((3 + self.alpha, len(colors)), self.precision)
+        points[:] = channels[: len(points)]
+        if self.name == "oklab":
+            cones = np.cbrt(_mix(RGB_TO_LMS, SRGB_TO_LINEAR.take(channels[:3])))
+            points[:3] = _mix(LMS_TO_LAB, cones)
+        if self.alpha:
+            points[:3] *= points[3] / 255
+        return points.T
+
+    def colors(self, centers: Floats) -> Pixels:
+        """The storable color nearest each center."""
+        alpha = np.rint(centers[:, 3].clip(0, 255)) if self.alpha else np.full(len(centers), 255)
+        straight = centers.T[:3] * (255 / np.maximum(alpha, 1))
+        if self.name == "oklab":
+            cones = _mix(np.linalg.inv(LMS_TO_LAB), straight) ** 3
+            straight = linear_to_srgb(_mix(np.linalg.inv(RGB_TO_LMS), cones))
+        channels = np.empty((len(centers), 4), np.uint8)
+        channels[:, :3] = np.rint(straight.clip(0, 255)).T
+        channels[:, 3] = alpha
+        for channel, depth in enumerate(self.bits or ()):
+            channels[:, channel] = _nearest_levels(depth).take(channels[:, channel])
+        return np.where(alpha > 0, pack(channels), CLEAR)
+
+    def snap(self, centers: Floats) -> Floats:
+        """Move centers onto storable colors."""
+        return self.points(self.colors(centers)).astype(np.float64)
+
+
+def space_for(name: str, *palettes: Pixels, bits: tuple[int, ...] | None = None) -> Space:
+    """The space that tells all these colors apart: it has alpha if any of them is soft."""
+    return Space(name, any(is_soft(colors).any() for colors in palettes), bits)
+
+
+def is_soft(pixels: Pixels) -> Mask:
+    """Which pixels are neither clear nor opaque."""
+    return (pixels != CLEAR) & (pixels < OPAQUE)
+
+
+def luma(pixels: Pixels) -> Ints:
+    """Rec. 601 brightness, in 65,536ths of a level."""
+    return (pixels & 255) * 19595 + (pixels >> 8 & 255) * 38470 + (pixels >> 16 & 255) * 7471
+
+
+def _mix(matrix: Floats, channels: Floats) -> Array:
+    return np.einsum("ij,jn->in", matrix, channels)  # unlike BLAS, the same sums for every column
+
+
+@cache
+def _nearest_levels(bits: int) -> Bytes:
+    levels = np.array(grid_levels(bits), np.uint8)
+    return levels[np.abs(np.arange(256)[:, None] - levels).argmin(axis=1)]

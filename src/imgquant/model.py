@@ -1,0 +1,151 @@
+"""The values that flow between stages.
+
+    file -> Picture -> Histogram -> palette -> Indexed -> file
+
+A *pixel* is one uint32 whose bytes in memory are red, green, blue and straight alpha.
+Every fully transparent pixel is `CLEAR`. An *entry* is the same four bytes as a palette row.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Pixels = NDArray[np.uint32]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Array = NDArray[Any]
+
+PIXEL = np.dtype("<u4")
+CLEAR = 0
+OPAQUE = 0xFF000000  # alpha is the top byte, so a pixel is opaque when it is at least this
+MAX_PROFILE_BYTES = 1 << 24
+STRIP_PIXELS = 1 << 17  # whole-image temporaries cost memory and miss the cache
+
+_LEVELS = np.arange(256) / 255
+SRGB_TO_LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(light: Floats) -> Floats:
+    """Light from 0 to 1 as unrounded sRGB levels from 0 to 255."""
+    light = light.clip(0, 1)
+    return 255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def unpack(pixels: Pixels) -> Bytes:
+    """Pixels of shape (...) as channels of shape (..., 4)."""
+    return pixels[..., None].view(np.uint8)
+
+
+def pack(channels: Bytes) -> Pixels:
+    """Channels of shape (..., 4) as pixels of shape (...)."""
+    return np.ascontiguousarray(channels).view(PIXEL)[..., 0]
+
+
+def is_gray(pixels: Pixels) -> bool:
+    """Whether red, green and blue are equal throughout."""
+    return not ((pixels ^ pixels >> 8) & 0xFFFF).any()
+
+
+def strips(shape: tuple[int, ...], pixels: int = STRIP_PIXELS) -> Iterator[slice]:
+    """Runs of rows that cover an image, each of about so many pixels."""
+    height, width = shape[:2]
+    rows = max(1, pixels // width)
+    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+
+
+def look_up(table: Array, indices: Ints) -> Array:
+    """`table[indices]` for a whole image, without widening every index at once."""
+    result = np.empty(indices.shape + table.shape[1:], table.dtype)
+    for rows in strips(indices.shape):
+        table.take(indices[rows], axis=0, out=result[rows], mode="wrap")
+    return result
+
+
+class Appearance(NamedTuple):
+    """What a viewer needs, beyond the pixels, to show an image as it was meant."""
+
+    profile: bytes | None = None  # an RGB ICC profile
+    chunks: tuple[tuple[bytes, bytes], ...] = ()  # PNG's gAMA, cHRM, sRGB and cICP: (name, data)
+    density: tuple[int, int] | None = None  # pixels per meter, across and down
+
+    @property
+    def dpi(self) -> tuple[float, float] | None:
+        return self.density and (self.density[0] * 0.0254, self.density[1] * 0.0254)
+
+    @property
+    def info(self) -> dict[Any, Any]:
+        """The same facts as a Pillow image's `info`."""
+        facts = {"icc_profile": self.profile, "chunks": dict(self.chunks), "dpi": self.dpi}
+        return {name: fact for name, fact in facts.items() if fact}
+
+
+class Picture(NamedTuple):
+    """An upright image with 8 bits a channel."""
+
+    pixels: Pixels  # (height, width)
+    appearance: Appearance = Appearance()
+    notes: tuple[str, ...] = ()  # what the user should know about how it was read
+
+    @property
+    def visible(self) -> Mask | None:
+        """The pixels that are not clear; None for all."""
+        return None if self.pixels.all() else self.pixels != CLEAR
+
+
+class Measurements(NamedTuple):
+    """A gray image in its own units."""
+
+    values: Array  # (height, width), integers or floats
+    valid: Mask | None  # the pixels that take part; None for all
+    appearance: Appearance = Appearance()
+
+
+class Histogram(NamedTuple):
+    """The distinct pixels or gray values of an image, rising, and how often each occurs."""
+
+    values: Array
+    counts: NDArray[np.int64]
+
+
+class Step(NamedTuple):
+    """One Lloyd update, for `--trace`."""
+
+    iteration: int
+    movement: float  # the centers' summed squared movement
+    sse: float
+    centers: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Indexed:
+    """An image as a palette and one index into it per pixel."""
+
+    indices: Bytes = field(repr=False)  # (height, width)
+    entries: Bytes = field(repr=False)  # (colors, 4)
+    appearance: Appearance = field(default=Appearance(), repr=False)
+
+    @property
+    def width(self) -> int:
+        return int(self.indices.shape[1])
+
+    @property
+    def height(self) -> int:
+        return int(self.indices.shape[0])
+
+    @property
+    def colors(self) -> int:
+        return len(self.entries)
+
+    @property
+    def opaque(self) -> bool:
+        return bool(self.entries[:, 3].min() == 255)
+
+    @property
+    def palette(self) -> Bytes:
+        """The entries as (colors, 3) RGB, or as (colors, 4) RGBA if any is not opaque."""
+        return self.entries[:, :3] if self.opaque else self.entries

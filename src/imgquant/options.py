@@ -1,0 +1,322 @@
+"""Defaults, limits and validation, shared by the command line and the Python API.
+
+Nothing here needs NumPy, so wrong usage is refused before anything heavy is loaded.
+A field that is None was not given, which is how a useless option is noticed.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+from imgquant.errors import OptionError
+
+MAX_COLORS = 256
+MAX_PIXELS = 300_000_000
+EFFORTS = ("fast", "balanced", "best")
+INITS = ("random", "kmeans++")
+SPACES = ("rgb", "oklab")
+DITHERS = ("none", "auto", "fs", "ordered")
+FORMATS = ("png", "iqz", "gif", "webp", "bmp", "tiff")
+PALETTE_FORMATS = ("hex", "gpl", "json", "png")
+SIZE_UNITS = {"": 1, "k": 1000, "m": 1000**2, "ki": 1024, "mi": 1024**2}
+HEX_COLOR = re.compile(r"(?:#|0x)?((?:[0-9a-f]{2}){3,4}|[0-9a-f]{3,4})", re.IGNORECASE)
+
+Color = tuple[int, ...]  # red, green, blue, alpha
+
+
+def flag(name: str) -> str:
+    """The command line's spelling of a keyword."""
+    return "-k" if name == "k" else "--" + name.replace("_", "-")
+
+
+def parse_hex(text: str) -> Color | None:
+    """The color written as RGB, RGBA, RRGGBB or RRGGBBAA, with or without '#'."""
+    if not (match := HEX_COLOR.fullmatch(text)):
+        return None
+    digits = match[1] if len(match[1]) > 4 else "".join(digit * 2 for digit in match[1])
+    return tuple(bytes.fromhex(digits.ljust(8, "f")))
+
+
+def parse_color(color: Any) -> Color:
+    """A hex code, a CSS color, 'R,G,B', or three or four integers, as RGBA."""
+    try:
+        if not isinstance(color, str):
+            channels = tuple(color)
+        elif re.fullmatch(r"\d+(, *\d+)+", color):
+            channels = tuple(map(int, color.split(",")))
+        elif not (channels := parse_hex(color.strip()) or ()):
+            from PIL import ImageColor
+
+            channels = ImageColor.getrgb(color)
+    except (TypeError, ValueError):
+        channels = ()
+    if len(channels) in (3, 4) and all(type(c) is not bool and _is_byte(c) for c in channels):
+        return (*map(int, channels), 255)[:4]
+    raise OptionError(f"{color!r} is not a color; write it like '#1a2b3c' or 'white'")
+
+
+def _is_byte(value: Any) -> bool:
+    return isinstance(value, Integral) and 0 <= int(value) <= 255
+
+
+def parse_size(text: str) -> int:
+    """The bytes in '40000', '40kB' or '40KiB'."""
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *([km]i?|)b?", text.strip().lower())
+    if not match:
+        raise OptionError(f"{text!r} is not a size; write it like 40000, 40kB or 40KiB")
+    return int(round(float(match[1]) * SIZE_UNITS[match[2]], 6))
+
+
+def grid_levels(bits: int) -> list[int]:
+    """The 8-bit values that a channel of so many bits can show."""
+    top = (1 << bits) - 1
+    return [round(level * 255 / top) for level in range(top + 1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked:
+    """The checks that every set of options is made of."""
+
+    def __post_init__(self) -> None:
+        """Subclasses normalize and check their fields here."""
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def _given(self, name: str) -> bool:
+        value = getattr(self, name)
+        return not (value is None or value is False or (isinstance(value, tuple) and not value))
+
+    def _number(self, name: str, kind: type, low: float, high: float = math.inf) -> None:
+        value = getattr(self, name)
+        if value is None:
+            return
+        numeric = isinstance(value, Integral if kind is int else Real) and type(value) is not bool
+        if not (numeric and low <= value <= high and value != math.inf):
+            what = "a whole number" if kind is int else "a number"
+            span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+            raise OptionError(f"{flag(name)} must be {what} {span}, not {value!r}")
+        self._set(name, kind(value))
+
+    def _numbers(self, name: str, kind: type) -> None:
+        """Make a tuple of a sequence, or of text with commas."""
+        value = getattr(self, name)
+        try:
+            if value is not None:
+                parts = value.split(",") if isinstance(value, str) else value
+                self._set(name, tuple(kind(str(part)) for part in parts))
+        except (TypeError, ValueError):
+            raise OptionError(f"{flag(name)} must be a list of numbers, not {value!r}") from None
+
+    def _choice(self, name: str, choices: Sequence[str]) -> None:
+        if self._given(name) and (value := getattr(self, name)) not in choices:
+            raise OptionError(f"{flag(name)} must be one of {', '.join(choices)}, not {value!r}")
+
+    def _excludes(self, name: str, others: Sequence[str], reason: str) -> None:
+        for other in others:
+            if self._given(name) and self._given(other):
+                raise OptionError(f"{flag(other)} cannot be used with {flag(name)}, which {reason}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Checked):
+    """Which picture to take from a file, and how large it may be."""
+
+    frame: int | None = None
+    max_pixels: int = MAX_PIXELS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._number("frame", int, 0)
+        self._number("max_pixels", int, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Checked):
+    """How to cluster: the default search at some effort, or textbook Lloyd iterations."""
+
+    SETTINGS: ClassVar = ("effort", "init", "restarts", "seed", "max_iter", "tol", "trace")
+
+    k: int | None = None
+    effort: str | None = None
+    init: str | None = None
+    restarts: int | None = None
+    seed: int | None = None
+    max_iter: int | None = None
+    tol: float | None = None
+    trace: bool = False
+
+    @property
+    def textbook(self) -> bool:
+        return self.init is not None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._number("k", int, 1)
+        self._choice("effort", EFFORTS)
+        self._choice("init", INITS)
+        self._number("restarts", int, 1)
+        self._number("seed", int, 0)
+        self._number("max_iter", int, 0)
+        self._number("tol", float, 0)
+        self._excludes("init", ["effort"], "replaces the default method")
+        for name in ("restarts", "max_iter", "tol"):
+            if self._given(name) and not self.textbook:
+                raise OptionError(f"{flag(name)} is for textbook runs; add --init kmeans++")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterOptions(Method):
+    """The options of `cluster` and `imgquant.kmeans`."""
+
+    centers: Any = None
+    standardize: bool = False
+
+    @property
+    def textbook(self) -> bool:
+        return self.init is not None or self.centers is not None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._excludes("centers", ["effort", "init", "restarts", "seed"], "is the one start")
+        if self.k is None and self.centers is None:
+            raise OptionError("give the number of clusters with -k, or starting --centers")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentOptions(Method, Reading):
+    """The options of `segment`."""
+
+    DEFAULT_K: ClassVar = 3
+
+    gray: bool = False
+    thresholds: tuple[float, ...] | None = None
+    shared_thresholds: bool = False
+
+    @property
+    def classes(self) -> int:
+        """The number of classes asked for."""
+        if self.thresholds is not None:
+            return len(self.thresholds) + 1
+        return self.k or self.DEFAULT_K
+
+    def __post_init__(self) -> None:
+        self._numbers("thresholds", float)
+        self._excludes("thresholds", [*self.SETTINGS, "shared_thresholds"], "leaves nothing to fit")
+        self._number("k", int, 1, MAX_COLORS)
+        super().__post_init__()
+        if (cuts := self.thresholds) is None:
+            return
+        rising = all(map(math.isfinite, cuts)) and all(a < b for a, b in pairwise(cuts))
+        if not rising or len(cuts) >= MAX_COLORS:
+            raise OptionError(f"--thresholds must be at most {MAX_COLORS - 1} rising numbers")
+        if self.k not in (None, self.classes):
+            raise OptionError(f"-k is {self.k}, but --thresholds makes {self.classes} classes")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaletteOptions(Method, Reading):
+    """How to fit a palette: the options of `palette`."""
+
+    DEFAULT_K: ClassVar = 8
+
+    space: str = "rgb"
+    keep: tuple[Color, ...] = ()
+    bits: tuple[int, ...] | None = None
+    background: Color | None = None
+
+    @property
+    def colors(self) -> int:
+        """The number of colors asked for."""
+        return self.k or self.DEFAULT_K
+
+    def __post_init__(self) -> None:
+        self._number("k", int, 1, MAX_COLORS)
+        super().__post_init__()
+        self._choice("space", SPACES)
+        keep = [self.keep] if isinstance(self.keep, str) else self.keep
+        self._set("keep", tuple(dict.fromkeys(map(parse_color, keep))))
+        if len(self.keep) > self.colors:
+            raise OptionError(f"--keep gives {len(self.keep)} colors, but -k is {self.colors}")
+        if any(color[3] == 0 for color in self.keep):
+            raise OptionError("--keep takes visible colors; clear pixels always get an entry")
+        if self.background is not None:
+            self._set("background", parse_color(self.background))
+            if self.background[3] != 255:
+                raise OptionError("--background must be an opaque color")
+        self._numbers("bits", int)
+        if self.bits is not None:
+            self._check_grid(self.bits)
+
+    def _check_grid(self, bits: tuple[int, ...]) -> None:
+        if len(bits) != 3 or not all(1 <= depth <= 8 for depth in bits):
+            raise OptionError("--bits must be three numbers from 1 to 8, as in 5,6,5")
+        for color in self.keep:
+            nearest = [
+                min(grid_levels(depth), key=lambda level, value=value: abs(level - value))
+                for depth, value in zip(bits, color[:3], strict=True)
+            ]
+            if nearest != list(color[:3]):
+                raise OptionError(
+                    f"--keep #{bytes(color[:3]).hex()} is not on the --bits grid; "
+                    f"the nearest color there is #{bytes(nearest).hex()}"
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompressOptions(PaletteOptions):
+    """The options of `compress`, `sweep` and `imgquant.quantize`."""
+
+    DEFAULT_K: ClassVar = 16
+
+    dither: str = "none"
+    dither_strength: float | None = None
+    palette: Any = None
+    shared_palette: bool = False
+    min_psnr: float | None = None
+    max_bytes: int | None = None
+    formats: tuple[str, ...] = ("png", "iqz")  # the files that a target is to hold for
+
+    @property
+    def targeted(self) -> bool:
+        return self.min_psnr is not None or self.max_bytes is not None
+
+    @property
+    def colors(self) -> int:
+        return self.k or (MAX_COLORS if self.targeted else self.DEFAULT_K)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.max_bytes, str):
+            self._set("max_bytes", parse_size(self.max_bytes))
+        self._number("max_bytes", int, 1)
+        self._number("min_psnr", float, 0)
+        fitting = ["k", "keep", "bits", "shared_palette", *self.SETTINGS]
+        self._set("keep", self.keep if len(self.keep) else ())
+        self._excludes("palette", fitting, "gives every color")
+        super().__post_init__()
+        self._excludes("shared_palette", ["min_psnr", "max_bytes"], "leaves no colors to search")
+        self._excludes("trace", ["min_psnr", "max_bytes"], "follows a single fit")
+        self._choice("dither", DITHERS)
+        self._number("dither_strength", float, 0, 1)
+        if self.dither_strength is not None and self.dither == "none":
+            raise OptionError("--dither-strength needs --dither auto, fs or ordered")
+        self._set("formats", parse_formats(self.formats))
+
+
+def parse_formats(formats: str | Sequence[str]) -> tuple[str, ...]:
+    """The image formats in a list, or in text with commas, each once."""
+    names = formats.split(",") if isinstance(formats, str) else formats
+    return tuple(dict.fromkeys(format_named(name.strip(), FORMATS) for name in names or [""]))
+
+
+def format_named(name: str, formats: Sequence[str]) -> str:
+    """The one of `formats` that a name, or a file name's extension, stands for."""
+    extension = name.rpartition(".")[2].lower()
+    extension = "tiff" if extension == "tif" else extension
+    if extension not in formats:
+        raise OptionError(f"cannot write {name!r}: the formats are {', '.join(formats)}")
+    return extension
