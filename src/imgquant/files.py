@@ -59,7 +59,15 @@ def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def write_files(files: Mapping[str, bytes], force: bool, dry_run: bool = False) -> bool:
+def location(path: str) -> str:
+    """What all spellings of one directory entry have in common. A link is not its target."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def write_files(
+    files: Mapping[str, bytes], force: bool, *, dry_run: bool = False, make_folders: bool = False
+) -> bool:
     """Write all of the files or none, and say whether any differed from what was there.
 
     Each is written under a temporary name and renamed, so no reader sees part of one.
@@ -76,6 +84,8 @@ def write_files(files: Mapping[str, bytes], force: bool, dry_run: bool = False) 
                 changed[path] = data
         for path, data in ({} if dry_run else changed).items():
             target = os.path.realpath(path)  # write through a link, as other tools do
+            if make_folders:
+                os.makedirs(os.path.dirname(target), exist_ok=True)
             temporary = os.path.join(os.path.dirname(target), f".imgquant-{os.urandom(8).hex()}")
             staged[temporary] = target
             _stage(temporary, data, target)

@@ -7,7 +7,7 @@ A field that is None was not given, which is how a useless option is noticed.
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -84,6 +84,11 @@ class Checked:
     def __post_init__(self) -> None:
         """Subclasses normalize and check their fields here."""
 
+    def refuse(self, names: Sequence[str], use: str) -> None:
+        """Refuse options that mean nothing for some use."""
+        for name in filter(self._given, names):
+            raise OptionError(f"{flag(name)} cannot be used with {use}")
+
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
@@ -117,9 +122,8 @@ class Checked:
             raise OptionError(f"{flag(name)} must be one of {', '.join(choices)}, not {value!r}")
 
     def _excludes(self, name: str, others: Sequence[str], reason: str) -> None:
-        for other in others:
-            if self._given(name) and self._given(other):
-                raise OptionError(f"{flag(other)} cannot be used with {flag(name)}, which {reason}")
+        if self._given(name):
+            self.refuse(others, f"{flag(name)}, which {reason}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -238,7 +242,9 @@ class PaletteOptions(Method, Reading):
         self._number("k", int, 1, MAX_COLORS)
         super().__post_init__()
         self._choice("space", SPACES)
-        keep = [self.keep] if isinstance(self.keep, str) else self.keep
+        keep = () if self.keep is None else self.keep
+        if isinstance(keep, str) or (len(keep) and isinstance(keep[0], Integral)):
+            keep = (keep,)  # one color, not a list of them
         self._set("keep", tuple(dict.fromkeys(map(parse_color, keep))))
         if len(self.keep) > self.colors:
             raise OptionError(f"--keep gives {len(self.keep)} colors, but -k is {self.colors}")
@@ -272,6 +278,7 @@ class CompressOptions(PaletteOptions):
     """The options of `compress`, `sweep` and `imgquant.quantize`."""
 
     DEFAULT_K: ClassVar = 16
+    FITTING: ClassVar = ("k", "keep", "bits", "shared_palette", *Method.SETTINGS)
 
     dither: str = "none"
     dither_strength: float | None = None
@@ -289,14 +296,18 @@ class CompressOptions(PaletteOptions):
     def colors(self) -> int:
         return self.k or (MAX_COLORS if self.targeted else self.DEFAULT_K)
 
+    def using(self, palette: Any) -> "CompressOptions":
+        """These options with the fitting done: `palette` is its result."""
+        unset = {name: getattr(CompressOptions, name) for name in self.FITTING}
+        return replace(self, palette=palette, **unset)
+
     def __post_init__(self) -> None:
         if isinstance(self.max_bytes, str):
             self._set("max_bytes", parse_size(self.max_bytes))
         self._number("max_bytes", int, 1)
         self._number("min_psnr", float, 0)
-        fitting = ["k", "keep", "bits", "shared_palette", *self.SETTINGS]
-        self._set("keep", self.keep if len(self.keep) else ())
-        self._excludes("palette", fitting, "gives every color")
+        self._set("keep", () if self.keep is None or not len(self.keep) else self.keep)
+        self._excludes("palette", self.FITTING, "gives every color")
         super().__post_init__()
         self._excludes("shared_palette", ["min_psnr", "max_bytes"], "leaves no colors to search")
         self._excludes("trace", ["min_psnr", "max_bytes"], "follows a single fit")

@@ -66,6 +66,14 @@ class Cloud:
         sums = sum_by_label(self._moments, labels, k)
         return (sums / np.where(masses > 0, masses, 1)).T + self._origin, masses
 
+    def error(self, centers: Floats, labels: Ints) -> float:
+        """The weighted squared error, measured directly and so to full precision."""
+        total = 0.0
+        for block in blocks(len(self), centers.shape[1]):
+            gaps = self.points[block] - centers.take(labels[block], axis=0)
+            total += float(np.einsum("nd,nd,n->", gaps, gaps, self.weights[block]))
+        return total
+
     @cached_property
     def _moments(self) -> Floats:
         return self._offsets * self.weights

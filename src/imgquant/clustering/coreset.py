@@ -51,7 +51,9 @@ def _merge_cells(cloud: Cloud, size: int) -> Cloud:
     levels = np.frexp(differences.take(cuts))[1]  # the cell that a cut halves has 2 ** level keys
     corners = keys.take(cuts) >> levels << levels
     running = np.append(0, np.cumsum(cloud.weights.take(order)))
-    masses = running[keys.searchsorted(corners + (1 << levels))] - running[keys.searchsorted(corners)]
+    masses = (
+        running[keys.searchsorted(corners + (1 << levels))] - running[keys.searchsorted(corners)]
+    )
     errors = masses * np.exp2(levels * (2 / len(columns)))
 
     parted = np.zeros(len(cloud), bool)

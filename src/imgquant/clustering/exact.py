@@ -13,6 +13,7 @@ from imgquant.model import Floats, Ints
 
 EXACT_VALUES = 1 << 18
 BINS = 1 << 15
+WIDEST = 1e100  # wider gaps would overflow when squared
 VAST = 1000  # a gap this many times wider than it need be is worth a second pass
 
 
@@ -52,6 +53,9 @@ def _solve(values: Floats, weights: Floats, k: int, whole: bool) -> Ints:
     if k >= len(values):
         return np.arange(len(values))
     gaps = np.diff(values)
+    if gaps.max() > WIDEST:
+        gaps = np.minimum(gaps, WIDEST)
+        values = _from_middle(gaps)
     while True:
         starts = _partition(_run_gain(values, weights, whole), len(values), k)
         # Running sums lose the detail beside a vast gap, as next to a no-data value of -3e38.
@@ -60,7 +64,13 @@ def _solve(values: Floats, weights: Floats, k: int, whole: bool) -> Ints:
         if whole or not 0 < VAST * limit < gaps.max():
             return starts
         gaps = np.minimum(gaps, limit)
-        values = np.append(0.0, np.cumsum(gaps))
+        values = _from_middle(gaps)
+
+
+def _from_middle(gaps: Floats) -> Floats:
+    """Values with these gaps, summed outward from the middle to keep the bulk of them precise."""
+    half = len(gaps) // 2
+    return np.concatenate([-np.cumsum(gaps[:half][::-1])[::-1], [0.0], np.cumsum(gaps[half:])])
 
 
 def _run_gain(values: Floats, weights: Floats, whole: bool) -> Callable[[Ints, Ints], Floats]:

@@ -69,7 +69,9 @@ def lloyd(
     return fit._replace(iterations=done)
 
 
-def fill_clusters(cloud: Cloud, fit: Fit, pinned: int = 0, constrain: Constraint = np.asarray) -> Fit:
+def fill_clusters(
+    cloud: Cloud, fit: Fit, pinned: int = 0, constrain: Constraint = np.asarray
+) -> Fit:
     """Move only the centers that no point chose, until every free center has a point."""
     for _ in range(MAX_REFILLS):
         moved = fit.centers.copy()

@@ -69,7 +69,9 @@ def adopt(image: Image.Image, options: Reading) -> Stored:
 def choose_frame(frame: int | None, count: int) -> int:
     """The frame to read. Taking the first of many unasked would lose the rest."""
     if frame is None and count > 1:
-        raise InputError(f"it has {count} frames or pages; choose one with --frame 0 to {count - 1}")
+        raise InputError(
+            f"it has {count} frames or pages; choose one with --frame 0 to {count - 1}"
+        )
     if frame and frame >= count:
         raise InputError(f"there is no --frame {frame}: the last is {count - 1}")
     return frame or 0
@@ -180,4 +182,6 @@ def _unscaled_pgm(image: Any) -> Samples:
         image.tile = [tile._replace(args=(layout, 65535 if deep else 255))]
     else:
         image.tile = [tile._replace(codec_name="raw", args="I;16B" if deep else "L")]
-    return Samples(np.asarray(image).astype(np.uint16)[..., None], white=white)
+    return Samples(
+        np.asarray(image).astype(np.uint16 if deep else np.uint8)[..., None], white=white
+    )

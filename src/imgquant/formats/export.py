@@ -10,7 +10,7 @@ from PIL import Image
 from imgquant.errors import InputError
 from imgquant.formats import png
 from imgquant.formats.profiles import srgb_entries
-from imgquant.model import Indexed, look_up
+from imgquant.model import OPAQUE, PIXEL, Appearance, Bytes, Indexed, look_up, unpack
 
 LONGEST_SIDE = {"gif": 65535, "webp": 16383}
 
@@ -41,14 +41,30 @@ class Encoder:
         return _through_pillow(self.image, kind)
 
 
+def encode_levels(levels: Bytes, appearance: Appearance, kind: str) -> bytes:
+    """Numbers from 0 to 255 as a plain gray image, or behind a gray ramp where there is none."""
+    if kind == "png":
+        return png.encode_gray_png(levels, 8, appearance)
+    if kind == "tiff":
+        file = io.BytesIO()
+        Image.fromarray(levels).save(file, kind, compression="tiff_lzw")
+        return file.getvalue()
+    ramp = unpack(np.arange(256, dtype=PIXEL) * 0x010101 | OPAQUE)
+    return Encoder(Indexed(levels, ramp, Appearance(density=appearance.density)))[kind]
+
+
 def to_pillow(image: Indexed) -> Image.Image:
     """A mode P image, with transparency and color tags where Pillow looks for them."""
     result = Image.fromarray(image.indices).copy()
     result.putpalette(image.entries[:, :3].tobytes())
-    result.info = image.appearance.info
-    if not image.opaque:
-        result.info["transparency"] = image.entries[:, 3].tobytes()
+    result.info = pillow_info(image.entries, image.appearance)
     return result
+
+
+def pillow_info(entries: Bytes, appearance: Appearance) -> dict[Any, Any]:
+    """The `info` of a mode P image."""
+    alphas = entries[:, 3].tobytes()
+    return appearance.info | ({"transparency": alphas} if min(alphas) < 255 else {})
 
 
 def _through_pillow(image: Indexed, kind: str) -> bytes:
@@ -84,7 +100,7 @@ def _through_pillow(image: Indexed, kind: str) -> bytes:
     return _widen_colormap(file.getvalue(), entries) if kind == "tiff" else file.getvalue()
 
 
-def _widen_colormap(tiff: bytes, entries: np.ndarray) -> bytes:
+def _widen_colormap(tiff: bytes, entries: Bytes) -> bytes:
     """Pillow widens a TIFF palette by 256, which makes white 254 elsewhere; it should be 257."""
     colormap = np.zeros((3, 256), "<u2" if tiff.startswith(b"II") else ">u2")
     colormap[:, : len(entries)] = entries.T[:3]

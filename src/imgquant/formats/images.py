@@ -15,8 +15,21 @@ from imgquant.formats.decoding import Stored, adopt, choose_frame, decode
 from imgquant.formats.png import COLOR_CHUNKS
 from imgquant.formats.profiles import gray_curve, profile_space, to_srgb
 from imgquant.formats.samples import Samples, samples_of, to_pixels
-from imgquant.model import CLEAR, OPAQUE, PIXEL, Appearance, Array, Indexed, Measurements, Picture
-from imgquant.model import MAX_PROFILE_BYTES, Pixels, is_gray, strips, unpack
+from imgquant.model import (
+    CLEAR,
+    MAX_PROFILE_BYTES,
+    OPAQUE,
+    PIXEL,
+    Appearance,
+    Array,
+    Indexed,
+    Measurements,
+    Picture,
+    Pixels,
+    is_gray,
+    strips,
+    unpack,
+)
 from imgquant.options import Reading
 
 Source = File | Image.Image | Array | Indexed
@@ -44,11 +57,17 @@ def read_values(source: Source, options: Reading) -> Measurements | Picture:
     """The image's stored values: as measurements if every visible pixel is gray."""
     stored = read_stored(source, options)
     content = stored.content
-    if isinstance(content, Image.Image) and content.mode == "L" and not content.has_transparency_data:
+    if (
+        isinstance(content, Image.Image)
+        and content.mode == "L"
+        and not content.has_transparency_data
+    ):
         content = samples_of(np.asarray(content))
     if isinstance(content, Samples):
         channels, valid = content.channels, content.valid
-        colorful = (channels[..., 1:] != channels[..., :1]).any(axis=2) if channels.shape[2] > 1 else None
+        colorful = (
+            (channels[..., 1:] != channels[..., :1]).any(axis=2) if channels.shape[2] > 1 else None
+        )
         if colorful is None or not (colorful if valid is None else colorful & valid).any():
             return Measurements(
                 _upright(channels[..., 0], stored.orientation),
@@ -60,6 +79,18 @@ def read_values(source: Source, options: Reading) -> Measurements | Picture:
     if all(is_gray(pixels[rows]) for rows in strips(pixels.shape)):
         return Measurements(unpack(pixels)[..., 0].copy(), picture.visible, picture.appearance)
     return picture
+
+
+def read_indexed(source: Source, options: Reading) -> Indexed | None:
+    """The image's own indices and palette, or None if it is not stored that way."""
+    stored = read_stored(source, options)
+    image = stored.content
+    if not isinstance(image, Image.Image) or image.mode != "P":
+        return None
+    indices = _upright(np.asarray(image), stored.orientation)
+    strip = image.crop((0, 0, max(len(image.getpalette() or ()) // 3, int(indices.max()) + 1), 1))
+    strip.putdata(range(strip.width))
+    return Indexed(indices, np.asarray(strip.convert("RGBA"))[0], _appearance(stored))
 
 
 def read_stored(source: Any, options: Reading) -> Stored:
@@ -76,7 +107,9 @@ def read_stored(source: Any, options: Reading) -> Stored:
         head = stream.read(signatures.HEAD_BYTES)
         if (kind := signatures.identify(head)) is None:
             formats = ", ".join(signatures.PATTERNS)
-            raise InputError(f"it is not an image that we read ({formats})" if head else "it is empty")
+            raise InputError(
+                f"it is not an image that we read ({formats})" if head else "it is empty"
+            )
         if kind != "IQZ":
             return decode(stream, kind, options)
         from imgquant.formats.iqz.container import read_iqz
@@ -88,7 +121,9 @@ def read_stored(source: Any, options: Reading) -> Stored:
 def _from_array(array: Array, options: Reading) -> Stored:
     choose_frame(options.frame, 1)
     # Arithmetic widens 8-bit images to int64 or float without changing what their values mean.
-    widened = array.dtype.kind in "if" and array.itemsize > 2 and array.ndim in (2, 3) and array.size
+    widened = (
+        array.dtype.kind in "if" and array.itemsize > 2 and array.ndim in (2, 3) and array.size
+    )
     if widened and array.min() >= 0 and (array.dtype.kind == "f") < array.max() <= 255:
         if array.ndim == 3 and array.shape[2] > 1:
             samples = samples_of(np.rint(array).astype(np.uint8))

@@ -13,19 +13,14 @@ from imgquant.errors import InputError, OptionError
 from imgquant.files import read_text, reading
 from imgquant.formats import signatures
 from imgquant.formats.export import Encoder
-from imgquant.formats.images import is_file, named, read_picture, read_stored
-from imgquant.formats.profiles import srgb_entries
+from imgquant.formats.images import is_file, named, read_indexed, read_picture
+from imgquant.formats.profiles import hex_codes, srgb_entries
 from imgquant.model import Bytes, Indexed, unpack
 from imgquant.options import MAX_COLORS, Color, Reading, parse_color, parse_hex
 
 MAX_TEXT_BYTES = 1 << 20
 SWATCH_SIDE = 32
 SWATCH_COLUMNS = 16
-
-
-def hex_codes(entries: Bytes) -> list[str]:
-    """'#rrggbb' for each entry, or '#rrggbbaa' where it is not opaque."""
-    return ["#" + entry.tobytes()[: 3 if entry[3] == 255 else 4].hex() for entry in entries]
 
 
 def read_palette(source: Any) -> Bytes:
@@ -38,7 +33,8 @@ def read_palette(source: Any) -> Bytes:
         else:
             colors = [parse_color(color) for color in source]
         if not 1 <= len(colors) <= MAX_COLORS:
-            raise InputError(f"a palette must have 1 to {MAX_COLORS} colors, not {len(colors)}")
+            found = f"more than {MAX_COLORS}" if len(colors) else "no"
+            raise InputError(f"it has {found} colors, so it cannot be a palette")
     return np.array(colors, np.uint8)
 
 
@@ -64,8 +60,8 @@ def encode_palette(entries: Bytes, shares: Sequence[float], kind: str) -> bytes:
 
 def _from_file(file: Any) -> Sequence[Any]:
     with reading(file) as stream:
-        if signatures.identify(stream.read(signatures.HEAD_BYTES)):
-            return _from_image(file)
+        if kind := signatures.identify(stream.read(signatures.HEAD_BYTES)):
+            return _from_image(file, kind)
         if stream.seek(0, os.SEEK_END) > MAX_TEXT_BYTES:
             raise InputError("it is neither an image nor small enough to be a palette file")
         stream.seek(0)
@@ -75,7 +71,9 @@ def _from_file(file: Any) -> Sequence[Any]:
         return _from_json(text)
     if start.startswith(";paint.net"):  # its AARRGGBB would pass for our RRGGBBAA
         raise InputError("Paint.NET palettes are not read; save it as .hex or .gpl")
-    lines = [(n, line.strip()) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
+    lines = [
+        (n, line.strip()) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()
+    ]
     is_gpl = start.startswith("gimp palette") or str(file).lower().endswith(".gpl")
     return _from_gpl(lines) if is_gpl else _from_hex(lines)
 
@@ -127,19 +125,16 @@ def _from_json(text: str) -> list[Color]:
         raise InputError(str(error)) from None
 
 
-def _from_image(source: Any) -> Sequence[Any]:
+def _from_image(source: Any, kind: str | None = None) -> Sequence[Any]:
     """An indexed image's palette, or any other's colors in the order of their first pixels."""
-    image, picture = read_stored(source, Reading()).content, read_picture(source, Reading())
-    if not isinstance(image, Image.Image) or image.mode != "P":
+    if (image := read_indexed(source, Reading())) is None:
+        picture = read_picture(source, Reading())
         pixels = picture.pixels.ravel()
         firsts = np.sort(np.unique(pixels, return_index=True)[1])
-        return list(srgb_entries(unpack(pixels[firsts]), picture.appearance))
-    strip = image.crop((0, 0, len(image.getpalette() or ()) // 3, 1))
-    strip.putdata(range(strip.width))
-    entries = np.asarray(strip.convert("RGBA"))[0]
-    # Writers pad a palette with black up to a size that suits them.
-    real = (entries != (0, 0, 0, 255)).any(axis=1)
-    real[: int(np.asarray(image).max()) + 1] = True
-    size = real.nonzero()[0][-1] + 1
-    padded = image.format in ("GIF", "BMP", "TIFF") or (image.format and len(entries) == MAX_COLORS)
-    return list(srgb_entries(entries[:size] if padded else entries, picture.appearance))
+        return list(srgb_entries(unpack(pixels[firsts[: MAX_COLORS + 1]]), picture.appearance))
+    entries = image.entries
+    if kind in ("GIF", "BMP", "TIFF") or (kind == "PNG" and len(entries) == MAX_COLORS):
+        real = (entries != (0, 0, 0, 255)).any(axis=1)  # writers pad a palette with black
+        real[: int(image.indices.max()) + 1] = True
+        entries = entries[: real.nonzero()[0][-1] + 1]
+    return list(srgb_entries(entries, image.appearance))

@@ -8,8 +8,21 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from imgquant.model import CLEAR, OPAQUE, PIXEL, SRGB_TO_LINEAR, Appearance, Bytes, Floats, Picture
-from imgquant.model import Pixels, linear_to_srgb, pack, strips, unpack
+from imgquant.model import (
+    CLEAR,
+    OPAQUE,
+    PIXEL,
+    SRGB_TO_LINEAR,
+    Appearance,
+    Bytes,
+    Floats,
+    Picture,
+    Pixels,
+    linear_to_srgb,
+    pack,
+    strips,
+    unpack,
+)
 
 # Chromaticities in cHRM's order and units: x and y of white, red, green and blue.
 SRGB = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)
@@ -57,6 +70,14 @@ def srgb_picture(picture: Picture) -> Picture:
 def srgb_entries(entries: Bytes, appearance: Appearance) -> Bytes:
     """A copy of a palette for places that have no room for color tags."""
     return unpack(srgb_pixels(pack(entries)[None], appearance)[0])
+
+
+def hex_codes(entries: Bytes, appearance: Appearance | None = None) -> list[str]:
+    """Each entry in sRGB, as '#rrggbb', or '#rrggbbaa' where it is not opaque."""
+    data = (srgb_entries(entries, appearance) if appearance else entries).tobytes()
+    return [
+        "#" + data[start : start + 4].hex().removesuffix("ff") for start in range(0, len(data), 4)
+    ]
 
 
 def srgb_pixels(pixels: Pixels, appearance: Appearance) -> Pixels:

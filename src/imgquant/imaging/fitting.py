@@ -16,7 +16,19 @@ from imgquant.clustering.textbook import textbook
 from imgquant.errors import InputError
 from imgquant.imaging.matching import ColorCloud, match
 from imgquant.imaging.spaces import luma, space_for
-from imgquant.model import CLEAR, OPAQUE, PIXEL, Bytes, Floats, Histogram, Mask, Pixels, Step, is_gray, pack
+from imgquant.model import (
+    CLEAR,
+    OPAQUE,
+    PIXEL,
+    Bytes,
+    Floats,
+    Histogram,
+    Mask,
+    Pixels,
+    Step,
+    is_gray,
+    pack,
+)
 from imgquant.options import MAX_COLORS, PaletteOptions
 
 EFFORTS = {
@@ -35,12 +47,13 @@ NO_COLORS = np.empty(0, PIXEL)
 
 
 class Palette(NamedTuple):
-    """Entries, and the one that each color of the histogram takes."""
+    """Entries, and the one that each color of a histogram, or each pixel, takes."""
 
     entries: Pixels
     labels: Bytes
     held: Pixels = NO_COLORS  # entries that later refits must not move
     guarded: Pixels = NO_COLORS  # source colors that must keep their entry
+    fixed: int = 0  # how many entries, from the first, keep their place even if unused
     steps: tuple[Step, ...] = ()
 
 
@@ -53,10 +66,23 @@ def given_palette(colors: Histogram, entries: Pixels, space: str) -> Palette:
         entries, seen = (np.append(each, PIXEL.type(CLEAR)) for each in (entries, seen))
     if colors.values[-1] >= OPAQUE > entries.max():
         raise InputError("it has opaque pixels, and the palette has no opaque color")
-    return Palette(entries, match(colors.values, seen, space), held=entries, guarded=seen)
+    return Palette(entries, match(colors.values, entries, space), entries, seen, len(entries))
 
 
-def fit_palette(colors: Histogram, k: int, options: PaletteOptions, careful: bool = True) -> Palette:
+def fewest_colors(colors: Histogram, options: PaletteOptions) -> int:
+    """The entries that it takes to keep the given colors, and clear and opaque pixels as they are."""
+    keeps_opaque = any(color[3] == 255 for color in options.keep)
+    unserved = not keeps_opaque if colors.values[-1] >= OPAQUE else not options.keep
+    return (
+        len(options.keep)
+        + int(colors.values[0] == CLEAR)
+        + int(unserved and colors.values[-1] != CLEAR)
+    )
+
+
+def fit_palette(
+    colors: Histogram, k: int, options: PaletteOptions, careful: bool = True
+) -> Palette:
     """Up to k entries: the clear one, those to keep, then the rest from dark to bright.
 
     Without `careful`, flat and accent colors get no special treatment.
@@ -65,8 +91,7 @@ def fit_palette(colors: Histogram, k: int, options: PaletteOptions, careful: boo
     keep = pack(np.array(options.keep, np.uint8).reshape(-1, 4))
     pinned = np.concatenate([clear, keep])
     visible = Histogram(colors.values[len(clear) :], colors.counts[len(clear) :])
-    needs_opaque = colors.values[-1] >= OPAQUE and not (keep >= OPAQUE).any()
-    if len(pinned) + (needs_opaque or (len(visible.values) > 0 and not len(keep))) > k:
+    if fewest_colors(colors, options) > k:
         what = "transparent pixels need an entry of their own" if len(clear) else "it is opaque"
         raise InputError(f"{what}, and -k {k} leaves no room for that")
 
@@ -74,19 +99,21 @@ def fit_palette(colors: Histogram, k: int, options: PaletteOptions, careful: boo
     if options.bits:
         grid = space_for("rgb", wanted, bits=options.bits)
         wanted = np.unique(grid.colors(grid.points(wanted)))
-    if len(wanted) <= k and len(free := wanted[(wanted[:, None] != keep).all(axis=1)]) <= k - len(pinned):
+    if len(wanted) <= k and len(free := wanted[(wanted[:, None] != keep).all(axis=1)]) <= k - len(
+        pinned
+    ):
         entries = np.concatenate([pinned, free])
         found = Palette(entries, match(visible.values, entries, options.space))
     else:
         found = _Fitter(visible, k, pinned, options).run(careful and not options.textbook)
     labels = np.concatenate([np.zeros(len(clear), np.uint8), found.labels])
     held, guarded = np.append(pinned, found.held), np.append(pinned, found.guarded)
-    return tidy(Palette(found.entries, labels, held, guarded, found.steps), len(pinned))
+    return tidy(Palette(found.entries, labels, held, guarded, len(pinned), found.steps))
 
 
-def tidy(palette: Palette, pinned: int) -> Palette:
+def tidy(palette: Palette) -> Palette:
     """Drop the free entries that are unused and sort the rest, which shrinks the files."""
-    entries, labels = palette.entries, palette.labels
+    entries, labels, pinned = palette.entries, palette.labels, palette.fixed
     used = np.zeros(len(entries), bool)
     for part in np.array_split(labels.reshape(-1), labels.size // (1 << 20) + 1):
         used[part] = True
@@ -144,11 +171,15 @@ class _Fitter:
         self.steps = []
         polish = 0
         if options.textbook:
-            centers = textbook(free, self.k, options, self.pinned, pinned=True, trace=self.steps).centers
+            centers = textbook(
+                free, self.k, options, self.pinned, pinned=True, trace=self.steps
+            ).centers
         elif self.gray:
             levels = cloud.points[:, 0].astype(np.float64)
             starts, _ = optimal_runs(levels, weights, self.k, whole=self.space.name == "rgb")
-            centers, _ = cloud.means(starts.searchsorted(np.arange(len(cloud)), "right") - 1, self.k)
+            centers, _ = cloud.means(
+                starts.searchsorted(np.arange(len(cloud)), "right") - 1, self.k
+            )
         else:
             centers = search(free, self.k, self.effort, options.seed or 0, self.pinned)
             polish = self.effort.polish

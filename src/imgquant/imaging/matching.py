@@ -33,15 +33,27 @@ class ColorCloud(Cloud):
         return means, masses
 
 
+class Matcher:
+    """Finds entries for colors. There must be a clear or an opaque entry if a color needs one."""
+
+    def __init__(self, entries: Pixels, space: Space) -> None:
+        self.space = space
+        entries = np.where(entries >> 24, entries, CLEAR)  # a given clear entry may hide any RGB
+        self._clear = (entries == CLEAR).argmax()
+        # Without soft colors a clear entry takes no part: it would pass for black.
+        firsts = np.sort(np.unique(entries, return_index=True)[1])
+        self._usable = firsts if space.alpha else firsts[entries[firsts] != CLEAR]
+        self._centers = space.points(entries[self._usable])
+
+    def __call__(self, colors: Pixels) -> Bytes:
+        labels = np.zeros(len(colors), np.uint8)
+        for part in strips((len(colors) if len(self._usable) else 0, 1), MATCH_COLORS):
+            found, _ = ColorCloud(colors[part], None, self.space).nearest(self._centers)
+            labels[part] = self._usable.take(found)
+        labels[colors == CLEAR] = self._clear
+        return labels
+
+
 def match(colors: Pixels, entries: Pixels, space_name: str) -> Bytes:
-    """The entry for each color. There must be a clear or an opaque entry if a color needs it."""
-    space = space_for(space_name, colors, entries)
-    # Without soft colors a clear entry takes no part: it would pass for black.
-    usable = np.arange(len(entries)) if space.alpha else (entries != CLEAR).nonzero()[0]
-    usable = usable[np.sort(np.unique(entries[usable], return_index=True)[1])]
-    centers = space.points(entries[usable])
-    labels = np.zeros(len(colors), np.uint8)
-    for part in strips((len(colors) if len(usable) else 0, 1), MATCH_COLORS):
-        labels[part] = usable.take(ColorCloud(colors[part], None, space).nearest(centers)[0])
-    labels[colors == CLEAR] = (entries == CLEAR).argmax()
-    return labels
+    """The entry for each color."""
+    return Matcher(entries, space_for(space_name, colors, entries))(colors)

@@ -27,7 +27,9 @@ def samples(colors: Histogram) -> int:
 def histogram_mse(colors: Histogram, entries: Pixels, labels: Ints) -> float:
     """The error when every pixel of a color takes the same entry."""
     total = sum(
-        (squared_errors(colors.values[part], entries.take(labels[part])) * colors.counts[part]).sum()
+        (
+            squared_errors(colors.values[part], entries.take(labels[part])) * colors.counts[part]
+        ).sum()
         for part in strips((len(labels), 1))
     )
     return float(total) / samples(colors)

@@ -8,10 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import CLEAR, OPAQUE, SRGB_TO_LINEAR, Array, Bytes, Floats, Ints, Mask, Pixels
-from imgquant.model import linear_to_srgb, pack, unpack
+from imgquant.model import (
+    CLEAR,
+    OPAQUE,
+    SRGB_TO_LINEAR,
+    Array,
+    Bytes,
+    Floats,
+    Ints,
+    Mask,
+    Pixels,
+    linear_to_srgb,
+    pack,
+    unpack,
+)
 from imgquant.options import grid_levels
 
+LUMA = (19595, 38470, 7471)
 RGB_TO_LMS = np.array([
     [0.4122214708, 0.5363325363, 0.0514459929],
     [0.2119034982, 0.6806995451, 0.1073969566],
@@ -74,12 +87,13 @@ def space_for(name: str, *palettes: Pixels, bits: tuple[int, ...] | None = None)
 
 def is_soft(pixels: Pixels) -> Mask:
     """Which pixels are neither clear nor opaque."""
-    return (pixels != CLEAR) & (pixels < OPAQUE)
+    return (pixels > 0xFFFFFF) & (pixels < OPAQUE)
 
 
 def luma(pixels: Pixels) -> Ints:
     """Rec. 601 brightness, in 65,536ths of a level."""
-    return (pixels & 255) * 19595 + (pixels >> 8 & 255) * 38470 + (pixels >> 16 & 255) * 7471
+    red, green, blue = LUMA
+    return (pixels & 255) * red + (pixels >> 8 & 255) * green + (pixels >> 16 & 255) * blue
 
 
 def _mix(matrix: Floats, channels: Floats) -> Array:

@@ -113,7 +113,9 @@ def _appearance(sections: dict[bytes, bytes]) -> Appearance:
     except InputError as error:
         raise _damaged(str(error)) from None
     chunks = tuple((name, sections[name]) for name in png.COLOR_CHUNKS if name in sections)
-    return Appearance(profile, chunks, DENSITY.unpack(sections[b"pHYs"]) if b"pHYs" in sections else None)
+    return Appearance(
+        profile, chunks, DENSITY.unpack(sections[b"pHYs"]) if b"pHYs" in sections else None
+    )
 
 
 def _damaged(cause: str) -> InputError:

@@ -64,7 +64,9 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
     pixels, lines = indices.reshape(-1), columns.lines
     for part in _tiles(lines):
         piece = pixels[part.start * columns.count : part.stop * columns.count]
-        columns.cells[:, part] = np.pad(piece, (0, -len(piece) % columns.count)).reshape(-1, columns.count).T
+        columns.cells[:, part] = (
+            np.pad(piece, (0, -len(piece) % columns.count)).reshape(-1, columns.count).T
+        )
 
     digits = len(columns.predictors)
     starts, frequencies = np.empty((2, digits, columns.cells.size), np.uint16)
@@ -75,7 +77,9 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
         for digit, predictor in enumerate(columns.predictors):
             symbols = own >> columns.bits * (digits - 1 - digit) & predictor.radix - 1
             rows = predictor.rows(neighbors)
-            starts[digit, run], frequencies[digit, run] = _intervals(predictor.predict(rows), symbols)
+            starts[digit, run], frequencies[digit, run] = _intervals(
+                predictor.predict(rows), symbols
+            )
             predictor.learn(rows, symbols)
             neighbors["high"] = symbols
 

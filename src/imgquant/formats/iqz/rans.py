@@ -34,7 +34,9 @@ def encode(starts: Array, frequencies: Array, lanes: int) -> list[bytes]:
         ceiling = (frequency << 32 - PRECISION) - 1
         before, full = np.empty_like(start), np.empty(start.shape, bool)
         word_bits = np.full_like(states, WORD_BITS)
-        rows = (array[::-1] for array in (before, full, ceiling, frequency, TOTAL - frequency, start))
+        rows = (
+            array[::-1] for array in (before, full, ceiling, frequency, TOTAL - frequency, start)
+        )
         for saved, spills, most, share, rest, offset in zip(*rows, strict=True):
             saved[:] = states
             np.greater(states, most, spills)

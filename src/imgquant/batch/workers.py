@@ -1,0 +1,131 @@
+"""Executors: this process, a pool of worker processes, or a Dask cluster."""
+
+import contextlib
+import multiprocessing
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any
+
+from imgquant.errors import ImgquantError, InputError, TooLargeError, import_extra
+
+PIXEL_BUDGET = 120_000_000  # about 1.5 GB, for small images together and again for large ones
+CONNECT_SECONDS = 10
+
+Task = Callable[[int | None], Any]  # given a number, it refuses an image of more pixels
+
+
+class WorkerPool(ThreadPoolExecutor):
+    """Runs each task in a worker process, which a thread of this pool attends.
+
+    Unlike in `ProcessPoolExecutor`, a worker that dies takes only its own task with it.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        # Forking spares each worker its imports, but is safe only while there are no threads.
+        usual = "fork" if sys.platform == "linux" else "spawn"
+        method = multiprocessing.get_start_method(allow_none=True) or usual
+        self._workers = [_Worker(method) for _ in range(size)]
+        self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._allowance = PIXEL_BUDGET // size
+        self._reserved = 0
+        self._released = threading.Condition()
+
+    def submit(self, task: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(self._attend, task)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        super().shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.retire()
+        super().shutdown(wait=wait)
+
+    def _attend(self, task: Task) -> Any:
+        worker = self._idle.get()
+        try:
+            try:
+                return worker.call(task, self._allowance)
+            except TooLargeError as error:  # only its header was read; now wait for room
+                with self._reserve(min(error.pixels, PIXEL_BUDGET)):
+                    return worker.call(task, None)
+        finally:
+            self._idle.put(worker)
+
+    @contextlib.contextmanager
+    def _reserve(self, pixels: int) -> Iterator[None]:
+        with self._released:
+            self._released.wait_for(lambda: self._reserved + pixels <= PIXEL_BUDGET)
+            self._reserved += pixels
+        try:
+            yield
+        finally:
+            with self._released:
+                self._reserved -= pixels
+                self._released.notify_all()
+
+
+class _Worker:
+    def __init__(self, method: str) -> None:
+        self._lock = threading.Lock()
+        self._retired = False
+        self._start(method)
+
+    def _start(self, method: str) -> None:
+        context: Any = multiprocessing.get_context(method)
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, self._pipe), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def call(self, task: Task, allowance: int | None) -> Any:
+        with self._lock:
+            if not (self._retired or self._process.is_alive()):
+                self._start("spawn")
+        try:
+            self._pipe.send((task, allowance))
+            outcome = self._pipe.recv()
+        except (EOFError, OSError):
+            with self._lock:
+                self._process.join()
+            raise InputError("its worker process was killed, perhaps for lack of memory") from None
+        if isinstance(outcome, ImgquantError):
+            raise outcome
+        return outcome
+
+    def retire(self) -> None:
+        """Workers write nothing, so killing them loses nothing."""
+        with self._lock:
+            self._retired = True
+            self._process.kill()
+            self._process.join()
+
+
+def _serve(pipe: Any, parents_end: Any) -> None:
+    parents_end.close()  # so that the pipe ends when the parent does
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            task, allowance = pipe.recv()
+            try:
+                pipe.send(task(allowance))
+            except ImgquantError as error:
+                pipe.send(error)
+
+
+@contextlib.contextmanager
+def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
+    """An executor on a Dask cluster, and how many tasks it runs at once."""
+    distributed = import_extra("distributed", "dask", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ImgquantError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))

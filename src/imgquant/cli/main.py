@@ -1,0 +1,63 @@
+"""The `imgquant` program: its commands, and how the process starts and ends."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from imgquant import __version__
+from imgquant.cli.cluster import cluster
+from imgquant.cli.compress import compress
+from imgquant.cli.decompress import decompress, info
+from imgquant.cli.palette import palette
+from imgquant.cli.segment import segment
+from imgquant.cli.sweep import sweep
+
+INTERRUPTED = 130
+BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+EXAMPLES = """\b
+Examples:
+  imgquant compress photo.png -k 16
+  imgquant compress photo.png -k 64 --space oklab --dither auto
+  imgquant compress photos/ -d out/ --json
+  imgquant segment gray.png -k 3
+"""
+
+
+@click.group(
+    commands=[compress, decompress, segment, cluster, palette, sweep, info],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=EXAMPLES,
+)
+@click.version_option(__version__, prog_name="imgquant")
+def main() -> None:
+    """Reduce images to K colors, segment them, and cluster points, with k-means."""
+
+
+def run() -> NoReturn:
+    """Run the command line as the whole of this process."""
+    # Our matrix products are small: BLAS threads would only slow start-up and fight the workers.
+    for name in BLAS_THREADS:
+        os.environ.setdefault(name, "1")
+    gc.set_threshold(100_000)  # importing NumPy makes many objects, and no garbage
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = main(prog_name="imgquant", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        status = INTERRUPTED
+    except OSError as error:
+        print(f"imgquant: cannot write to standard output: {error.strerror}", file=sys.stderr)
+        sys.stdout = io.StringIO()  # or the interpreter would try again as it exits
+        status = 1
+    gc.freeze()  # spares the interpreter a last collection over all of those objects
+    sys.exit(status)

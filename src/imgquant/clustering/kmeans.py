@@ -1,0 +1,97 @@
+"""k-means on any points."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from imgquant.clustering.cloud import Cloud
+from imgquant.clustering.exact import optimal_runs, run_means
+from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
+from imgquant.clustering.search import RELAX, Effort, search
+from imgquant.clustering.textbook import textbook
+from imgquant.errors import InputError
+from imgquant.model import Floats, Ints, Step
+from imgquant.options import ClusterOptions
+
+EFFORTS = {
+    "fast": Effort(2000, 20, steps=6, stall=1e-3, breaths=2, patience=1, starts=1, polish=5),
+    "balanced": Effort(
+        5000, 50, steps=12, stall=2e-4, breaths=60, patience=10, starts=1, polish=100
+    ),
+    "best": Effort(
+        20000, 150, steps=30, stall=1e-5, breaths=400, patience=60, starts=2, polish=300
+    ),
+}
+CONVERGE_POINTS = 20_000  # beyond, the last of Lloyd's steps cost much and gain nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """Centers, and each point's nearest."""
+
+    centers: Floats  # (k, d)
+    labels: Ints = field(repr=False)  # (n,)
+    sizes: Ints  # (k,) points, whatever their weights
+    sse: float  # the weighted squared error; in standard deviations if standardized
+    iterations: int
+    trace: tuple[Step, ...] = field(default=(), repr=False)
+
+
+def cluster_points(points: Floats, weights: Floats | None, options: ClusterOptions) -> Clustering:
+    """Cluster finite points (n, d). Centers are sorted, unless `options.centers` gave an order."""
+    given = np.empty((0, points.shape[1])) if options.centers is None else options.centers
+    shift, scale = np.zeros(points.shape[1]), np.ones(points.shape[1])
+    if options.standardize:
+        shift = np.average(points, axis=0, weights=weights)
+        spread = np.sqrt(np.average(np.square(points - shift), axis=0, weights=weights))
+        scale = np.where(np.ptp(points, axis=0) * spread > 0, spread, 1)
+        points, given = (points - shift) / scale, (given - shift) / scale
+
+    everything = cloud = Cloud(points, weights)
+    if weights is not None and not weights.all():
+        cloud = Cloud(points[weights > 0], weights[weights > 0])
+    k = len(given) or options.k or 1
+    if not (len(given) and options.max_iter == 0):
+        _require_distinct(cloud.points, k)
+    steps: list[Step] = []
+    if options.textbook:
+        fit = textbook(cloud, k, options, given, pinned=False, trace=steps)
+    else:
+        fit = _default(cloud, k, options, steps)
+
+    order = np.arange(k) if len(given) else np.lexsort(fit.centers.T[::-1])
+    labels = fit.labels if cloud is everything else everything.nearest(fit.centers)[0]
+    labels = np.argsort(order).take(labels)
+    centers = fit.centers[order]
+    trace = tuple(step._replace(centers=step.centers[order] * scale + shift) for step in steps)
+    sse = everything.error(centers, labels)
+    return Clustering(
+        centers * scale + shift,
+        labels,
+        np.bincount(labels, minlength=k),
+        sse,
+        fit.iterations,
+        trace,
+    )
+
+
+def _default(cloud: Cloud, k: int, options: ClusterOptions, trace: list[Step]) -> Fit:
+    if cloud.points.shape[1] == 1:
+        values, labels = np.unique(cloud.points[:, 0], return_inverse=True)
+        weights = np.bincount(labels, cloud.weights)
+        starts, _ = optimal_runs(values, weights, k)
+        return assign(cloud, run_means(values, weights, starts)[0][:, None])
+    effort = EFFORTS[options.effort or "balanced"]
+    centers = search(cloud, k, effort, options.seed or 0, np.empty((0, cloud.points.shape[1])))
+    if len(cloud) <= CONVERGE_POINTS:
+        fit = lloyd(cloud, centers, effort.polish, trace=trace)
+    else:
+        fit = lloyd(cloud, centers, effort.polish, stall=effort.stall / 5, relax=RELAX, trace=trace)
+    return fill_clusters(cloud, fit)
+
+
+def _require_distinct(points: Floats, k: int) -> None:
+    for size in (4 * k, len(points)):  # the first few nearly always settle it
+        if (distinct := len(np.unique(points[:size] + 0.0, axis=0))) >= k:
+            return
+    raise InputError(f"there are only {distinct} distinct points, too few for {k} clusters")

@@ -1,0 +1,118 @@
+"""Segmentation: the classes of gray values or of colors, from dark to bright."""
+
+import colorsys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from imgquant.clustering.cloud import Cloud
+from imgquant.clustering.exact import optimal_runs, run_error, run_means
+from imgquant.clustering.textbook import textbook
+from imgquant.errors import InputError
+from imgquant.imaging.fitting import fit_palette
+from imgquant.imaging.spaces import LUMA, Space
+from imgquant.model import Array, Bytes, Floats, Histogram, Ints, Step, look_up, strips
+from imgquant.options import Method, PaletteOptions
+
+# Okabe and Ito's colors, which stay distinct under color blindness.
+TINTS = ("0072b2", "e69f00", "009e73", "cc79a7", "f0e442", "56b4e9", "d55e00", "000000")
+
+
+class Thresholds(NamedTuple):
+    """The highest value of every class but the last."""
+
+    values: tuple[float, ...]
+    exact: bool = False  # proven to give the least squared error
+    steps: tuple[Step, ...] = ()
+
+
+class Classes(NamedTuple):
+    """What an image holds of each class. A class can be empty only under given thresholds."""
+
+    means: Floats  # (k,) or (k, 3); NaN where empty
+    counts: Ints
+    sse: float
+    ranges: tuple[tuple[float, float] | None, ...] = ()  # gray only: least and greatest value
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def find_thresholds(levels: Histogram, k: int, method: Method) -> Thresholds:
+    """Split gray levels into up to k classes."""
+    values, weights = levels.values.astype(np.float64), levels.counts.astype(np.float64)
+    steps: list[Step] = []
+    if method.textbook and len(values) > k:
+        if np.abs(values).max() > 1e150:
+            raise InputError("its values are too large to square")
+        cloud = Cloud(values[:, None], weights)
+        labels = textbook(cloud, k, method, np.empty((0, 1)), pinned=False, trace=steps).labels
+        lasts, exact = np.diff(labels).nonzero()[0], False
+    else:
+        starts, exact = optimal_runs(values, weights, k)
+        lasts = starts[1:] - 1
+    return Thresholds(tuple(levels.values[lasts].tolist()), exact, tuple(steps))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def gray_classes(levels: Histogram, thresholds: Sequence[float]) -> Classes:
+    """Measure the classes that thresholds make."""
+    values, weights = levels.values.astype(np.float64), levels.counts.astype(np.float64)
+    bounds = np.concatenate([[0], values.searchsorted(thresholds, "right"), [len(values)]])
+    filled = np.diff(bounds) > 0
+    starts = bounds[:-1][filled]
+    means = np.full(len(filled), np.nan)
+    means[filled] = run_means(values, weights, starts)[0]
+    if not np.isfinite(sse := run_error(values, weights, starts)):
+        raise InputError("its values are too large to square")
+    ranges = tuple(
+        (levels.values[low].item(), levels.values[high - 1].item()) if high > low else None
+        for low, high in zip(bounds[:-1], bounds[1:], strict=True)
+    )
+    return Classes(means, np.diff(np.append(0, np.cumsum(levels.counts))[bounds]), sse, ranges)
+
+
+def label_values(values: Array, thresholds: Sequence[float]) -> Bytes:
+    """Each pixel's class: how many thresholds lie below its value."""
+    cuts = np.array(thresholds, np.float64)
+    if values.dtype.kind in "iu" and values.itemsize <= 2:
+        codes = np.arange(256**values.itemsize, dtype=f"u{values.itemsize}")
+        table = cuts.searchsorted(codes.view(values.dtype)).astype(np.uint8)
+        return look_up(table, values.view(codes.dtype))
+    labels = np.empty(values.shape, np.uint8)
+    for rows in strips(values.shape):
+        labels[rows] = cuts.searchsorted(values[rows])
+    return labels
+
+
+def color_classes(
+    colors: Histogram, k: int, method: Method
+) -> tuple[Bytes, Classes, tuple[Step, ...]]:
+    """The class of each opaque color, the classes, and the steps that found them."""
+    options = PaletteOptions(**{name: getattr(method, name) for name in Method.SETTINGS})
+    palette = fit_palette(colors, k, options, careful=False)
+    points = Space("rgb", alpha=False).points(colors.values)
+    cloud = Cloud(points, colors.counts.astype(np.float64), np.float32)
+    means, counts = cloud.means(palette.labels, len(palette.entries))
+    sse = cloud.error(means, palette.labels)
+    order = np.argsort(means @ LUMA, kind="stable")
+    labels = np.argsort(order).astype(np.uint8).take(palette.labels)
+    return labels, Classes(means[order], counts[order].astype(np.int64), sse), palette.steps
+
+
+def gray_shades(means: Floats, stretch: bool) -> Bytes:
+    """RGB (k, 3) that shows each class mean; an empty class falls between its neighbors."""
+    known = np.flatnonzero(~np.isnan(means))
+    shades = np.interp(np.arange(len(means)), known, means[known] / 2) * 2
+    if stretch:
+        span = shades[-1] / 2 - shades[0] / 2
+        shades = (shades / 2 - shades[0] / 2) / span * 255 if span else np.full_like(shades, 128)
+    return np.rint(shades).astype(np.uint8)[:, None].repeat(3, axis=1)
+
+
+def tints(count: int) -> Bytes:
+    """RGB (count, 3), all different and as distinct as so many can be."""
+    colors = [tuple(bytes.fromhex(code)) for code in TINTS]
+    for n in range(count - len(colors)):  # hues a golden angle apart never repeat
+        rgb = colorsys.hsv_to_rgb(n * 0.381966 % 1, 0.9 - n % 3 * 0.25, 0.95 - n % 5 * 0.12)
+        colors.append(tuple(round(255 * channel) for channel in rgb))
+    return np.array(colors[:count], np.uint8)

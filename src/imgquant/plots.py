@@ -1,0 +1,205 @@
+"""The pictures behind `--plot`, as PNG bytes. Needs Matplotlib."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import NullLocator
+from PIL import Image
+
+from imgquant.formats.profiles import srgb_entries, srgb_pixels
+from imgquant.imaging.classes import tints
+from imgquant.imaging.histogram import histogram
+from imgquant.imaging.metrics import squared_errors
+from imgquant.model import Array, Bytes, Indexed, Measurements, Picture, look_up, pack, unpack
+from imgquant.pipeline.results import Quantized, Segmentation, SweepPoint
+
+if TYPE_CHECKING:
+    from imgquant.clustering.kmeans import Clustering
+    from imgquant.formats.tables import Table
+
+LONGEST_SIDE = 900
+CROP = (80, 120)
+MOST_POINTS = 50_000
+
+
+def plot_compression(
+    original: Picture, result: Quantized, input_bytes: int, sizes: Mapping[str, int]
+) -> bytes:
+    """Original and result, the crop where they differ most, and the palette with its shares."""
+    before = unpack(srgb_pixels(original.pixels, original.appearance))
+    after = look_up(srgb_entries(result.entries, result.appearance), result.indices)
+    rows, columns = _worst_crop(before, after)
+    figure = Figure(figsize=(12, 10), layout="constrained")
+    axes = figure.subplot_mosaic("ab;cd;pp", height_ratios=(4, 4, 1.2))
+    quality = "lossless" if result.psnr is None else f"{result.psnr:.2f} dB"
+    files = ", ".join(f"{kind} {size:,}" for kind, size in sizes.items())
+    titles = f"original: {input_bytes:,} bytes", f"{result.colors} colors, {quality}: {files} bytes"
+    for image, title, whole, detail in zip((before, after), titles, "ab", "cd", strict=True):
+        _show(axes[whole], _shrink(image), title, extent=(0, result.width, result.height, 0))
+        corner, size = (
+            (columns.start, rows.start),
+            (columns.stop - columns.start, rows.stop - rows.start),
+        )
+        axes[whole].add_patch(Rectangle(corner, *size, fill=False, color="magenta"))
+        _show(axes[detail], _on_checks(image[rows, columns]), "enlarged", interpolation="nearest")
+    used, counts = histogram(result.indices)
+    colors = srgb_entries(result.entries, result.appearance)[used] / 255
+    axes["p"].bar(used, 100 * counts / counts.sum(), color=colors, edgecolor="gray", linewidth=0.3)
+    axes["p"].set(xlabel="palette index", ylabel="% of pixels", xmargin=0.01)
+    axes["p"].locator_params(axis="x", integer=True)
+    return _png(figure)
+
+
+def plot_segmentation(image: Measurements | Picture, result: Segmentation) -> bytes:
+    """The image, its labels, and its histogram with the thresholds (for color, the shares)."""
+    figure = Figure(figsize=(15, 5), layout="constrained")
+    left, middle, right = figure.subplots(1, 3)
+    colors = np.zeros((result.colors, 4), np.uint8)
+    colors[: result.classes] = np.column_stack(
+        [tints(result.classes), np.full(result.classes, 255)]
+    )
+    _show(middle, thumbnail(Indexed(result.labels, colors)), f"{result.classes} classes")
+    if isinstance(image, Picture):
+        _show(left, _shrink(unpack(srgb_pixels(image.pixels, image.appearance))), "image")
+        right.bar(
+            range(result.classes),
+            100 * result.shares,
+            color=result.means / 255,
+            edgecolor=colors / 255,
+            linewidth=3,
+        )
+        right.set(xlabel="label", ylabel="% of pixels")
+        right.locator_params(axis="x", integer=True)
+        return _png(figure)
+
+    step = max(1, max(image.values.shape) // LONGEST_SIDE)
+    hidden = False if image.valid is None else ~image.valid[::step, ::step]
+    _show(left, np.ma.masked_array(image.values[::step, ::step], hidden), "image", cmap="gray")
+    levels, counts = result.histogram
+    if len(levels):
+        values, cuts = levels.astype(np.float64), result.thresholds or ()
+        span = values[-1] - values[0]
+        if levels.dtype.kind == "f":
+            edges = np.histogram_bin_edges(values, 256)
+        else:  # a whole number of levels per bin, or the bars would comb
+            width = span // 256 + 1
+            edges = values[0] - 0.5 + width * np.arange(span // width + 2)
+        labels = np.searchsorted(cuts, values)
+        for label in np.unique(labels):
+            heights, _ = np.histogram(
+                values[labels == label], edges, weights=counts[labels == label]
+            )
+            right.stairs(heights, edges, fill=True, color=colors[label] / 255)
+        for cut in cuts:
+            right.axvline(cut, color="black", linewidth=0.8, linestyle="--")
+        shown = ", ".join(f"{cut:.6g}" for cut in cuts) if len(cuts) <= 6 else len(cuts)
+        right.set(xlabel="value", ylabel="pixels", yscale="log", title=f"thresholds: {shown}")
+    return _png(figure)
+
+
+def plot_clusters(table: "Table", result: "Clustering", standardized: bool) -> bytes:
+    """Points by cluster with their centers; beyond two dimensions, on principal components."""
+    step = len(table.points) // MOST_POINTS + 1
+    points, labels, centers = table.points[::step], result.labels[::step], result.centers
+    names = [f"column {name}" if name.isdigit() else name for name in table.used]
+    if points.shape[1] == 1:
+        points, centers = (
+            np.column_stack([points, labels]),
+            np.column_stack([centers, range(len(centers))]),
+        )
+        names.append("cluster")
+    elif points.shape[1] > 2:
+        middle, spread = points.mean(axis=0), points.std(axis=0)
+        scale = np.where(spread > 0, spread, 1) if standardized else 1
+        points, centers = (points - middle) / scale, (centers - middle) / scale
+        components = np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
+        points, centers = points @ components, centers @ components
+        names = ["first principal component", "second principal component"]
+    figure = Figure(figsize=(8, 7), layout="constrained")
+    axes = figure.subplots()
+    size = float(np.clip(20_000 / len(points), 1, 20))
+    axes.scatter(*points.T, s=size, c=tints(len(centers))[labels] / 255, linewidths=0)
+    axes.scatter(
+        *centers.T, s=120 if len(centers) <= 20 else 40, c="black", marker="X", edgecolors="white"
+    )
+    axes.set_xlabel(names[0], parse_math=False)
+    axes.set_ylabel(names[1], parse_math=False)
+    axes.set_title(f"{len(centers)} clusters, squared error {result.sse:.6g}")
+    return _png(figure)
+
+
+def plot_sweep(points: Sequence[SweepPoint], pictures: Sequence[Array]) -> bytes:
+    """Quality against size, above a contact sheet."""
+    figure = Figure(figsize=(13, 10), layout="constrained")
+    axes = figure.subplot_mosaic("cccc;0123;4567", height_ratios=(1.4, 1, 1))
+    curve = axes["c"]
+    lossy = [point for point in points if point.psnr is not None]
+    qualities = [point.psnr or 0 for point in lossy]
+    curve.plot([point.png_bytes / 1000 for point in lossy], qualities, "o-", label="PNG")
+    curve.plot([point.iqz_bytes / 1000 for point in lossy], qualities, "o-", label=".iqz")
+    for point, quality in zip(lossy, qualities, strict=True):
+        curve.annotate(
+            str(point.colors),
+            (point.iqz_bytes / 1000, quality),
+            (-6, 8),
+            textcoords="offset points",
+        )
+    curve.set(xlabel="kB", ylabel="PSNR, dB", ymargin=0.1)
+    curve.legend(loc="lower right")
+    curve.grid(alpha=0.3)
+    for n, (point, picture) in enumerate(zip(points, pictures, strict=True)):
+        label = "lossless" if point.psnr is None else f"{point.psnr:.1f} dB"
+        _show(axes[str(n)], picture, f"{point.colors} colors, {label}")
+    return _png(figure)
+
+
+def thumbnail(image: Indexed) -> Array:
+    """The image as sRGB, small enough to draw."""
+    return _shrink(look_up(srgb_entries(image.entries, image.appearance), image.indices))
+
+
+def _shrink(rgba: Bytes) -> Array:
+    factor = -(-max(rgba.shape[:2]) // LONGEST_SIDE)
+    return _on_checks(np.asarray(Image.fromarray(rgba).reduce(factor)))
+
+
+def _on_checks(rgba: Bytes) -> Array:
+    rows, columns = np.indices(rgba.shape[:2]) // 8
+    checks = np.where((rows + columns) % 2, 0.8, 1.0)[..., None]
+    alpha = rgba[..., 3:] / 255
+    return np.asarray((rgba[..., :3] / 255 * alpha + checks * (1 - alpha)).clip(0, 1))
+
+
+def _worst_crop(before: Bytes, after: Bytes) -> tuple[slice, slice]:
+    tall, wide = (min(pair) for pair in zip(CROP, before.shape, strict=False))
+    tops, lefts = (
+        np.unique(np.linspace(0, room, 12).astype(int)).tolist()
+        for room in (len(before) - tall, before.shape[1] - wide)
+    )
+    crops = [(slice(y, y + tall), slice(x, x + wide)) for y in tops for x in lefts]
+    return max(
+        crops,
+        key=lambda crop: squared_errors(
+            pack(before[crop]).ravel(), pack(after[crop]).ravel()
+        ).sum(),
+    )
+
+
+def _show(axes: Axes, image: Array, title: str, **settings: Any) -> None:
+    axes.imshow(image, **settings)
+    axes.set_title(title)
+    axes.xaxis.set_major_locator(NullLocator())
+    axes.yaxis.set_major_locator(NullLocator())
+
+
+def _png(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # such as a column's name outside the font
+        figure.savefig(file, format="png", dpi=100, metadata={"Software": None})
+    return file.getvalue()
