@@ -58,7 +58,7 @@ def fit_palette(
     images: Source | Sequence[Source], k: int | None = None, **options: Any
 ) -> FittedPalette:
     """One palette of at most k colors (8) for an image or a list of them, with its shares."""
-    sources = images if isinstance(images, list | tuple) else [images]
+    sources: Any = images if isinstance(images, list | tuple) else [images]
     return _fit_palette(sources, PaletteOptions(k=k, **options))
 
 

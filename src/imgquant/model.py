@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Bytes = NDArray[np.uint8]
-Pixels = NDArray[np.uint32]
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
 Array = NDArray[Any]
+Bytes = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+# NumPy's stubs lose track of these through arithmetic, so they are for the reader alone.
+Pixels = Array
+Floats = Array
+Ints = Array
 
 PIXEL = np.dtype("<u4")
 CLEAR = 0

@@ -77,7 +77,6 @@ def grid_levels(bits: int) -> list[int]:
     return [round(level * 255 / top) for level in range(top + 1)]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Checked:
     """The checks that every set of options is made of."""
 
@@ -89,9 +88,6 @@ class Checked:
         for name in filter(self._given, names):
             raise OptionError(f"{flag(name)} cannot be used with {use}")
 
-    def _set(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
-
     def _given(self, name: str) -> bool:
         value = getattr(self, name)
         return not (value is None or value is False or (isinstance(value, tuple) and not value))
@@ -100,12 +96,14 @@ class Checked:
         value = getattr(self, name)
         if value is None:
             return
-        numeric = isinstance(value, Integral if kind is int else Real) and type(value) is not bool
+        numeric = not isinstance(value, bool) and isinstance(
+            value, Integral if kind is int else Real
+        )
         if not (numeric and low <= value <= high and value != math.inf):
             what = "a whole number" if kind is int else "a number"
             span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
             raise OptionError(f"{flag(name)} must be {what} {span}, not {value!r}")
-        self._set(name, kind(value))
+        setattr(self, name, kind(value))
 
     def _numbers(self, name: str, kind: type) -> None:
         """Make a tuple of a sequence, or of text with commas."""
@@ -113,7 +111,7 @@ class Checked:
         try:
             if value is not None:
                 parts = value.split(",") if isinstance(value, str) else value
-                self._set(name, tuple(kind(str(part)) for part in parts))
+                setattr(self, name, tuple(kind(str(part)) for part in parts))
         except (TypeError, ValueError):
             raise OptionError(f"{flag(name)} must be a list of numbers, not {value!r}") from None
 
@@ -126,7 +124,7 @@ class Checked:
             self.refuse(others, f"{flag(name)}, which {reason}")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Reading(Checked):
     """Which picture to take from a file, and how large it may be."""
 
@@ -139,7 +137,7 @@ class Reading(Checked):
         self._number("max_pixels", int, 1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Method(Checked):
     """How to cluster: the default search at some effort, or textbook Lloyd iterations."""
 
@@ -173,7 +171,7 @@ class Method(Checked):
                 raise OptionError(f"{flag(name)} is for textbook runs; add --init kmeans++")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class ClusterOptions(Method):
     """The options of `cluster` and `imgquant.kmeans`."""
 
@@ -191,7 +189,7 @@ class ClusterOptions(Method):
             raise OptionError("give the number of clusters with -k, or starting --centers")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class SegmentOptions(Method, Reading):
     """The options of `segment`."""
 
@@ -222,7 +220,7 @@ class SegmentOptions(Method, Reading):
             raise OptionError(f"-k is {self.k}, but --thresholds makes {self.classes} classes")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class PaletteOptions(Method, Reading):
     """How to fit a palette: the options of `palette`."""
 
@@ -245,13 +243,13 @@ class PaletteOptions(Method, Reading):
         keep = () if self.keep is None else self.keep
         if isinstance(keep, str) or (len(keep) and isinstance(keep[0], Integral)):
             keep = (keep,)  # one color, not a list of them
-        self._set("keep", tuple(dict.fromkeys(map(parse_color, keep))))
+        self.keep = tuple(dict.fromkeys(map(parse_color, keep)))
         if len(self.keep) > self.colors:
             raise OptionError(f"--keep gives {len(self.keep)} colors, but -k is {self.colors}")
         if any(color[3] == 0 for color in self.keep):
             raise OptionError("--keep takes visible colors; clear pixels always get an entry")
         if self.background is not None:
-            self._set("background", parse_color(self.background))
+            self.background = parse_color(self.background)
             if self.background[3] != 255:
                 raise OptionError("--background must be an opaque color")
         self._numbers("bits", int)
@@ -263,7 +261,7 @@ class PaletteOptions(Method, Reading):
             raise OptionError("--bits must be three numbers from 1 to 8, as in 5,6,5")
         for color in self.keep:
             nearest = [
-                min(grid_levels(depth), key=lambda level, value=value: abs(level - value))
+                min((abs(level - value), level) for level in grid_levels(depth))[1]
                 for depth, value in zip(bits, color[:3], strict=True)
             ]
             if nearest != list(color[:3]):
@@ -273,7 +271,7 @@ class PaletteOptions(Method, Reading):
                 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class CompressOptions(PaletteOptions):
     """The options of `compress`, `sweep` and `imgquant.quantize`."""
 
@@ -303,10 +301,10 @@ class CompressOptions(PaletteOptions):
 
     def __post_init__(self) -> None:
         if isinstance(self.max_bytes, str):
-            self._set("max_bytes", parse_size(self.max_bytes))
+            self.max_bytes = parse_size(self.max_bytes)
         self._number("max_bytes", int, 1)
         self._number("min_psnr", float, 0)
-        self._set("keep", () if self.keep is None or not len(self.keep) else self.keep)
+        self.keep = () if self.keep is None or not len(self.keep) else self.keep
         self._excludes("palette", self.FITTING, "gives every color")
         super().__post_init__()
         self._excludes("shared_palette", ["min_psnr", "max_bytes"], "leaves no colors to search")
@@ -315,7 +313,7 @@ class CompressOptions(PaletteOptions):
         self._number("dither_strength", float, 0, 1)
         if self.dither_strength is not None and self.dither == "none":
             raise OptionError("--dither-strength needs --dither auto, fs or ordered")
-        self._set("formats", parse_formats(self.formats))
+        self.formats = parse_formats(self.formats)
 
 
 def parse_formats(formats: str | Sequence[str]) -> tuple[str, ...]:

@@ -124,9 +124,16 @@ def plot_clusters(table: "Table", result: "Clustering", standardized: bool) -> b
     figure = Figure(figsize=(8, 7), layout="constrained")
     axes = figure.subplots()
     size = float(np.clip(20_000 / len(points), 1, 20))
-    axes.scatter(*points.T, s=size, c=tints(len(centers))[labels] / 255, linewidths=0)
     axes.scatter(
-        *centers.T, s=120 if len(centers) <= 20 else 40, c="black", marker="X", edgecolors="white"
+        points[:, 0], points[:, 1], s=size, c=tints(len(centers))[labels] / 255, linewidths=0
+    )
+    axes.scatter(
+        centers[:, 0],
+        centers[:, 1],
+        s=120 if len(centers) <= 20 else 40,
+        c="black",
+        marker="X",
+        edgecolors="white",
     )
     axes.set_xlabel(names[0], parse_math=False)
     axes.set_ylabel(names[1], parse_math=False)

@@ -10,7 +10,7 @@ from imgquant.options import Checked, format_named, parse_formats
 STREAM = "-"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Request(Checked):
     """Where inputs come from, where outputs go, and who does the work."""
 

@@ -96,12 +96,11 @@ class Runner(contextlib.ExitStack):
         self, work: Callable[[File, Any], Any], options: Any, jobs: Sequence[Job]
     ) -> Iterator[Any]:
         """For each job in order, the result of the work, or its error."""
-        pending: deque[tuple[File, Callable[[], Any]]] = deque()
+        pending: deque[tuple[File, Callable[..., Any]]] = deque()
         for job in jobs:
             task = Task(work, self._file(job.input), options)
-            pending.append(
-                (task.file, self._executor.submit(task).result if self._executor else task)
-            )
+            result = self._executor.submit(task, None).result if self._executor else task
+            pending.append((task.file, result))
             if len(pending) > self._workers * QUEUED_PER_WORKER:
                 yield _settle(*pending.popleft())
         while pending:

@@ -72,7 +72,8 @@ def decompress(file: File, options: Reading, *, formats: Sequence[str]) -> Produ
     with reading(file) as stream:
         header = read_iqz(stream, options.max_pixels)
         encoder = Encoder(header.decode()) if formats else None
-    facts = _image_facts(header) | {"version": header.version, "method": METHODS[header.method]}
+    facts = _image_facts(header)
+    facts.update(version=header.version, method=METHODS[header.method])
     lines = [f"{header.width}x{header.height}, {counted(len(header.entries), 'color')}"]
     if encoder:
         return Product({kind: encoder[kind] for kind in formats}, facts, lines)

@@ -53,7 +53,7 @@ class Cloud:
     def second_nearest(self, centers: Floats, labels: Ints) -> Floats:
         """Each point's squared distance to the nearest center other than its own."""
         factors = factors_of(centers - self._origin, self.precision)
-        distances = self._norms.copy()
+        distances: Floats = self._norms.copy()
         for block in blocks(len(self), len(centers)):
             scores = factors @ self._lifted[:, block]
             scores[labels[block], np.arange(scores.shape[1])] = np.inf

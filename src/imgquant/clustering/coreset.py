@@ -66,8 +66,8 @@ def _merge_cells(cloud: Cloud, size: int) -> Cloud:
 @cache
 def _spread_bits(bits: int, stride: int) -> Ints:
     """Every number of so many bits, with bit i moved to place i * stride."""
-    numbers = np.arange(1 << bits)
-    return np.bitwise_or.reduce([(numbers >> bit & 1) << bit * stride for bit in range(bits)])
+    places = np.arange(bits)
+    return np.asarray((np.arange(1 << bits)[:, None] >> places & 1) @ (1 << places * stride))
 
 
 def _sample(cloud: Cloud, size: int, rng: random.Random) -> Cloud:

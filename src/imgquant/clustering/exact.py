@@ -83,10 +83,10 @@ def _run_gain(values: Floats, weights: Floats, whole: bool) -> Callable[[Ints, I
         mass = masses.take(ends) - masses.take(starts)
         moment = moments.take(ends) - moments.take(starts)
         center = np.divide(moment, mass, out=np.zeros_like(mass), where=mass > 0)
-        if whole:
+        if whole:  # a center off the mean removes less
             center = np.rint(center)
-            return center * (2 * moment - center * mass)
-        return center * moment
+            moment += moment - center * mass
+        return np.asarray(center * moment)
 
     return gain
 

@@ -83,7 +83,7 @@ def fill_clusters(
 
 
 def _empty(masses: Floats, pinned: int) -> Ints:
-    return pinned + (masses[pinned:] == 0).nonzero()[0]
+    return pinned + np.flatnonzero(masses[pinned:] == 0)
 
 
 def _refill(cloud: Cloud, fit: Fit, centers: Floats, empty: Ints, constrain: Constraint) -> bool:

@@ -50,7 +50,7 @@ def _minima(scores: Floats) -> tuple[Ints, Floats]:
     lowest = scores.min(axis=0)
     winners = (scores == lowest).view(np.uint8)
     last = len(scores) - 1
-    winners *= np.arange(last, -1, -1, np.uint8)[:, None]
+    winners *= np.arange(last, -1, -1, dtype=np.uint8)[:, None]
     return last - winners.max(axis=0), lowest
 
 

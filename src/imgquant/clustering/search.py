@@ -58,7 +58,7 @@ class _Search(NamedTuple):
             centers = self.split(fit, min(k - size, int(GROWTH * size) + 1), varied)
             if len(centers) == size:
                 return fit
-            fit = lloyd(self.cloud, centers, 1, pinned=self.pinned)
+            fit = assign(self.cloud, centers)
         best = self.settle(fit.centers)
         return self.breathe(best) if k > max(1, self.pinned) else best
 
@@ -68,7 +68,7 @@ class _Search(NamedTuple):
 
     def breathe(self, best: Fit) -> Fit:
         k = len(best.centers)
-        deepest = max(2, k // 8)
+        deepest = max(3, k // 8)
         failures = 0
         for _ in range(self.effort.breaths):
             if failures == self.effort.patience or best.sse == 0:
@@ -86,7 +86,7 @@ class _Search(NamedTuple):
         k = len(fit.centers)
         errors = np.bincount(fit.labels, fit.errors, k)
         if varied:
-            errors *= [self.rng.random() for _ in range(k)]
+            errors = errors * np.array([self.rng.random() for _ in range(k)])
         worst = np.argsort(-errors, kind="stable")[:count]
         worst = worst[errors[worst] > 0]
         reach = self.long_axes(fit, worst)

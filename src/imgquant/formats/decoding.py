@@ -42,7 +42,7 @@ def decode(stream: BinaryIO, kind: str, options: Reading) -> Stored:
         if kind == "TIFF":
             return _decode_tiff(stream, options)
         image = _open(stream, kind)
-        check_size(*image.size, options.max_pixels)
+        check_size(image.width, image.height, options.max_pixels)
         chunks = png.check_chunks(stream) if kind == "PNG" else {}
         _seek(image, options)
         image.info["chunks"] = chunks
@@ -54,7 +54,7 @@ def adopt(image: Image.Image, options: Reading) -> Stored:
     with _guarded(image.format or "image", options.max_pixels):
         if options.frame is not None:
             _seek(image, options)
-        check_size(*image.size, options.max_pixels)
+        check_size(image.width, image.height, options.max_pixels)
         stored = _load(image, None, image.format or "")
     chunks = {}
     if "gamma" in image.info:
@@ -105,7 +105,7 @@ def _seek(image: Image.Image, options: Reading) -> None:
     frame = choose_frame(options.frame, getattr(image, "n_frames", 1))
     if frame != image.tell():
         image.seek(frame)
-    check_size(*image.size, options.max_pixels)
+    check_size(image.width, image.height, options.max_pixels)
 
 
 def _decode_tiff(stream: BinaryIO, options: Reading) -> Stored:

@@ -23,7 +23,7 @@ class Samples(NamedTuple):
         """The pixels that are visible and finite; None for all."""
         valid = None if self.alpha is None else self.alpha > 0
         if self.channels.dtype.kind == "f":
-            finite = np.isfinite(self.channels).all(axis=2)
+            finite = np.asarray(np.isfinite(self.channels).all(axis=2))
             valid = finite if valid is None else valid & finite
         return None if valid is None or valid.all() else valid
 
@@ -46,7 +46,7 @@ def samples_of(array: Array, premultiplied: bool = False) -> Samples:
     cover = cover.clip(0, 1)
     if premultiplied:
         straight = channels / np.where(cover > 0, cover, 1)[..., None]
-        channels = straight.clip(None, _usual_white(array)).astype(array.dtype)
+        channels = straight.clip(None, _usual_white(array) or np.inf).astype(array.dtype)
     return Samples(channels, np.rint(cover * 255).astype(np.uint8))
 
 

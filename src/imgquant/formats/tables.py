@@ -4,6 +4,7 @@ The layout (separator, decimal mark, title, header, which columns hold numbers) 
 first lines. Every later row must fit it: none is dropped, and a misfit is named.
 """
 
+import contextlib
 import csv
 import io
 import math
@@ -102,7 +103,7 @@ def _rows(text: str, separator: str) -> Iterator[_Row]:
     try:
         for cells in reader:
             first, line = line + 1, reader.line_num
-            if line > first and sum(map(len, cells)) and _swallows_rows(cells, separator):
+            if line > first and _swallows_rows(cells, separator):
                 raise csv.Error("a quote is not closed")
             if "".join(cells).strip() and not (started and f"{cells[0]} ".startswith("# ")):
                 started = started or (not cells[0].startswith("#") and any(map(_is_number, cells)))
@@ -121,10 +122,9 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
 
 def _head(text: str, separator: str) -> list[_Row]:
     rows: list[_Row] = []
-    try:
+    # An error may mean the wrong separator; if it is the right one, the full reading says so.
+    with contextlib.suppress(InputError):
         rows.extend(islice(_rows(text[: 1 << 22], separator), HEAD_ROWS))
-    except InputError:
-        pass  # perhaps the wrong separator; if it is the right one, the full reading says so
     return rows
 
 
@@ -199,12 +199,12 @@ def _find_start(head: list[_Row], width: int, separator: str) -> tuple[int, list
     if headers and not any(len(_numbers(row)) == len(row.cells) for row in above[: headers[0]]):
         return headers[0] + 1, above[headers[0]].cells
     start = next((n for n, row in enumerate(head) if not is_title(row)), 0)
-    if start and separator == "," and width == 2 and len(head[start - 1].cells) == 1:
-        if all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells)) for row in head[start:]):
-            raise InputError(
-                f"line {head[start].line} may be two columns or one with a decimal comma; "
-                "give each column a name, or use decimal points"
-            )
+    one_name = start and separator == "," and len(head[start - 1].cells) == 1
+    if one_name and all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells)) for row in head[start:]):
+        raise InputError(
+            f"line {head[start].line} may be two columns or one with a decimal comma; "
+            "give each column a name, or use decimal points"
+        )
     return start, []
 
 

@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ def gray_classes(levels: Histogram, thresholds: Sequence[float]) -> Classes:
         raise InputError("its values are too large to square")
     ranges = tuple(
         (levels.values[low].item(), levels.values[high - 1].item()) if high > low else None
-        for low, high in zip(bounds[:-1], bounds[1:], strict=True)
+        for low, high in pairwise(bounds)
     )
     return Classes(means, np.diff(np.append(0, np.cumsum(levels.counts))[bounds]), sse, ranges)
 

@@ -9,7 +9,7 @@ import numpy as np
 from imgquant.imaging.histogram import ColorTable, remap
 from imgquant.imaging.matching import Matcher
 from imgquant.imaging.smoothness import smoothness
-from imgquant.imaging.spaces import Space, luma, space_for
+from imgquant.imaging.spaces import PREMULTIPLIED, Space, luma, space_for
 from imgquant.imaging.wavefront import Trail, wavefronts
 from imgquant.model import (
     CLEAR,
@@ -29,7 +29,6 @@ from imgquant.model import (
 FINE_CARRY = 0.8
 FINE_SPACING, COARSE_SPACING = 50, 120
 LEAST_LIMIT = 32
-PREMULTIPLIED = Space("rgb", alpha=True)
 
 
 def dither(
@@ -84,8 +83,7 @@ def _ordered(pixels: Pixels, colors: Pixels, exact: np.ndarray, mixer: "_Mixer")
             mixes[part, turn] = ranks.take(np.where(exact[part] < 0, found, exact[part]))
         mixes[part] = by_luma.take(np.sort(mixes[part], axis=1, kind="stable"))
 
-    height, width = pixels.shape
-    pattern = bayer[:, np.arange(width) % side]
+    pattern = bayer[:, np.arange(pixels.shape[1]) % side]
     numbers = ColorTable(colors, np.arange(len(colors), dtype=np.int32), pixels.size)
     indices = np.empty(pixels.shape, np.uint8)
     for rows in strips(pixels.shape):

@@ -33,9 +33,11 @@ from imgquant.options import MAX_COLORS, PaletteOptions
 
 EFFORTS = {
     "fast": Effort(1000, 12, steps=4, stall=2e-3, breaths=0, patience=0, starts=1, polish=1),
-    "balanced": Effort(1500, 25, steps=4, stall=1e-3, breaths=3, patience=2, starts=1, polish=3),
+    "balanced": Effort(1500, 25, steps=4, stall=1e-3, breaths=6, patience=4, starts=1, polish=3),
     "best": Effort(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=3, polish=40),
 }
+ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so we take fewer
+ICON_EFFORT = Effort(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
 FLAT_SHARE = 0.02  # of the visible pixels
 ACCENT_DISTANCE = 50  # an accent is this far from its entry,
 ACCENT_RATIO = 10  # and this many times the RMS error,
@@ -70,7 +72,7 @@ def given_palette(colors: Histogram, entries: Pixels, space: str) -> Palette:
 
 
 def fewest_colors(colors: Histogram, options: PaletteOptions) -> int:
-    """The entries that it takes to keep the given colors, and clear and opaque pixels as they are."""
+    """The entries needed to keep the given colors, and clear and opaque pixels as they are."""
     keeps_opaque = any(color[3] == 255 for color in options.keep)
     unserved = not keeps_opaque if colors.values[-1] >= OPAQUE else not options.keep
     return (
@@ -122,8 +124,20 @@ def tidy(palette: Palette) -> Palette:
     order = np.concatenate([np.arange(pinned), free])
     renumbered = np.zeros(256, np.uint8)
     renumbered[order] = np.arange(len(order))
-    labels = np.frombuffer(bytearray(labels).translate(renumbered), np.uint8).reshape(labels.shape)
+    labels = np.frombuffer(bytearray(labels).translate(renumbered.tobytes()), np.uint8).reshape(
+        labels.shape
+    )
     return palette._replace(entries=entries[order], labels=labels)
+
+
+def _effort(level: str, k: int, pixels: int) -> Effort:
+    effort = EFFORTS[level]
+    if level != "balanced":
+        return effort
+    if pixels <= ICON_PIXELS:
+        return ICON_EFFORT
+    # Among many centers, one breath mends many places at once.
+    return effort._replace(breaths=max(2, effort.breaths * 24 // max(k, 24)))
 
 
 class _Fitter:
@@ -137,7 +151,7 @@ class _Fitter:
         self.pinned = self.space.points(pinned[len(self.aside) :]).astype(np.float64)
         self.k = k - len(self.aside)
         self.options = options
-        self.effort = EFFORTS[options.effort or "balanced"]
+        self.effort = _effort(options.effort or "balanced", k, int(colors.counts.sum()))
         self.steps: list[Step] = []
         self.gray = not (self.space.alpha or options.keep or options.bits) and is_gray(self.colors)
 
@@ -163,29 +177,25 @@ class _Fitter:
 
     def fit(self, weights: Floats) -> tuple[Cloud, Fit]:
         """Storable centers, all used, and the cloud that they were fitted to."""
-        options, pinned = self.options, len(self.pinned)
         cloud = ColorCloud(self.colors, weights, self.space)
-        free: Cloud = cloud
-        if self.space.alpha or options.textbook:
-            free = Cloud(cloud.points, weights)
         self.steps = []
         polish = 0
-        if options.textbook:
-            centers = textbook(
-                free, self.k, options, self.pinned, pinned=True, trace=self.steps
-            ).centers
+        if self.options.textbook:
+            plain = Cloud(cloud.points, weights)
+            run = textbook(plain, self.k, self.options, self.pinned, pinned=True, trace=self.steps)
+            centers = self.make_opaque(plain, run.centers)
         elif self.gray:
             levels = cloud.points[:, 0].astype(np.float64)
             starts, _ = optimal_runs(levels, weights, self.k, whole=self.space.name == "rgb")
-            centers, _ = cloud.means(
-                starts.searchsorted(np.arange(len(cloud)), "right") - 1, self.k
-            )
+            labels = starts.searchsorted(np.arange(len(cloud)), "right") - 1
+            centers, _ = cloud.means(labels, self.k)
         else:
-            centers = search(free, self.k, self.effort, options.seed or 0, self.pinned)
-            polish = self.effort.polish
-        if self.space.alpha:
-            centers = self.make_opaque(free, centers)
-        return cloud, self.polish(cloud, centers, polish, pinned)
+            rough: Cloud = cloud
+            if self.space.precision != np.float32:  # only the last steps need to be exact
+                rough = Cloud(cloud.points, weights, np.float32)
+            centers = search(rough, self.k, self.effort, self.options.seed or 0, self.pinned)
+            centers, polish = self.make_opaque(rough, centers), self.effort.polish
+        return cloud, self.polish(cloud, centers, polish, len(self.pinned))
 
     def polish(self, cloud: Cloud, centers: Floats, steps: int, pinned: int) -> Fit:
         """Lloyd steps on every color, against the rounded entries that will be stored."""
@@ -198,19 +208,19 @@ class _Fitter:
 
     def make_opaque(self, cloud: Cloud, centers: Floats) -> Floats:
         """Raise a center's alpha to 255 where that costs less than evicting its opaque colors."""
-        k, opaque = len(centers), self.colors >= OPAQUE
-        if not opaque.any():
+        k, opaque, solid = len(centers), self.colors >= OPAQUE, self.space.solid
+        if not (self.space.alpha and opaque.any()):
             return centers
         fit = assign(cloud, centers)
         eviction = cloud.second_nearest(centers, fit.labels) * cloud.weights - fit.errors
         saved = np.bincount(fit.labels[opaque], eviction[opaque], k)
-        saved -= np.bincount(fit.labels, cloud.weights, k) * np.square(255 - centers[:, 3])
+        saved -= np.bincount(fit.labels, cloud.weights, k) * np.square(solid - centers[:, 3])
         saved[: len(self.pinned)] = -np.inf
         centers = centers.copy()
-        centers[saved > 0, 3] = 255
-        if not (centers[:, 3] >= 255).any():
+        centers[saved > 0, 3] = solid
+        if not (centers[:, 3] >= solid).any():
             free = len(self.pinned)
-            centers[free + centers[free:, 3].argmax(), 3] = 255
+            centers[free + centers[free:, 3].argmax(), 3] = solid
         return centers
 
     def lost_accents(self, cloud: Cloud, fit: Fit) -> Mask | None:

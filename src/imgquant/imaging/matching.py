@@ -15,11 +15,12 @@ class ColorCloud(Cloud):
     def __init__(self, colors: Pixels, weights: Floats | None, space: Space) -> None:
         super().__init__(space.points(colors), weights, space.precision)
         self.opaque = colors >= OPAQUE if space.alpha else None
+        self.solid = space.solid
 
     def nearest(self, centers: Floats) -> tuple[Ints, Floats]:
         labels, distances = super().nearest(centers)
         if self.opaque is not None:
-            solid = centers[:, 3] == 255
+            solid = centers[:, 3] == self.solid
             strays = (self.opaque & ~solid.take(labels)).nonzero()[0]
             if len(strays):
                 found, distances[strays] = Cloud(self.points[strays]).nearest(centers[solid])
@@ -29,7 +30,7 @@ class ColorCloud(Cloud):
     def means(self, labels: Ints, k: int) -> tuple[Floats, Floats]:
         means, masses = super().means(labels, k)
         if self.opaque is not None:
-            means[labels[self.opaque], 3] = 255
+            means[labels[self.opaque], 3] = self.solid
         return means, masses
 
 

@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-from imgquant.imaging.spaces import Space
+from imgquant.imaging.spaces import PREMULTIPLIED
 from imgquant.model import OPAQUE, Bytes, Histogram, Ints, Pixels, strips, unpack
 
 
 def squared_errors(source: Pixels, result: Pixels) -> np.ndarray:
     """The squared distance between each pair of colors, both of shape (n,)."""
     if min(source.min(), result.min()) < OPAQUE:
-        space = Space("rgb", alpha=True)
-        gaps = space.points(source).T - space.points(result).T
+        gaps = PREMULTIPLIED.points(source).T - PREMULTIPLIED.points(result).T
         return np.asarray(np.einsum("dn,dn->n", gaps, gaps))
     one, other = unpack(source), unpack(result)
     squares = np.square(np.maximum(one, other) - np.minimum(one, other), dtype=np.uint16)

@@ -37,6 +37,15 @@ LMS_TO_LAB = 255 * np.array([  # scaled to the range of RGB, so that thresholds 
 ])  # fmt: skip
 
 
+# Colors are premultiplied around mid-gray, and alpha is scaled, so that squared distance is the
+# mean of the squared errors over black and over white. Plain premultiplied RGBA favors black.
+ALPHA_AXES = {
+    "rgb": (np.array([[127.5], [127.5], [127.5]]), 3**0.5 / 2),
+    "oklab": (np.array([[127.5], [0], [0]]), 0.5),
+    "premultiplied": (np.zeros((3, 1)), 1.0),
+}
+
+
 class Space(NamedTuple):
     """RGB or Oklab. With `alpha`, the three are premultiplied and alpha is a fourth."""
 
@@ -49,6 +58,11 @@ class Space(NamedTuple):
         """What it takes to find the true nearest entry."""
         return np.float32 if self.name == "rgb" and not self.alpha else np.float64
 
+    @property
+    def solid(self) -> float:
+        """The fourth coordinate of opaque colors."""
+        return 255 * ALPHA_AXES[self.name][1]
+
     def points(self, colors: Pixels) -> Floats:
         """Colors (n,) as points (n, 3) or (n, 4), stored a channel at a time."""
         channels = unpack(colors).T
@@ -58,13 +72,19 @@ class Space(NamedTuple):
             cones = np.cbrt(_mix(RGB_TO_LMS, SRGB_TO_LINEAR.take(channels[:3])))
             points[:3] = _mix(LMS_TO_LAB, cones)
         if self.alpha:
+            middle, scale = ALPHA_AXES[self.name]
+            points[:3] -= middle
             points[:3] *= points[3] / 255
+            points[3] *= scale
         return points.T
 
     def colors(self, centers: Floats) -> Pixels:
         """The storable color nearest each center."""
-        alpha = np.rint(centers[:, 3].clip(0, 255)) if self.alpha else np.full(len(centers), 255)
-        straight = centers.T[:3] * (255 / np.maximum(alpha, 1))
+        straight, alpha = centers.T[:3], np.full(len(centers), 255)
+        if self.alpha:
+            middle, scale = ALPHA_AXES[self.name]
+            alpha = np.rint((centers[:, 3] / scale).clip(0, 255))
+            straight = straight * (255 / np.maximum(alpha, 1)) + middle
         if self.name == "oklab":
             cones = _mix(np.linalg.inv(LMS_TO_LAB), straight) ** 3
             straight = linear_to_srgb(_mix(np.linalg.inv(RGB_TO_LMS), cones))
@@ -80,6 +100,9 @@ class Space(NamedTuple):
         return self.points(self.colors(centers)).astype(np.float64)
 
 
+PREMULTIPLIED = Space("premultiplied", alpha=True)
+
+
 def space_for(name: str, *palettes: Pixels, bits: tuple[int, ...] | None = None) -> Space:
     """The space that tells all these colors apart: it has alpha if any of them is soft."""
     return Space(name, any(is_soft(colors).any() for colors in palettes), bits)
@@ -93,14 +116,16 @@ def is_soft(pixels: Pixels) -> Mask:
 def luma(pixels: Pixels) -> Ints:
     """Rec. 601 brightness, in 65,536ths of a level."""
     red, green, blue = LUMA
-    return (pixels & 255) * red + (pixels >> 8 & 255) * green + (pixels >> 16 & 255) * blue
+    total: Ints = (pixels & 255) * red + (pixels >> 8 & 255) * green + (pixels >> 16 & 255) * blue
+    return total
 
 
 def _mix(matrix: Floats, channels: Floats) -> Array:
-    return np.einsum("ij,jn->in", matrix, channels)  # unlike BLAS, the same sums for every column
+    """A matrix product that, unlike BLAS's, sums every column in the same order."""
+    return np.asarray(np.einsum("ij,jn->in", matrix, channels))
 
 
 @cache
 def _nearest_levels(bits: int) -> Bytes:
     levels = np.array(grid_levels(bits), np.uint8)
-    return levels[np.abs(np.arange(256)[:, None] - levels).argmin(axis=1)]
+    return np.asarray(levels[np.abs(np.arange(256)[:, None] - levels).argmin(axis=1)])

@@ -64,5 +64,5 @@ def _refit(pixels: Pixels, indices: Bytes, palette: Palette, space: Space) -> Pi
         sums += sum_by_label(space.points(pixels[rows].ravel()).T, labels, k)
         counts += np.bincount(labels, minlength=k)
     means = (sums / np.maximum(counts, 1)).T
-    means[palette.entries >= OPAQUE, 3:] = 255
+    means[palette.entries >= OPAQUE, 3:] = space.solid
     return np.where(np.isin(palette.entries, palette.held), palette.entries, space.colors(means))

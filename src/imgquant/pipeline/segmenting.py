@@ -46,6 +46,7 @@ def segment_image(
     image: Measurements | Picture, options: SegmentOptions, shared: Thresholds | None = None
 ) -> Segmentation:
     """Classify every pixel, by thresholds that are given, shared, or found for this image."""
+    cuts: tuple[float, ...] | None
     if isinstance(image, Picture):
         valid, opaque = image.visible, image.pixels | OPAQUE
         counted = histogram(opaque, valid)

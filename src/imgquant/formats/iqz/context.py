@@ -12,7 +12,7 @@ import numpy as np
 
 from imgquant.errors import InputError
 from imgquant.formats.iqz import rans
-from imgquant.formats.iqz.predictor import Predictor, digit_bits, digit_contexts
+from imgquant.formats.iqz.predictor import KNOWN, Predictor, digit_bits, digit_contexts
 from imgquant.model import Array, Bytes, strips
 
 # Together these bound a decoder's steps per pixel, whatever the image's shape.
@@ -20,11 +20,13 @@ MIN_SIDE = 64
 MIN_LANES = 32
 MAX_LANES = 8192
 MIN_PIXELS = 10_000  # below this, the lanes' states cost what the model saves
-BYTES_PER_LANE = 300  # a lane wastes about three bytes, so this spends 1% on speed
+BYTES_PER_LANE = 150  # a lane wastes about three bytes, so this spends up to 2% on speed
 BATCH_PIXELS = 40_000  # between two updates of the model
 
-NEIGHBORS = {"W": (1, 0), "NE": (1, 1), "N": (2, 1), "NW": (3, 1), "WW": (2, 0), "NN": (4, 2)}
-BACK, UP = 4, 2  # each neighbor is so many (columns back, lines up), and these are the most
+# Where the neighbors in `KNOWN` lie, as (columns back, lines up), and the most of each.
+NEIGHBORS = ((1, 0), (1, 1), (2, 1), (3, 1), (2, 0), (4, 2))
+BACK, UP = 4, 2
+BAND, HIGH = KNOWN.index("band"), KNOWN.index("high")
 
 
 class _Columns:
@@ -43,24 +45,26 @@ class _Columns:
         """The columns between updates: few at first, while the model knows little."""
         done = 0
         while done < self.count:
-            size = max(1, min(done // 4, BATCH_PIXELS // self.lines, self.count - done))
+            size = max(1, min(done // 2, BATCH_PIXELS // self.lines, self.count - done))
             yield range(done, done + size)
             done += size
 
-    def neighbors(self, first: int, end: int) -> dict[str, Array]:
-        """What the contexts are made of, for these columns' pixels in order."""
-        block = self._padded[first : end + BACK].astype(np.uint16)
-        return {"band": np.concatenate([self._bands] * (end - first))} | {
-            name: block[BACK - back : -back, UP - up : UP - up + self.lines].ravel()
-            for name, (back, up) in NEIGHBORS.items()
-        }
+    def known(self, first: int, end: int) -> Array:
+        """The rows of `KNOWN` for these columns' pixels, in order. The high digit is to come."""
+        known = np.empty((len(KNOWN), end - first, self.lines), np.uint16)
+        for row, (back, up) in enumerate(NEIGHBORS):
+            known[row] = self._padded[
+                first + BACK - back : end + BACK - back, UP - up : UP - up + self.lines
+            ]
+        known[BAND] = self._bands
+        return known.reshape(len(KNOWN), -1)
 
 
 def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
     """The coded indices, or None if this method does not get below `to_beat` bytes."""
     if min(indices.shape) < MIN_SIDE or indices.size < MIN_PIXELS:
         return None
-    columns = _Columns(*indices.shape, colors)
+    columns = _Columns(len(indices), indices.shape[1], colors)
     pixels, lines = indices.reshape(-1), columns.lines
     for part in _tiles(lines):
         piece = pixels[part.start * columns.count : part.stop * columns.count]
@@ -71,17 +75,17 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
     digits = len(columns.predictors)
     starts, frequencies = np.empty((2, digits, columns.cells.size), np.uint16)
     for batch in columns.batches():
-        neighbors = columns.neighbors(batch.start, batch.stop)
+        known = columns.known(batch.start, batch.stop)
         own = columns.cells[batch.start : batch.stop].ravel()
         run = slice(batch.start * lines, batch.stop * lines)
         for digit, predictor in enumerate(columns.predictors):
             symbols = own >> columns.bits * (digits - 1 - digit) & predictor.radix - 1
-            rows = predictor.rows(neighbors)
+            rows = predictor.rows(known)
             starts[digit, run], frequencies[digit, run] = _intervals(
                 predictor.predict(rows), symbols
             )
             predictor.learn(rows, symbols)
-            neighbors["high"] = symbols
+            known[HIGH] = symbols
 
     sample = frequencies[:, ::97].astype(np.float32)
     stream_bytes = float(np.log2(rans.TOTAL / sample).mean()) * indices.size / 8
@@ -105,11 +109,11 @@ def decode(data: bytes, height: int, width: int, colors: int) -> Bytes:
     for batch in columns.batches():
         seen: list[list[tuple[Array, Bytes]]] = [[] for _ in decoders]
         for column in batch:
-            neighbors = columns.neighbors(column, column + 1)
+            known = columns.known(column, column + 1)
             own = columns.cells[column]
             for predictor, decoder, kept in zip(columns.predictors, decoders, seen, strict=True):
-                rows = predictor.rows(neighbors)
-                neighbors["high"] = symbols = _read_symbols(predictor.predict(rows), decoder, lanes)
+                rows = predictor.rows(known)
+                known[HIGH] = symbols = _read_symbols(predictor.predict(rows), decoder, lanes)
                 own[:] = own * predictor.radix + symbols
                 kept.append((rows, symbols))
         for predictor, kept in zip(columns.predictors, seen, strict=True):
@@ -126,15 +130,17 @@ def _tiles(lines: int) -> Iterator[slice]:
     return strips((lines, 1), 128)  # transposing a few lines at a time stays in the cache
 
 
-def _intervals(sums: Array, symbols: Bytes) -> tuple[Array, Array]:
+def _intervals(sums: Array, symbols: Array) -> tuple[Array, Array]:
     """Each symbol's start and frequency, from running sums (n, radix) of its counts."""
-    totals = sums[:, -1].astype(np.uint32)
     cells = np.arange(0, sums.size, sums.shape[1])
     cells += symbols
-    ends = sums.take(cells) * np.uint32(rans.TOTAL) // totals
+    edges = np.empty((2, len(sums)), np.uint32)
+    edges[1] = sums.take(cells)
     cells -= 1
-    starts = sums.take(cells) * symbols.astype(bool) * np.uint32(rans.TOTAL) // totals
-    return starts, ends - starts
+    edges[0] = sums.take(cells) * symbols.astype(bool)
+    edges <<= rans.PRECISION
+    edges //= sums[:, -1].astype(np.uint32)
+    return edges[0], edges[1] - edges[0]
 
 
 def _read_symbols(all_sums: Array, decoder: rans.Decoder, lanes: int) -> Bytes:

@@ -14,6 +14,9 @@ import numpy as np
 
 from imgquant.model import Array, Ints
 
+# What is known of a pixel: its neighbors' indices, its band of 128 lines, and its own high digit.
+KNOWN = ("W", "NE", "N", "NW", "WW", "NN", "band", "high")
+
 
 class Context(NamedTuple):
     factors: Mapping[str, int]  # a row's number is the neighbors times these, modulo `rows`
@@ -53,11 +56,9 @@ class Predictor:
 
     def __init__(self, contexts: tuple[Context, ...], radix: int) -> None:
         self.radix = radix
-        names = dict.fromkeys(name for context in contexts for name in context.factors)
-        self._factors = [
-            (name, np.array([[context.factors.get(name, 0)] for context in contexts], np.uint16))
-            for name in names
-        ]
+        factors = [[context.factors.get(name, 0) for name in KNOWN] for context in contexts]
+        self._used = np.flatnonzero(np.any(factors, axis=0))
+        self._factors = np.array(factors, np.uint16)[:, self._used]
         sizes = np.array([context.rows for context in contexts])
         self._masks = (sizes - 1).astype(np.uint16)[:, None]
         self._bounds = np.append(0, np.cumsum(sizes))
@@ -68,11 +69,9 @@ class Predictor:
         self._sums[: sizes[0]] = self._prior
         self._slots = np.empty(len(self._sums), np.intp)
 
-    def rows(self, neighbors: Mapping[str, Array]) -> Ints:
-        """The rows (3, n) that the neighbors, each of shape (n,), select."""
-        keys, *others = (neighbors[name] * factors for name, factors in self._factors)
-        for other in others:
-            keys += other
+    def rows(self, known: Array) -> Ints:
+        """The rows (3, n) that are selected by what is `KNOWN` of each pixel, one row each."""
+        keys = np.einsum("ck,kn->cn", self._factors, known.take(self._used, axis=0))
         keys &= self._masks
         rows: Ints = keys.astype(np.intp)
         rows += self._bounds[:-1, None]
@@ -80,7 +79,7 @@ class Predictor:
 
     def predict(self, rows: Ints) -> Array:
         """For each pixel and symbol (n, radix), the counts of that symbol and all lower ones."""
-        sums = self._sums.take(rows[0], axis=0)
+        sums: Array = self._sums.take(rows[0], axis=0)
         for more in rows[1:]:
             sums += self._sums.take(more, axis=0)
         return sums

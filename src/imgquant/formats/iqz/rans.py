@@ -40,13 +40,13 @@ def encode(starts: Array, frequencies: Array, lanes: int) -> list[bytes]:
         for saved, spills, most, share, rest, offset in zip(*rows, strict=True):
             saved[:] = states
             np.greater(states, most, spills)
-            np.putmask(states, spills, states >> word_bits)
+            states >>= spills * word_bits
             states += states // share * rest + offset
         for stream, kept in enumerate(words):
             own = slice(stream * lanes, (stream + 1) * lanes)
             kept.append(before[:, own].compress(full[:, own].ravel()).astype("<u2"))
     return [
-        b"".join([final.astype("<u4"), *reversed(kept)])
+        final.astype("<u4").tobytes() + np.concatenate(kept[::-1]).tobytes()
         for final, kept in zip(states.reshape(streams, lanes), words, strict=True)
     ]
 

@@ -1,0 +1,1 @@
+"""Measurements of imgquant beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,67 @@
+"""Throughput over many files, and one enormous file."""
+
+import shlex
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks import measure
+from benchmarks.measure import as_png, median, race, speedup
+
+
+def throughput(files: list[Path], settings: Namespace) -> None:
+    """the folder twice over on two cores, beside xargs -P2 pngquant"""
+    (folder := settings.scratch / "in").mkdir()
+    for n, file in enumerate(files * 2):
+        shutil.copy(as_png(file, settings.scratch), folder / f"{n}.png")
+    _race(folder, settings)
+
+
+def icons(files: list[Path], settings: Namespace) -> None:
+    """the same on 1,000 crops of the images, shrunk to 64x64"""
+    (folder := settings.scratch / "in").mkdir()
+    rng = np.random.default_rng(0)
+    images = [Image.open(file).convert("RGBA") for file in files]
+    for n in range(1000):
+        image = images[n % len(images)]
+        left, top, right, bottom = rng.uniform(0, 0.2, 4) * np.tile(image.size, 2)
+        box = (left, top, image.width - right, image.height - bottom)
+        image.resize((64, 64), box=box).save(folder / f"{n}.png")
+    _race(folder, settings)
+
+
+def huge(files: list[Path], settings: Namespace) -> None:
+    """the first image tiled to 20 and to 200 megapixels"""
+    tile = np.asarray(Image.open(files[0]).convert("RGB"))
+    source, png, iqz = (settings.scratch / name for name in ("in.jpg", "out.png", "out.iqz"))
+    for height, width in (3873, 5164), (12247, 16330):
+        padding = ((0, max(0, height - tile.shape[0])), (0, max(0, width - tile.shape[1])), (0, 0))
+        Image.fromarray(np.pad(tile, padding, "symmetric")[:height, :width]).save(
+            source, quality=92
+        )
+        for k in settings.ks:
+            cost = measure.run(*measure.compress(source, k, png, iqz))
+            per_pixel = cost.megabytes * 1e6 / (height * width)
+            print(
+                f"{width}x{height}, K = {k}: {cost.seconds:.1f} s, {per_pixel:.1f} bytes per pixel"
+            )
+
+
+def _race(folder: Path, settings: Namespace) -> None:
+    out = settings.scratch / "out"
+    here, there = shlex.quote(str(folder)), shlex.quote(str(out))
+    fresh = f"rm -rf {there}; mkdir {there}; cd {here};"
+    for k in settings.ks:
+        ours = f"{fresh} {measure.IMGQUANT} compress . -k {k} -q -j 2 -d {there}"
+        lines = {
+            "pngquant": f"{fresh} ls | xargs -P2 -I@ {measure.PNGQUANT} --nofs {k} -o {there}/@ @",
+            "PNG alone": f"{ours} --format png",
+            "both files": ours,
+        }
+        costs = race({name: ["sh", "-c", line] for name, line in lines.items()}, settings.repeat)
+        for name, cost in costs.items():
+            ratio = speedup(cost, costs["pngquant"])
+            print(f"K = {k:<3} {name:10} {median(cost).seconds:6.2f} s  {ratio:.2f}x", flush=True)

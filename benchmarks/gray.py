@@ -1,0 +1,55 @@
+"""Segmentation."""
+
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks import measure
+from benchmarks.measure import Cost, median, race, speedup
+
+# The least that any segmenter must do: decode the image, and write an image of the labels.
+FLOOR = """
+import sys
+import numpy as np
+from PIL import Image
+values = np.asarray(Image.open(sys.argv[1]))
+labels = Image.fromarray(np.load(sys.argv[2]))
+labels.putpalette(bytes(range(24)))
+labels.save(sys.argv[3])
+"""
+
+
+def gray(files: list[Path], settings: Namespace) -> None:
+    """segment on the first image beside multi-Otsu, and on it enlarged to 20 MP of 16 bits"""
+    from skimage.filters import threshold_multiotsu
+
+    out, deep, labels = (settings.scratch / name for name in ("out.png", "deep.png", "labels.npy"))
+    image = Image.open(files[0]).convert("L")
+    ours, theirs = [], []
+    for _ in range(settings.repeat):
+        ours.append(measure.run(measure.IMGQUANT, "segment", files[0], "-k", 5, "-qf", "-o", out))
+        start = time.perf_counter()
+        threshold_multiotsu(np.asarray(image), 5)
+        theirs.append(Cost(time.perf_counter() - start, 0))
+    print(
+        f"K = 5: {median(ours).seconds:.2f} s, multi-Otsu {median(theirs).seconds:.2f} s, {speedup(ours, theirs):.1f}x"
+    )
+
+    values = np.asarray(image.convert("F").resize((5164, 3873), Image.Resampling.BICUBIC)) * 257
+    values += np.random.default_rng(0).normal(0, 100, values.shape)
+    Image.fromarray(values.clip(0, 65535).astype(np.uint16)).save(deep)
+    segment = [measure.IMGQUANT, "segment", deep, "-k", 8, "-qf", "-o", out]
+    measure.run(*segment)
+    np.save(labels, np.asarray(Image.open(out)))
+    costs = race(
+        {"ours": segment, "floor": [sys.executable, "-c", FLOOR, deep, labels, out]},
+        settings.repeat,
+    )
+    ratio = speedup(costs["floor"], costs["ours"])
+    print(
+        f"20 MP, K = 8: {median(costs['ours']).seconds:.2f} s, {ratio:.2f} times decoding and writing"
+    )
