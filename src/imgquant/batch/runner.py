@@ -98,9 +98,10 @@ class Runner(contextlib.ExitStack):
         """For each job in order, the result of the work, or its error."""
         pending: deque[tuple[File, Callable[..., Any]]] = deque()
         for job in jobs:
-            task = Task(work, self._file(job.input), options)
-            result = self._executor.submit(task, None).result if self._executor else task
-            pending.append((task.file, result))
+            file = self._file(job.input)
+            task: Callable[..., Any] = Task(work, file, options)
+            result = self._executor.submit(task).result if self._executor else task
+            pending.append((file, result))
             if len(pending) > self._workers * QUEUED_PER_WORKER:
                 yield _settle(*pending.popleft())
         while pending:

@@ -17,6 +17,7 @@ from imgquant.model import (
     PIXEL,
     Bytes,
     Floats,
+    Mask,
     Pixels,
     is_gray,
     pack,
@@ -41,7 +42,7 @@ def dither(
         return remap(pixels, colors, nearest)
     mixer = _Mixer(entries, space_for(space, colors, entries), strength)
     if method == "ordered":
-        return _ordered(pixels, colors, np.where(exact, nearest, -1), mixer)
+        return _ordered(pixels, colors, nearest, exact, mixer)
     openness = remap(pixels, colors, ~exact * np.uint8(255))
     if method == "auto":
         openness &= smoothness(pixels, mixer.spacing)
@@ -66,7 +67,7 @@ def _diffuse(pixels: Pixels, indices: Bytes, openness: Bytes, mixer: "_Mixer") -
     return indices
 
 
-def _ordered(pixels: Pixels, colors: Pixels, exact: np.ndarray, mixer: "_Mixer") -> Bytes:
+def _ordered(pixels: Pixels, colors: Pixels, nearest: Bytes, exact: Mask, mixer: "_Mixer") -> Bytes:
     """Pattern dithering: each color becomes a list of entries with its mean, dark to bright,
     and a Bayer matrix says which of them each place shows."""
     side = 8 if mixer.spacing > COARSE_SPACING else 4  # wide steps need more shades between
@@ -80,7 +81,7 @@ def _ordered(pixels: Pixels, colors: Pixels, exact: np.ndarray, mixer: "_Mixer")
         errors: Floats = np.zeros((len(colors[part]), 4), np.float32)
         for turn in range(bayer.size):
             found, errors = mixer.choose(colors[part], errors * mixer.carry)
-            mixes[part, turn] = ranks.take(np.where(exact[part] < 0, found, exact[part]))
+            mixes[part, turn] = ranks.take(np.where(exact[part], nearest[part], found))
         mixes[part] = by_luma.take(np.sort(mixes[part], axis=1, kind="stable"))
 
     pattern = bayer[:, np.arange(pixels.shape[1]) % side]

@@ -15,6 +15,7 @@ from imgquant.clustering.search import RELAX, Effort, search
 from imgquant.clustering.textbook import textbook
 from imgquant.errors import InputError
 from imgquant.imaging.matching import ColorCloud, match
+from imgquant.imaging.metrics import squared_errors
 from imgquant.imaging.spaces import luma, space_for
 from imgquant.model import (
     CLEAR,
@@ -39,7 +40,7 @@ EFFORTS = {
 ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so we take fewer
 ICON_EFFORT = Effort(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
 FLAT_SHARE = 0.02  # of the visible pixels
-ACCENT_DISTANCE = 50  # an accent is this far from its entry,
+ACCENT_DISTANCE = 50  # an accent is this far from its entry in RGB,
 ACCENT_RATIO = 10  # and this many times the RMS error,
 ACCENT_PIXELS = 48  # and covers so many pixels
 ACCENT_BOOST = 4
@@ -160,7 +161,7 @@ class _Fitter:
         accents = flats = np.zeros(len(self.colors), bool)
         if careful:
             for _ in range(0 if self.gray else ACCENT_ROUNDS):
-                if (lost := self.lost_accents(cloud, fit)) is None:
+                if (lost := self.lost_accents(fit)) is None:
                     break
                 accents = accents | lost
                 cloud, fit = self.fit(np.where(lost, ACCENT_BOOST, 1) * cloud.weights)
@@ -223,9 +224,9 @@ class _Fitter:
             centers[free + centers[free:, 3].argmax(), 3] = solid
         return centers
 
-    def lost_accents(self, cloud: Cloud, fit: Fit) -> Mask | None:
+    def lost_accents(self, fit: Fit) -> Mask | None:
         """The colors left glaringly far from their entry, if there are enough to be seen."""
-        distances = fit.errors / cloud.weights
+        distances = squared_errors(self.colors, self.space.colors(fit.centers).take(fit.labels))
         typical = (distances * self.counts).sum() / self.counts.sum()
         lost = distances > max(ACCENT_DISTANCE**2, ACCENT_RATIO**2 * typical)
         return lost if self.counts[lost].sum() >= ACCENT_PIXELS else None

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from imgquant.imaging.spaces import PREMULTIPLIED
-from imgquant.model import OPAQUE, Bytes, Histogram, Ints, Pixels, strips, unpack
+from imgquant.model import OPAQUE, Bytes, Floats, Histogram, Ints, Pixels, strips, unpack
 
 
-def squared_errors(source: Pixels, result: Pixels) -> np.ndarray:
+def squared_errors(source: Pixels, result: Pixels) -> Floats:
     """The squared distance between each pair of colors, both of shape (n,)."""
     if min(source.min(), result.min()) < OPAQUE:
         gaps = PREMULTIPLIED.points(source).T - PREMULTIPLIED.points(result).T

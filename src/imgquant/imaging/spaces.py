@@ -30,7 +30,7 @@ RGB_TO_LMS = np.array([
     [0.2119034982, 0.6806995451, 0.1073969566],
     [0.0883024619, 0.2817188376, 0.6299787005],
 ])  # fmt: skip
-LMS_TO_LAB = 255 * np.array([  # scaled to the range of RGB, so that thresholds suit both
+LMS_TO_LAB = 255 * np.array([  # scaled to the range of RGB
     [0.2104542553, 0.7936177850, -0.0040720468],
     [1.9779984951, -2.4285922050, 0.4505937099],
     [0.0259040371, 0.7827717662, -0.8086757660],
