@@ -32,7 +32,7 @@ class OutputError(ImgquantError, OSError):
     """An output that cannot or must not be written."""
 
 
-class MissingExtraError(ImgquantError, ImportError):
+class MissingExtraError(ImgquantError):
     """A feature whose optional dependency is not installed."""
 
 

@@ -23,7 +23,7 @@ PLUGINS = {"PNG": "Png", "JPEG": "Jpeg", "WebP": "WebP", "GIF": "Gif", "BMP": "B
 PLUGINS |= {"TIFF": "Tiff", "PNM": "Ppm", "AVIF": "Avif"}
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 LOW_BYTES = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-ORIENTATION = 0x0112
+ORIENTATION, X_RESOLUTION = 0x0112, 0x011A
 
 _PILLOW_SETTINGS = threading.Lock()
 
@@ -46,7 +46,13 @@ def decode(stream: BinaryIO, kind: str, options: Reading) -> Stored:
         chunks = png.check_chunks(stream) if kind == "PNG" else {}
         _seek(image, options)
         image.info["chunks"] = chunks
-        return _load(image, stream, kind)
+        stored = _load(image, stream, kind)
+        # Pillow leaves rows blank where the data ends early, so blank ones are worth a check.
+        if kind == "PNG" and not image.crop((0, image.height - 1, *image.size)).tobytes().strip(
+            b"\0"
+        ):
+            png.check_rows(stream)
+        return stored
 
 
 def adopt(image: Image.Image, options: Reading) -> Stored:
@@ -134,6 +140,8 @@ def _load(image: Any, stream: BinaryIO | None, kind: str) -> Stored:
     content: Image.Image | Samples = image
     if stream and kind == "PNM" and image.mode in ("L", "I") and image.tile[0].codec_name != "raw":
         content = _unscaled_pgm(image)
+    elif kind in ("PNM", "PNG") and image.mode == "I":  # 16 bits, widened
+        content = samples_of(np.asarray(image).astype(np.uint16))
     elif stream and layout == "LA;16B":  # its four bytes come through whole as RGBA
         _set_layout(image, "RGBA")
         content = samples_of(np.asarray(image).view(">u2"))
@@ -147,17 +155,24 @@ def _load(image: Any, stream: BinaryIO | None, kind: str) -> Stored:
     image.load()
 
     info = dict(image.info)
+    if kind == "JPEG" and not (info.get("jfif_unit") or X_RESOLUTION in _exif(image)):
+        info.pop("dpi", None)  # Pillow makes one up
     if (key := info.get("transparency")) is not None:
         if layout in ("L;2", "L;4") and key < (levels := 1 << int(layout[-1])):
             key *= 255 // (levels - 1)  # Pillow scales the pixels, but not their key
             content = samples_of(np.asarray(image))
         if isinstance(content, Samples) and content.alpha is None:
             content = content._replace(alpha=(content.channels != key).any(axis=2) * np.uint8(255))
+    orientation = _exif(image).get(ORIENTATION)
+    return Stored(content, info, orientation if isinstance(orientation, int) else 1)
+
+
+def _exif(image: Image.Image) -> dict[int, Any]:
     try:
-        orientation = int(image.getexif().get(ORIENTATION, 1))
+        exif = image.getexif()
+        return {tag: exif[tag] for tag in (ORIENTATION, X_RESOLUTION) if tag in exif}
     except (SyntaxError, TypeError, ValueError, struct.error):
-        orientation = 1  # viewers show a picture whose EXIF is broken as it is stored
-    return Stored(content, info, orientation)
+        return {}  # viewers show a picture whose EXIF is broken as it is stored
 
 
 def _layout(image: Any) -> str:

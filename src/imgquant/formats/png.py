@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import deflate
@@ -12,7 +13,8 @@ from imgquant.formats.signatures import PNG
 from imgquant.model import Appearance, Bytes, Indexed, strips
 
 COLOR_CHUNKS = {b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"cICP": 4}  # and their lengths
-GRAY, INDEXED = 0, 3
+GRAY, INDEXED = 0, 3  # color types
+CHANNELS = {GRAY: 1, 2: 3, INDEXED: 1, 4: 2, 6: 4}
 NONE, UP = 0, 2  # row filters
 READ_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 14
@@ -98,7 +100,25 @@ def encode_gray_png(levels: Bytes, depth: int, appearance: Appearance) -> bytes:
 
 def check_chunks(stream: BinaryIO) -> dict[bytes, bytes]:
     """Verify every checksum up to the end marker, and return the color chunks."""
-    found = {}
+    return {name: data for name, data in _pieces(stream) if COLOR_CHUNKS.get(name) == len(data)}
+
+
+def check_rows(stream: BinaryIO) -> None:
+    """Verify that the compressed data holds every row."""
+    inflater, lacking = zlib.decompressobj(), 0
+    for name, data in _pieces(stream):
+        if name == b"IHDR":
+            width, height, depth, kind = struct.unpack_from(">IIBB", data)
+            lacking = height * (1 + -(-width * depth * CHANNELS[kind] // 8))
+        while name == b"IDAT" and data and lacking > 0:
+            lacking -= len(inflater.decompress(data, READ_BYTES))
+            data = inflater.unconsumed_tail
+    if lacking > 0 and lacking > len(inflater.flush()):
+        raise InputError("it is a damaged PNG: its last rows are missing")
+
+
+def _pieces(stream: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+    """Each chunk's name and data, a long one in several pieces."""
     stream.seek(len(PNG))
     name = b""
     while name != b"IEND":
@@ -107,11 +127,9 @@ def check_chunks(stream: BinaryIO) -> dict[bytes, bytes]:
         for start in range(0, length, READ_BYTES):
             data = _read(stream, min(READ_BYTES, length - start))
             checksum = deflate.crc32(data, checksum)
-            if COLOR_CHUNKS.get(name) == length:
-                found[name] = data
+            yield name, data
         if int.from_bytes(_read(stream, 4)) != checksum:
             raise InputError("it is a damaged PNG: a checksum is wrong")
-    return found
 
 
 def _read(stream: BinaryIO, size: int) -> bytes:

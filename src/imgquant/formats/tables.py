@@ -23,7 +23,7 @@ SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie, the first
 HEAD_ROWS = 500
 CHUNK_ROWS = 10_000
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
-NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal mark, or thousands?
 DRESSED = re.compile(r"[-+(]?[$€£]? ?\d[\d.,' \u00a0\u202f]*[%$€£)]?")  # 1,234.5 or $3 or 40%
 
@@ -44,9 +44,9 @@ class _Row(NamedTuple):
 def parse_table(text: str, wanted: Sequence[str] | None = None) -> Table:
     """The numeric columns, or the `wanted` ones, given by name or by number from 0."""
     heads = {separator: _head(text, separator) for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda each: _digits_explained(heads[each]))
+    separator = max(SEPARATORS, key=lambda each: _explained(heads[each]))
     head = heads[separator]
-    if not _digits_explained(head):
+    if not any(_explained(head)):
         list(islice(_rows(text, ","), HEAD_ROWS))  # say so if the quoting is to blame
         raise InputError("it has no column of plain numbers")
     width = Counter(len(row.cells) for row in reversed(head) if _numbers(row)).most_common(1)[0][0]
@@ -102,16 +102,14 @@ def _rows(text: str, separator: str) -> Iterator[_Row]:
     started, line = False, 0
     try:
         for cells in reader:
-            first, line = line + 1, reader.line_num
-            if line > first and _swallows_rows(cells, separator):
+            if reader.line_num > line + 1 and _swallows_rows(cells, separator):
                 raise csv.Error("a quote is not closed")
+            first, line = line + 1, reader.line_num
             if "".join(cells).strip() and not (started and f"{cells[0]} ".startswith("# ")):
                 started = started or (not cells[0].startswith("#") and any(map(_is_number, cells)))
                 yield _Row(first, cells)
     except csv.Error as error:
-        raise InputError(
-            f"line {line + 1 if reader.line_num > line else first} is malformed: {error}"
-        ) from None
+        raise InputError(f"line {line + 1} is malformed: {error}") from None
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
@@ -136,8 +134,10 @@ def _numbers(row: _Row) -> list[str]:
     return [cell for cell in row.cells if _is_number(cell)]
 
 
-def _digits_explained(rows: list[_Row]) -> int:
-    return sum(sum(map(str.isdigit, cell)) for row in rows[-50:] for cell in _numbers(row))
+def _explained(rows: list[_Row]) -> tuple[int, int]:
+    """How well a separator does: the digits that end up in numbers, then how many numbers."""
+    numbers = [cell for row in rows[-50:] for cell in _numbers(row)]
+    return sum(map(str.isdigit, "".join(numbers))), len(numbers)
 
 
 def _kind(rows: Sequence[_Row], column: int) -> str:

@@ -116,4 +116,4 @@ def tints(count: int) -> Bytes:
     for n in range(count - len(colors)):  # hues a golden angle apart never repeat
         rgb = colorsys.hsv_to_rgb(n * 0.381966 % 1, 0.9 - n % 3 * 0.25, 0.95 - n % 5 * 0.12)
         colors.append(tuple(round(255 * channel) for channel in rgb))
-    return np.array(colors[:count], np.uint8)
+    return np.array(colors, np.uint8)[:count]

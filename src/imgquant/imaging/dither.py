@@ -9,7 +9,7 @@ import numpy as np
 from imgquant.imaging.histogram import ColorTable, remap
 from imgquant.imaging.matching import Matcher
 from imgquant.imaging.smoothness import smoothness
-from imgquant.imaging.spaces import PREMULTIPLIED, Space, luma, space_for
+from imgquant.imaging.spaces import LUMA, PREMULTIPLIED, Space, luma, space_for
 from imgquant.imaging.wavefront import Trail, wavefronts
 from imgquant.model import (
     CLEAR,
@@ -27,7 +27,7 @@ from imgquant.model import (
 
 # A fitted palette hugs the image's colors, so some error can never be paid back. It must fade,
 # or it builds up to off-color specks. Gray and coarse palettes need all of it to keep the tone.
-FINE_CARRY = 0.8
+FINE_CARRY = (0.85, 0.6)  # of the error in brightness, and in hue
 FINE_SPACING, COARSE_SPACING = 50, 120
 LEAST_LIMIT = 32
 
@@ -52,16 +52,17 @@ def dither(
 def _diffuse(pixels: Pixels, indices: Bytes, openness: Bytes, mixer: "_Mixer") -> Bytes:
     """Floyd-Steinberg, over the nearest `indices`. Pixels take `openness` / 255 of the error."""
     trail = Trail(len(pixels), np.float32, (4,))
-    shares = (np.arange(256, dtype=np.float32) * (mixer.carry / 255 / 16)).repeat(4).reshape(256, 4)
+    carry = mixer.carry / 16
+    shares = (np.arange(256, dtype=np.float32) / 255).repeat(4).reshape(256, 4)
     source, result, taking = pixels.ravel(), indices.ravel(), openness.ravel()
     for rows, places in wavefronts(*pixels.shape):
         west, northeast, north, northwest = trail.neighbors(rows)
-        own, taken = source[places].copy(), taking[places].copy()
-        carried = 7 * west + 3 * northeast + 5 * north + northwest
+        taken = taking[places].copy()
+        carried = (7 * west + 3 * northeast + 5 * north + northwest) @ carry
         carried *= shares.take(taken, axis=0)
-        found, errors = mixer.choose(own, carried)
-        shut = (taken == 0).nonzero()[0]
-        found[shut], errors[shut] = result[places].take(shut), 0
+        found, errors = mixer.choose(source[places].copy(), carried)
+        if len(shut := (taken == 0).nonzero()[0]):
+            found[shut], errors[shut] = result[places][shut], 0
         result[places] = found
         trail.push(rows, errors)
     return indices
@@ -80,7 +81,7 @@ def _ordered(pixels: Pixels, colors: Pixels, nearest: Bytes, exact: Mask, mixer:
     for part in strips((len(colors), 16)):
         errors: Floats = np.zeros((len(colors[part]), 4), np.float32)
         for turn in range(bayer.size):
-            found, errors = mixer.choose(colors[part], errors * mixer.carry)
+            found, errors = mixer.choose(colors[part], errors @ mixer.carry)
             mixes[part, turn] = ranks.take(np.where(exact[part], nearest[part], found))
         mixes[part] = by_luma.take(np.sort(mixes[part], axis=1, kind="stable"))
 
@@ -103,21 +104,23 @@ class _Mixer:
         points = PREMULTIPLIED.points(visible)
         gaps = np.sqrt(np.square(points[:, None] - points).sum(axis=2))
         self.spacing = float(np.median(np.sort(gaps)[:, 1])) if len(visible) > 1 else 0.0
-        self._matcher = Matcher(entries, space)
+        self._matcher = Matcher(entries, space._replace(exact=False))
         self._cube = _Cube(self._matcher, self.spacing)
         self._gray = None
         if len(visible) and is_gray(visible) and not self._soft:
             self._gray = np.arange(256).clip(points[:, 0].min(), points[:, 0].max()).astype(PIXEL)
-            carry, self._limit = 1.0, 255.0
+            coarseness, self._limit = 1.0, 255.0
         else:
-            carry = float(np.interp(self.spacing, (FINE_SPACING, COARSE_SPACING), (FINE_CARRY, 1)))
+            coarseness = float(np.interp(self.spacing, (FINE_SPACING, COARSE_SPACING), (0, 1)))
             self._limit = max(LEAST_LIMIT, 0.75 * self.spacing)
-        self.carry = carry * strength
+        brightness, hue = (share + (1 - share) * coarseness for share in FINE_CARRY)
+        self.carry = np.diag(np.array([hue, hue, hue, brightness], np.float32))  # errors @ carry
+        self.carry[:3, :3] += (brightness - hue) * np.array(LUMA)[:, None] / sum(LUMA)
+        self.carry *= strength
 
     def choose(self, colors: Pixels, carried: Floats) -> tuple[Bytes, Floats]:
         """Entries for colors (n,) with errors (n, 4) added, and the errors that then remain."""
-        wanted = np.minimum(carried, self._limit, out=carried)
-        np.maximum(wanted, -self._limit, out=wanted)
+        wanted = carried.clip(-self._limit, self._limit, out=carried)
         if self._soft:
             wanted += PREMULTIPLIED.points(colors)
             np.putmask(wanted[:, 3], colors >= OPAQUE, 255)
@@ -129,8 +132,7 @@ class _Mixer:
             if self._gray is not None:  # only brightness can be kept, within the palette's range
                 colors = self._gray.take(luma(colors) + 32768 >> 16) * 0x010101 | OPAQUE
             wanted += unpack(colors)
-            levels = np.maximum(wanted + 0.5, 0)
-            found = self._cube[pack(np.minimum(levels, 255, out=levels).astype(np.uint8))]
+            found = self._cube[pack((wanted + 0.5).clip(0, 255).astype(np.uint8))]
         wanted -= self._points.take(found, axis=0)
         return found, wanted
 
@@ -145,7 +147,7 @@ class _Cube:
 
     def __init__(self, matcher: Matcher, spacing: float) -> None:
         self._matcher = matcher
-        self._shift = int(np.searchsorted((5, 16), spacing))
+        self._shift = int(np.searchsorted((4.5, 9), spacing))
         self._keep = (0xFF >> self._shift) * 0x010101
         self._found = np.zeros(self._keep + 1, np.uint16)  # 0, or the entry plus KNOWN
         steps = np.arange(8, dtype=PIXEL)

@@ -41,8 +41,9 @@ ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so w
 ICON_EFFORT = Effort(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
 FLAT_SHARE = 0.02  # of the visible pixels
 ACCENT_DISTANCE = 50  # an accent is this far from its entry in RGB,
-ACCENT_RATIO = 10  # and this many times the RMS error,
+ACCENT_RATIO = 8  # and this many times the RMS error,
 ACCENT_PIXELS = 48  # and covers so many pixels
+GRAPHIC_SHARE = 0.1  # an image of which one color covers so much is a graphic
 ACCENT_BOOST = 4
 ACCENT_ROUNDS = 3
 
@@ -192,10 +193,12 @@ class _Fitter:
             centers, _ = cloud.means(labels, self.k)
         else:
             rough: Cloud = cloud
-            if self.space.precision != np.float32:  # only the last steps need to be exact
+            if self.space.precision != np.float32:  # only the last labels need to be exact
                 rough = Cloud(cloud.points, weights, np.float32)
             centers = search(rough, self.k, self.effort, self.options.seed or 0, self.pinned)
             centers, polish = self.make_opaque(rough, centers), self.effort.polish
+            if rough is not cloud and not self.space.alpha:
+                centers, polish = self.polish(rough, centers, polish, len(self.pinned)).centers, 0
         return cloud, self.polish(cloud, centers, polish, len(self.pinned))
 
     def polish(self, cloud: Cloud, centers: Floats, steps: int, pinned: int) -> Fit:
@@ -229,7 +232,11 @@ class _Fitter:
         distances = squared_errors(self.colors, self.space.colors(fit.centers).take(fit.labels))
         typical = (distances * self.counts).sum() / self.counts.sum()
         lost = distances > max(ACCENT_DISTANCE**2, ACCENT_RATIO**2 * typical)
-        return lost if self.counts[lost].sum() >= ACCENT_PIXELS else None
+        # A photograph's stray colors are no accents: they are all different, and so is the rest.
+        seen = self.counts[lost]
+        if seen.sum() >= ACCENT_PIXELS and self.counts.max() < GRAPHIC_SHARE * self.counts.sum():
+            seen = seen[seen >= ACCENT_PIXELS / 2]
+        return lost if seen.sum() >= ACCENT_PIXELS else None
 
     def pin_flats(self, cloud: Cloud, fit: Fit) -> tuple[Fit, Mask]:
         """Put entries exactly on colors that fill much of the image and most of their cluster."""

@@ -52,11 +52,13 @@ class Space(NamedTuple):
     name: str
     alpha: bool
     bits: tuple[int, ...] | None = None  # the grid on which colors must lie
+    exact: bool = True  # whether near ties must be told apart
 
     @property
     def precision(self) -> type[np.floating]:
         """What it takes to find the true nearest entry."""
-        return np.float32 if self.name == "rgb" and not self.alpha else np.float64
+        whole = self.name == "rgb" and not self.alpha
+        return np.float64 if self.exact and not whole else np.float32
 
     @property
     def solid(self) -> float:
@@ -69,7 +71,9 @@ class Space(NamedTuple):
         points = np.empty((3 + self.alpha, len(colors)), self.precision)
         points[:] = channels[: len(points)]
         if self.name == "oklab":
-            cones = np.cbrt(_mix(RGB_TO_LMS, SRGB_TO_LINEAR.take(channels[:3])))
+            cones = np.cbrt(
+                _mix(RGB_TO_LMS, SRGB_TO_LINEAR.astype(points.dtype).take(channels[:3]))
+            )
             points[:3] = _mix(LMS_TO_LAB, cones)
         if self.alpha:
             middle, scale = ALPHA_AXES[self.name]
@@ -80,7 +84,7 @@ class Space(NamedTuple):
 
     def colors(self, centers: Floats) -> Pixels:
         """The storable color nearest each center."""
-        straight, alpha = centers.T[:3], np.full(len(centers), 255)
+        straight, alpha = centers.T[:3].astype(np.float64), np.full(len(centers), 255)
         if self.alpha:
             middle, scale = ALPHA_AXES[self.name]
             alpha = np.rint((centers[:, 3] / scale).clip(0, 255))
@@ -122,7 +126,7 @@ def luma(pixels: Pixels) -> Ints:
 
 def _mix(matrix: Floats, channels: Floats) -> Array:
     """A matrix product that, unlike BLAS's, sums every column in the same order."""
-    return np.asarray(np.einsum("ij,jn->in", matrix, channels))
+    return np.asarray(np.einsum("ij,jn->in", matrix.astype(channels.dtype), channels))
 
 
 @cache

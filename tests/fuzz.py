@@ -1,0 +1,137 @@
+"""Mutation fuzzing of the parsers that we wrote. Only our own errors may come out.
+
+The tests run a few seeded rounds. For a long run under caps on memory and on time per input:
+
+    python tests/fuzz.py iqz|palette|table SECONDS
+"""
+
+import random
+import signal
+import sys
+import time
+import warnings
+import zlib
+
+import numpy as np
+from helpers import photo, sprite
+
+import imgquant
+from imgquant.files import Piped
+from imgquant.formats.export import Encoder
+from imgquant.formats.palettes import encode_palette, read_palette
+from imgquant.formats.points import read_points
+from imgquant.formats.profiles import hex_codes
+from imgquant.model import Appearance, Indexed
+
+TOKENS = [
+    *(bytes([byte]) for byte in b'\0\1\x7f\x80\xff\n\r\t ,;|"#.-+e_[]{}:09\x1c'),
+    *(b"nan", b"inf", b"1e999", b"NA", b"9" * 5000, b"[" * 2000, b"\xef\xbb\xbf", b"\xe2\x88\x92"),
+    *(b"\xd9\xa3", b"\xc2\xa0", b"\xc2\xb2", b"null", b"true", b"1,234", b"rgb(1,2,3)", b"\n\n"),
+]
+
+
+def iqz_seeds():
+    images = [imgquant.quantize(photo(100, 104), k) for k in (2, 16, 40)]
+    images += [imgquant.quantize(sprite(12), k) for k in (3, 200)]
+    chunks = ((b"gAMA", (70000).to_bytes(4)), (b"cHRM", bytes(range(32))), (b"cICP", b"\x09\1\0\1"))
+    for appearance in (
+        Appearance(b"profile" * 9, chunks[:2], (3000, 3000)),
+        Appearance(None, chunks),
+    ):
+        images.append(Indexed(images[3].indices, images[3].entries, appearance))
+    return [Encoder(image)["iqz"] for image in images]
+
+
+def parse_iqz(data):
+    repaired = data[:-4] + zlib.crc32(data[:-4]).to_bytes(4)
+    image = imgquant.load(Piped(repaired), max_pixels=2_000_000)
+    assert image.indices.max() < image.colors == len(hex_codes(image.entries, image.appearance))
+    assert image.encode("png")
+
+
+def palette_seeds():
+    entries = np.array([[0, 0, 0, 0], [10, 200, 30, 255], [250, 128, 3, 77]], np.uint8)
+    files = [
+        encode_palette(entries[n:], [], kind) for kind in ("hex", "gpl", "json") for n in (0, 1)
+    ]
+    return [*files, b'{"colors": ["red", [1, 2, 3], "1,2,3,4"]}']
+
+
+def parse_palette(data):
+    entries = read_palette(Piped(data))
+    assert entries.shape[1:] == (4,)
+    assert 1 <= len(entries) <= 256
+
+
+def table_seeds():
+    return [
+        b"x,y,name\n1.5,2,a\n3,4e2,b\n-5,.6,c\n",
+        b'Title\n\n"a";"b"\r\n1,5;2,25\r\n3;4\r\n;\r\n',
+        b"# x y\n 1 2\n3\t4\n# note\n5   6\n",
+        b',x,note\n0,1.5,"two\nlines"\n1,2.5,"a ""b"""\n',
+        b"value\n1\n2\n3\n",
+    ]
+
+
+def parse_table(data):
+    table = read_points(Piped(data), columns=["0"] if len(data) % 7 == 0 else None)
+    assert table.points.shape[1] == len(table.used)
+    assert np.isfinite(table.points).all()
+
+
+PARSERS = {
+    "iqz": (iqz_seeds, parse_iqz),
+    "palette": (palette_seeds, parse_palette),
+    "table": (table_seeds, parse_table),
+}
+
+
+def mutate(data, rng):
+    data = bytearray(data)
+    for _ in range(rng.choice((1, 1, 2, 3, 8))):
+        at = rng.randrange(min(len(data), rng.choice((20, 200, 10**6))) + 1)
+        span = rng.choice((1, 1, 2, 4, 30))
+        match rng.randrange(6):
+            case 0 | 1:
+                data[at : at + 1] = rng.randbytes(1)
+            case 2:
+                data[at : at + 1] = rng.choice(TOKENS)
+            case 3:
+                data[at:at] = rng.choice([*TOKENS, data[at : at + span]])
+            case 4:
+                del data[at : at + span]
+            case 5:
+                data[at : at + span] = bytes([rng.choice((0, 255))]) * span
+    return bytes(data)
+
+
+def rounds(name, seed):
+    """Endless trials, each yielding whether the parser accepted its input."""
+    make_seeds, parse = PARSERS[name]
+    seeds, rng = make_seeds(), random.Random(seed)
+    while True:
+        data = mutate(rng.choice(seeds), rng)
+        try:
+            parse(data)
+        except imgquant.ImgquantError:
+            yield False
+        except BaseException as error:
+            error.add_note(f"input: {data[:2000]!r}")
+            raise
+        else:
+            yield True
+
+
+if __name__ == "__main__":
+    import resource
+
+    warnings.simplefilter("error")
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    deadline, outcomes = time.monotonic() + float(sys.argv[2]), [0, 0]
+    for accepted in rounds(sys.argv[1], time.time_ns()):
+        signal.alarm(5)
+        outcomes[accepted] += 1
+        if time.monotonic() > deadline:
+            break
+    print(f"{sys.argv[1]}: {outcomes[1]} inputs accepted, {outcomes[0]} refused")

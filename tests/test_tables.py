@@ -1,0 +1,112 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+from helpers import listing
+
+import imgquant
+from imgquant.formats.points import read_points
+
+POINTS = [[1.5, 2], [-3, 4.25], [50, 0.5]]
+
+
+def read(text, **options):
+    Path("t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_points("t.csv", **options)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("text", [
+    "1.5,2\n-3,4.25\n50,0.5",
+    "\ufeffx,y\n1.5,2\n-3,4.25\n5e1,.5\n",
+    "x\ty\n1.5\t2\n\n-3\t4.25\n\t\n50\t0.5\n\n",
+    "  1.5   2\n -3 \t4.25 \n 50 0.5\n",
+    "x;y\n1,5;2\n-3;4,25\n50;0,5\n",
+    "1,5 2\n-3 4,25\n50 0,5\n",
+    '"x","y"\n"1,5","2"\n"-3","4,25"\n"50","0,5"\n',
+    "x, y,\n1.5, 2,\n\u22123, +4.25,\n50, 0.5,\n",
+    "Survey 2024\n\nx,y\n1.5,2\n-3,4.25\n50,0.5\n",
+    "Survey, spring\n\nx,y\n1.5,2\n-3,4.25\n50,0.5\n",
+    "Survey,\n,\nx,y\n1.5,2\n-3,4.25\n50,0.5\n",
+    "Survey of 2024 and more\n1.5 2\n-3 4.25\n50 0.5\n",
+    "sep=;\nx;y\n1.5;2\n-3;4.25\n50;0.5\n",
+    "# x y\n1.5 2\n# a note\n-3 4.25\n50 0.5\n",
+    ",x,y\n0,1.5,2\n1,-3,4.25\n2,50,0.5\n",
+    'city,x,y\n"Paris, 5e",1.5,2\nNew York,-3,4.25\n"a\nb",50,0.5\n',
+    "x|day|y\n1.5|1.2.2024|2\n-3|2024-01-02|4.25\n50|3/4/24|0.5\n",
+])  # fmt: skip
+def test_every_spelling_gives_the_clean_result(text, ending):
+    assert read(text.replace("\n", ending)).points.tolist() == POINTS
+
+
+def test_columns_are_reported_and_can_be_chosen():
+    text = b"Gr\xf6\xdfe,name,Y\n1,a,2\n3,b,4\n5,7,6\n".replace(b"5,7", b"5,c")
+    assert (len(read(text).used), read(text).left_out) == (2, ("name",))
+    assert read(text, columns=["y", "0"]).points.tolist() == [[2, 1], [4, 3], [6, 5]]
+    with pytest.raises(imgquant.InputError, match="no columns 'z'"):
+        read(text, columns=["z"])
+
+
+@pytest.mark.parametrize(("text", "words"), [
+    ("x,y\n1,2\n\n3,\n5,6\n", "line 4, column 'y': the value is missing"),
+    ("x,y\n1,2\n3,oops\n5,6\n", "line 3, column 'y': 'oops'"),
+    ("x,y\n1,NaN\n3,NA\n5,6\n", "line 2, column 'y': 'NaN'"),
+    ("x,y\n1,2\n3,inf\n5,6\n", "line 3, column 'y'"),
+    ("1,oops\n3,4\n5,6\n", "line 1, column 1"),
+    ("NA,NA\n3,4\n5,6\n", "line 1, column 0"),
+    ("x,y\nfoo,bar\n3,4\n5,6\n", "line 2, column 'x'"),
+    ("7\n3,4\n5,6\n", "line 1 has 1 columns"),
+    ("x,y\n1,2\n3\n5,6\n", "line 3 has 1 columns, not 2: column 'y' is missing"),
+    ("x,y\n1,2\n3,4,5\n5,6\n", "line 3 has 3 columns"),
+    ("x,y\n1,2\n3,4\nTotal,6\n", "line 4, column 'x'"),
+    ("a,,\nb,1,2\nc,3,4\n", "line 1, column 1"),
+    ('x,y\n"1,234",2\n"5,678",4\n', "decimals or thousands"),
+    ('x,y\n"1,234.5",2\n"5,678.5",4\n', "line 2, column 'x'"),
+    ("x;y\n1,5;2\n2.5;4\n3,5;1\n", "line 3, column 'x'"),
+    ("x\n1,5\n2,5\n", "two columns or one"),
+    ('x,y,n\n1,2,"a\n3,4,b\n5,6,c\n', "line 2 is malformed"),
+    ("x,y\n", "no column of plain numbers"),
+    ("", "no column of plain numbers"),
+    ("x,y\n1,2\n".encode("utf-16"), "UTF-8"),
+    ("x,y\n" + "1,\n" * 600 + "1,2\n", "line 2, column 'y'"),
+    ("x,y\n" + "1,2\n" * 20_000 + "1,1_0\n", "line 20002, column 'y'"),
+], ids=lambda value: repr(value)[:30])  # fmt: skip
+def test_no_row_is_dropped_or_misread_silently(text, words):
+    with pytest.raises(imgquant.InputError, match=f"^t.csv: .*{words}"):
+        read(text)
+
+
+def test_arrays(monkeypatch):
+    np.save("a.npy", POINTS)
+    np.save("pickle.npy", np.array([{}]), allow_pickle=True)
+    scipy.io.savemat("one.mat", {"X": POINTS, "k": 3})
+    scipy.io.savemat("two.mat", {"X": POINTS, "y": [1, 2, 3]})
+    assert read_points("a.npy").points.tolist() == read_points("one.mat").points.tolist() == POINTS
+    assert read_points("a.npy", columns=["1"]).points.tolist() == [[2], [4.25], [0.5]]
+    assert read_points("two.mat", variable="y").points.tolist() == [[1], [2], [3]]
+    for name, words in ("pickle.npy", "unsupported"), ("two.mat", "--variable; it has X, y"):
+        with pytest.raises(imgquant.InputError, match=words):
+            read_points(name)
+    monkeypatch.setitem(sys.modules, "scipy.io", None)
+    with pytest.raises(imgquant.MissingExtraError, match=r"imgquant\[mat\]"):
+        read_points("one.mat")
+
+
+def test_the_cluster_command(cli):
+    Path("p.csv").write_text("x,y,name\n9,0,a\n0,0,b\n9,2,c\n0,4,d\n")
+    text = cli("cluster", "p.csv", "-k", 2).stdout
+    assert "columns used: x, y\n  left out as text: name\n  0: 2 points around (0, 2)" in text
+    assert Path("p-k2.csv").read_text() == "cluster\n1\n0\n1\n0\n"
+    Path("start.txt").write_text("8 0\n1 0\n")
+    (record,) = cli("cluster", "p.csv", "--centers", "start.txt", "-o", "l.npy", "--json").records
+    assert (record["centers"], record["sizes"], record["sse"]) == ([[9, 1], [0, 2]], [2, 2], 10)
+    assert np.load("l.npy").tolist() == [0, 1, 0, 1]
+    assert (
+        "replace the input"
+        in cli("cluster", "p.csv", "--centers", "start.txt", "-fo", "start.txt", status=1).stderr
+    )
+    assert "p.csv: there are only 4 distinct" in cli("cluster", "p.csv", "-k", 5, status=1).stderr
+    assert cli("cluster", "-", "-k", 2, "-o", "-", stdin="5\n1\n6\n").stdout == "cluster\n1\n0\n1\n"
+    assert listing() == ["l.npy", "p-k2.csv", "p.csv", "start.txt"]

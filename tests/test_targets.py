@@ -1,0 +1,101 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import SAMPLES, listing, photo, rgba, sprite, write
+
+import imgquant
+
+CAT = SAMPLES / "chelsea.png"
+
+
+def true_psnr(source, result):
+    return 10 * np.log10(
+        255**2 / np.square(rgba(source) - rgba(result).astype(float))[..., :3].mean()
+    )
+
+
+@pytest.mark.parametrize("target", [24, 31.5, 38])
+def test_min_psnr_holds_and_beats_searching_k_alone(target):
+    result = imgquant.quantize(CAT, min_psnr=target)
+    assert target <= true_psnr(CAT, result) < target + 0.1
+    plain = next(p for p in imgquant.sweep(CAT, effort="fast") if p.psnr > target - 1.5)
+    assert len(result.encode("png")) < 1.1 * plain.png_bytes
+
+
+@pytest.mark.parametrize("budget", [3000, 12_000, 40_000])
+@pytest.mark.parametrize("formats", ["png,iqz", "iqz", "gif"])
+def test_max_bytes_is_used_and_not_exceeded(cli, budget, formats):
+    (record,) = cli(
+        "compress", CAT, "--max-bytes", budget, "--format", formats, "-d", ".", "--json"
+    ).records
+    sizes = [Path(f"chelsea-fit.{kind}").stat().st_size for kind in formats.split(",")]
+    assert sizes == [output["bytes"] for output in record["outputs"]]
+    assert 0.95 * budget <= max(sizes) <= budget
+    if len(sizes) == 2:
+        assert np.array_equal(rgba("chelsea-fit.png"), rgba(imgquant.load("chelsea-fit.iqz")))
+
+
+def test_a_large_image_is_verified_on_the_whole():
+    path = write("large.png", photo(900, 1000))
+    result = imgquant.quantize(path, 32, min_psnr=24, formats="png")
+    assert 24 <= true_psnr(path, result) < 24.1
+    assert 38_000 <= len(imgquant.quantize(path, max_bytes="40kB").encode("png")) <= 40_000
+
+
+def test_both_hold_or_neither_is_written(cli, photo_png):
+    result = imgquant.quantize(photo_png, min_psnr=22, max_bytes="3KiB")
+    assert result.psnr >= 22
+    assert len(result.encode("png")) <= 3072
+    for options, words in [
+        (["--min-psnr", 30, "--max-bytes", 1500], "1,500 bytes reach only"),
+        (["--min-psnr", 50, "-k", 8], "8 colors reach only"),
+        (["--max-bytes", 20], "smallest output takes"),
+    ]:
+        assert words in cli("compress", photo_png, *options, status=1).stderr
+        (record,) = cli("compress", photo_png, *options, "--skip-if-unmet", "--json").records
+        assert (record["status"], listing()) == ("skipped", ["photo.png"])
+
+
+def test_with_dithering_only_the_number_of_colors_is_searched():
+    result = imgquant.quantize(photo(), min_psnr=23, dither="fs")
+    assert np.array_equal(
+        result.indices, imgquant.quantize(photo(), result.colors, dither="fs").indices
+    )
+    assert result.psnr >= 23 > imgquant.quantize(photo(), result.colors - 1, dither="fs").psnr
+    assert len(imgquant.quantize(photo(), max_bytes=4000, dither="fs").encode("png")) <= 4000
+
+
+@pytest.mark.parametrize("target", [{"min_psnr": 22}, {"max_bytes": 900}])
+def test_guarantees_survive_the_trade(target):
+    image = sprite()
+    image[30:50, 30:60, :3] = 250, 250, 250
+    image[60, 45:47, :3] = 255, 0, 255
+    after = rgba(imgquant.quantize(image, keep="magenta", **target))
+    assert (after[30:50, 30:60, :3] == 250).all()
+    assert (after[60, 45:47, :3] == (255, 0, 255)).all()
+    for alpha in 0, 255:
+        assert (after[image[..., 3] == alpha][:, 3] == alpha).all()
+
+
+def test_a_given_palette_is_kept_and_only_indices_are_traded():
+    palette = imgquant.quantize(photo(), 12).palette
+    plain = imgquant.quantize(photo(), palette=palette)
+    result = imgquant.quantize(photo(), palette=palette, min_psnr=plain.psnr - 0.5)
+    assert np.array_equal(result.palette, palette)
+    assert len(result.encode("png")) < len(plain.encode("png"))
+
+
+def test_lossless_when_that_fits_or_is_needed():
+    image = photo() // 128 * 255
+    assert imgquant.quantize(image, max_bytes="1MB").psnr is None
+    assert imgquant.quantize(image, min_psnr=200).psnr is None
+
+
+def test_sweep_reports_what_compress_would_write(cli, photo_png):
+    (record,) = cli("sweep", photo_png, "--json").records
+    assert (record["status"], listing()) == ("ok", ["photo.png"])
+    assert [point["colors"] for point in record["points"]] == [2, 4, 8, 16, 32, 64, 128, 256]
+    result = imgquant.quantize(photo_png, 16)
+    sizes = {f"{kind}_bytes": len(result.encode(kind)) for kind in ("png", "iqz")}
+    assert record["points"][3] == {"colors": 16, "psnr": result.psnr} | sizes

@@ -1,0 +1,119 @@
+import os
+import subprocess
+import sys
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from helpers import listing, photo, ramp, rgba, sprite, write
+
+import imgquant
+from imgquant.cli.main import main
+
+COMPRESS_OPTIONS = [
+    "-k 5", "--space oklab", "--dither fs", "--dither auto", "--dither ordered", "--dither-strength 0.5",
+    "--min-psnr 14", "--max-bytes 3kB", "--palette p.hex", "--keep red", "--shared-palette", "--bits 3,3,2",
+    "--background white", "--effort fast", "--init random", "--restarts 2", "--max-iter 3", "--tol 1",
+    "--seed 4", "--trace", "--frame 0", "--max-pixels 9999", "--format webp,iqz", "-o out.png", "-o -",
+    "-d out", "--suffix=-x", "--force", "--skip-existing", "--dry-run", "--skip-if-larger", "--copy-skipped",
+    "--skip-if-unmet", "--in-place", "--exclude *.gif", "--jobs 1", "--json", "--quiet",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("image", [photo(20, 24), sprite(20)], ids=["opaque", "soft"])
+def test_every_pair_of_compress_options_works_or_is_refused(image, tmp_path):
+    worked = set()
+    for n, pair in enumerate(combinations(COMPRESS_OPTIONS, 2)):
+        os.chdir(write(tmp_path / str(n) / "in.png", image).parent)
+        Path("p.hex").write_text(
+            "\n".join(
+                f"{r}{g}{b}"
+                for r in ("00", "80", "ff")
+                for g in ("00", "80", "ff")
+                for b in ("00", "80", "ff")
+            )
+        )
+        result = CliRunner().invoke(
+            main, ["compress", "in.png", *" ".join(pair).split()], catch_exceptions=False
+        )
+        assert result.exit_code in (0, 2), (pair, result.stderr)
+        if result.exit_code == 2:
+            reason = result.stderr.splitlines()[-1]
+            assert any(option.split()[0].split("=")[0] in reason for option in pair), (pair, reason)
+            assert listing() == ["in.png", "p.hex"]
+        else:
+            worked.update(pair)
+    assert set(COMPRESS_OPTIONS) - worked == {"--copy-skipped"}  # it takes two others
+
+
+@pytest.mark.parametrize("line", [
+    "compress a.png -k 0", "compress a.png -k 257", "compress a.png b.png -o x.png", "compress -",
+    "compress a.png -o x.jpg", "compress a.png --format png,jpg", "compress a.png --in-place",
+    "compress a.png --keep nope", "compress a.png --bits 5,6", "compress a.png --max-bytes lots",
+    "compress a.png --min-psnr nan", "compress a.png --bits 1,1,1 --keep gray", "compress a.png -o - --plot",
+    "compress a.png -k 1 --keep red --keep blue", "compress a.png --palette p.hex -k 4",
+    "compress a.png --background #ffffff80", "compress a.png --suffix ../x", "compress a.png -j 0",
+    "segment a.png --thresholds 9,3", "segment a.png --thresholds 3 -k 5", "segment a.png --tint --raw-labels",
+    "segment a.png --thresholds 3 --shared-thresholds", "cluster a.csv", "cluster a.csv -k 2 --max-iter 3",
+    "cluster a.csv --centers c.csv --init random", "sweep a.png -d out", "palette a.png -o p.txt",
+])  # fmt: skip
+def test_wrong_usage_is_refused_before_any_file_is_read(cli, line):
+    assert "Error: " in cli(*line.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("arguments", ["--help", "--version", "compress --help", "compress x -k 0"])
+def test_help_and_wrong_usage_load_neither_numpy_nor_pillow(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "imgquant", *arguments.split()]
+    imports = subprocess.run(command, capture_output=True, text=True).stderr
+    assert (" click" in imports, " numpy" in imports, " PIL" in imports) == (True, False, False)
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_help_ends_with_an_example(cli, name):
+    assert cli(name, "--help").stdout.splitlines()[-1].strip().startswith(f"imgquant {name} ")
+
+
+def test_shell_completion(program):
+    asking = {
+        "_IMGQUANT_COMPLETE": "bash_complete",
+        "COMP_WORDS": "imgquant compress --dither o",
+        "COMP_CWORD": "3",
+    }
+    assert program(env=os.environ | asking).stdout.split() == [b"plain,ordered"]
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(imgquant, name)) for name in imgquant.__all__)
+
+
+@pytest.mark.parametrize(
+    "image", [sprite(), ramp() * np.uint16(9), photo(1, 1), np.full((3, 3), np.nan, np.float32)]
+)
+@pytest.mark.parametrize(
+    ("command", "plot"),
+    [("compress", "a-k16-plot.png"), ("segment", "a-seg3-plot.png"), ("sweep", "a-sweep.png")],
+)
+def test_plots_of_images(cli, image, command, plot):
+    cli(command, write("a.tif", image), "--plot")
+    assert rgba(plot)[..., :3].std() > 5
+
+
+@pytest.mark.parametrize("header", [r"$\bad{$", r"$\bad{$,写真", "a,b,c,d"])
+def test_plots_of_points_take_any_column_name(cli, header):
+    points = np.random.default_rng(0).random((30, header.count(",") + 1))
+    np.savetxt("p.csv", points, delimiter=",", header=header, comments="", encoding="utf-8")
+    cli("cluster", "p.csv", "-k", 3, "--plot")
+    assert rgba("p-k3-plot.png")[..., :3].std() > 5
+
+
+def test_missing_extras_are_named_before_any_work(cli, photo_png, monkeypatch):
+    for module in "matplotlib", "distributed":
+        monkeypatch.setitem(sys.modules, module, None)
+    assert "imgquant[plot]" in cli("compress", photo_png, "--plot", status=1).stderr
+    assert (
+        "imgquant[dask]"
+        in cli("compress", photo_png, "--scheduler", "127.0.0.1:1", status=1).stderr
+    )
+    assert listing() == ["photo.png"]
