@@ -36,7 +36,8 @@ def gray(files: list[Path], settings: Namespace) -> None:
         threshold_multiotsu(np.asarray(image), 5)
         theirs.append(Cost(time.perf_counter() - start, 0))
     print(
-        f"K = 5: {median(ours).seconds:.2f} s, multi-Otsu {median(theirs).seconds:.2f} s, {speedup(ours, theirs):.1f}x"
+        f"K = 5: {median(ours).seconds:.2f} s, multi-Otsu {median(theirs).seconds:.2f} s,",
+        f"{speedup(ours, theirs):.1f}x",
     )
 
     values = np.asarray(image.convert("F").resize((5164, 3873), Image.Resampling.BICUBIC)) * 257
@@ -51,5 +52,6 @@ def gray(files: list[Path], settings: Namespace) -> None:
     )
     ratio = speedup(costs["floor"], costs["ours"])
     print(
-        f"20 MP, K = 8: {median(costs['ours']).seconds:.2f} s, {ratio:.2f} times decoding and writing"
+        f"20 MP, K = 8: {median(costs['ours']).seconds:.2f} s,",
+        f"{ratio:.2f} times decoding and writing",
     )

@@ -44,6 +44,7 @@ def look(files: list[Path], settings: Namespace) -> None:
             scores, sizes, speeds = zip(*measured, strict=True)
             size, speed = map(statistics.geometric_mean, (sizes, speeds))
             print(
-                f"K = {k:<3} {name:8} score {statistics.mean(scores):5.1f}  bytes {size:.3f}  speed {speed:.2f}x",
+                f"K = {k:<3} {name:8} score {statistics.mean(scores):5.1f} ",
+                f"bytes {size:.3f}  speed {speed:.2f}x",
                 flush=True,
             )

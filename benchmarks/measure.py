@@ -64,7 +64,8 @@ def summarize(title: str, rows: list[dict[str, float]]) -> None:
     for name in dict.fromkeys(name for row in rows for name in row):
         values = [row[name] for row in rows if name in row]
         print(
-            f"  {name:44} {statistics.geometric_mean(values):7.3f} ({min(values):.3f}, {max(values):.3f})"
+            f"  {name:44} {statistics.geometric_mean(values):7.3f}",
+            f"({min(values):.3f}, {max(values):.3f})",
         )
     print(flush=True)
 

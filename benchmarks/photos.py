@@ -149,7 +149,8 @@ def _peer(name: str, source: Path, k: int, output: Path) -> list[object]:
 
 def _print_row(source: Path, tool: str, error: float, size: int, cost: measure.Cost) -> None:
     print(
-        f"{source.name:25} {tool:20} {error:9.2f} {size:11,} {cost.seconds:8.2f} {cost.megabytes:6.0f}",
+        f"{source.name:25} {tool:20} {error:9.2f} {size:11,}",
+        f"{cost.seconds:8.2f} {cost.megabytes:6.0f}",
         flush=True,
     )
 

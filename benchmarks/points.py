@@ -53,5 +53,6 @@ def points(files: list[Path], settings: Namespace) -> None:
     result = imgquant.kmeans(cloud, 256)
     peak = tracemalloc.get_traced_memory()[1] / 1e6
     print(
-        f"1,000,000 x 16, K = 256: {time.perf_counter() - start:.1f} s, {peak:.0f} MB, error {result.sse / cloud.size:.3f} of the noise"
+        f"1,000,000 x 16, K = 256: {time.perf_counter() - start:.1f} s, {peak:.0f} MB,",
+        f"error {result.sse / cloud.size:.3f} of the noise",
     )

@@ -24,6 +24,11 @@ def corpus():
 
 
 @pytest.fixture
+def ckwrap():
+    return pytest.importorskip("ckwrap")
+
+
+@pytest.fixture
 def photo_png():
     return write("photo.png", photo())
 

@@ -25,6 +25,7 @@ from PIL import Image, ImageCms, ImageOps
 
 import imgquant
 
+KINDS = ["PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM"]
 FEW = photo(8, 12) // 64 * 85  # few enough colors to come through losslessly
 RED = np.full((8, 8, 3), (255, 0, 0), np.uint8)
 
@@ -37,7 +38,7 @@ def levels(source):
     return imgquant.segment(source, 255).histogram.values.tolist()
 
 
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_content_decides_the_format(kind):
     path = write("picture.dat", FEW, format=kind)
     assert np.array_equal(shown(path), rgba(path))
@@ -239,7 +240,7 @@ def encoded(kind):
     encoded("PNG")[:-13] + b"\0" + encoded("PNG")[-12:],
     make_png(4, 4, 8, 0, [b"abcd"] * 2),
     make_png(4, 4, 8, 2, [b"abc" * 4] * 3),
-    *(encoded(kind)[:end] for kind in ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "PPM") for end in (20, 700)),
+    *(encoded(kind)[:end] for kind in KINDS for end in (20, 700)),
 ], ids=lambda data: f"{data[:4]}-{len(data)}")  # fmt: skip
 def test_damage_gets_one_sentence_and_no_output(cli, data):
     Path("bad.png").write_bytes(data)

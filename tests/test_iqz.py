@@ -61,7 +61,8 @@ def test_the_context_coder_round_trips_anything(seed):
 
 @pytest.mark.parametrize("image", [
     photo(1, 1), photo(200, 300), sprite(), np.zeros((300, 300), np.uint8),
-    np.random.default_rng(0).integers(0, 256, (150, 150, 3), np.uint8), np.tile(photo(8, 8), (30, 30, 1)),
+    np.random.default_rng(0).integers(0, 256, (150, 150, 3), np.uint8),
+    np.tile(photo(8, 8), (30, 30, 1)),
 ])  # fmt: skip
 @pytest.mark.parametrize("k", [2, 256])
 def test_it_is_never_larger_than_the_png_and_decompresses_to_it(cli, image, k):

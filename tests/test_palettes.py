@@ -16,9 +16,12 @@ COLORS = [[255, 136, 0, 255], [0, 0, 0, 255], [26, 43, 60, 255]]
 @pytest.mark.parametrize(("name", "text"), [
     ("a.hex", "ff8800\n000000\n1a2b3c\n"),
     ("a.HEX", "\ufeff; from a site\n\n#FF8800 \n  #000\n#1A2B3CFF"),
-    ("a.gpl", "GIMP Palette\n#Palette Name: x\n#Colors: 3\n255\t136\t0\tff8800\n0\t0\t0\t000000\n26\t43\t60\t1a2b3c\n"),
-    ("a.gpl", "GIMP Palette\nName: Mine\nColumns: 4\n#\n255 136   0\t10 percent\n  0   0   0\n\n 26  43  60 7\n"),
-    ("a.gpl", "gimp palette\nChannels: RGBA\n#\n255 136 0 255 Untitled\n0 0 0 255 Untitled\n26 43 60 255 x\n"),
+    ("a.gpl", "GIMP Palette\n#Palette Name: x\n#Colors: 3\n"
+              "255\t136\t0\tff8800\n0\t0\t0\t000000\n26\t43\t60\t1a2b3c\n"),
+    ("a.gpl", "GIMP Palette\nName: Mine\nColumns: 4\n#\n"
+              "255 136   0\t10 percent\n  0   0   0\n\n 26  43  60 7\n"),
+    ("a.gpl", "gimp palette\nChannels: RGBA\n#\n"
+              "255 136 0 255 Untitled\n0 0 0 255 Untitled\n26 43 60 255 x\n"),
     ("a.json", '{"name": "x",\n"colors": ["ff8800", "000000", "1A2B3C"]}'),
     ("a.json", '[[255, 136, 0], "black", "#1a2b3c"]'),
 ])  # fmt: skip

@@ -19,7 +19,12 @@ from imgquant.errors import check_size
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 PROGRAM = [sys.executable, "-m", "imgquant"]
-SPAWNING = "import multiprocessing as m; m.set_start_method('spawn'); from imgquant.cli.main import run; run()"
+SPAWNING = """
+import multiprocessing
+from imgquant.cli.main import run
+multiprocessing.set_start_method("spawn")
+run()
+"""
 
 
 @pytest.fixture
@@ -174,7 +179,8 @@ def test_dask_runs_the_same_jobs(program, folder):
     script = (
         "from distributed import LocalCluster\n"
         "if __name__ == '__main__':\n"
-        "    with LocalCluster(n_workers=2, threads_per_worker=1, host='127.0.0.1', dashboard_address=None) as c:\n"
+        "    with LocalCluster(n_workers=2, threads_per_worker=1,"
+        " host='127.0.0.1', dashboard_address=None) as c:\n"
         "        print(c.scheduler_address, flush=True); input()"
     )
     Path("elsewhere").mkdir()

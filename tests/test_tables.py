@@ -61,6 +61,7 @@ def test_columns_are_reported_and_can_be_chosen():
     ("x,y\n1,2\n3\n5,6\n", "line 3 has 1 columns, not 2: column 'y' is missing"),
     ("x,y\n1,2\n3,4,5\n5,6\n", "line 3 has 3 columns"),
     ("x,y\n1,2\n3,4\nTotal,6\n", "line 4, column 'x'"),
+    ("n,x\na,1\nb,2\nTotal,3\n", "line 4 is a row of totals"),
     ("a,,\nb,1,2\nc,3,4\n", "line 1, column 1"),
     ('x,y\n"1,234",2\n"5,678",4\n', "decimals or thousands"),
     ('x,y\n"1,234.5",2\n"5,678.5",4\n', "line 2, column 'x'"),

@@ -13,11 +13,12 @@ import imgquant
 from imgquant.cli.main import main
 
 COMPRESS_OPTIONS = [
-    "-k 5", "--space oklab", "--dither fs", "--dither auto", "--dither ordered", "--dither-strength 0.5",
-    "--min-psnr 14", "--max-bytes 3kB", "--palette p.hex", "--keep red", "--shared-palette", "--bits 3,3,2",
-    "--background white", "--effort fast", "--init random", "--restarts 2", "--max-iter 3", "--tol 1",
-    "--seed 4", "--trace", "--frame 0", "--max-pixels 9999", "--format webp,iqz", "-o out.png", "-o -",
-    "-d out", "--suffix=-x", "--force", "--skip-existing", "--dry-run", "--skip-if-larger", "--copy-skipped",
+    "-k 5", "--space oklab", "--dither fs", "--dither auto", "--dither ordered",
+    "--dither-strength 0.5", "--min-psnr 14", "--max-bytes 3kB", "--palette p.hex", "--keep red",
+    "--shared-palette", "--bits 3,3,2", "--background white", "--effort fast", "--init random",
+    "--restarts 2", "--max-iter 3", "--tol 1", "--seed 4", "--trace", "--frame 0",
+    "--max-pixels 9999", "--format webp,iqz", "-o out.png", "-o -", "-d out", "--suffix=-x",
+    "--force", "--skip-existing", "--dry-run", "--skip-if-larger", "--copy-skipped",
     "--skip-if-unmet", "--in-place", "--exclude *.gif", "--jobs 1", "--json", "--quiet",
 ]  # fmt: skip
 
@@ -52,12 +53,14 @@ def test_every_pair_of_compress_options_works_or_is_refused(image, tmp_path):
     "compress a.png -k 0", "compress a.png -k 257", "compress a.png b.png -o x.png", "compress -",
     "compress a.png -o x.jpg", "compress a.png --format png,jpg", "compress a.png --in-place",
     "compress a.png --keep nope", "compress a.png --bits 5,6", "compress a.png --max-bytes lots",
-    "compress a.png --min-psnr nan", "compress a.png --bits 1,1,1 --keep gray", "compress a.png -o - --plot",
-    "compress a.png -k 1 --keep red --keep blue", "compress a.png --palette p.hex -k 4",
-    "compress a.png --background #ffffff80", "compress a.png --suffix ../x", "compress a.png -j 0",
-    "segment a.png --thresholds 9,3", "segment a.png --thresholds 3 -k 5", "segment a.png --tint --raw-labels",
-    "segment a.png --thresholds 3 --shared-thresholds", "cluster a.csv", "cluster a.csv -k 2 --max-iter 3",
-    "cluster a.csv --centers c.csv --init random", "sweep a.png -d out", "palette a.png -o p.txt",
+    "compress a.png --min-psnr nan", "compress a.png --bits 1,1,1 --keep gray",
+    "compress a.png -o - --plot", "compress a.png -k 1 --keep red --keep blue",
+    "compress a.png --palette p.hex -k 4", "compress a.png --background #ffffff80",
+    "compress a.png --suffix ../x", "compress a.png -j 0", "segment a.png --thresholds 9,3",
+    "segment a.png --thresholds 3 -k 5", "segment a.png --tint --raw-labels",
+    "segment a.png --thresholds 3 --shared-thresholds", "cluster a.csv",
+    "cluster a.csv -k 2 --max-iter 3", "cluster a.csv --centers c.csv --init random",
+    "sweep a.png -d out", "palette a.png -o p.txt",
 ])  # fmt: skip
 def test_wrong_usage_is_refused_before_any_file_is_read(cli, line):
     assert "Error: " in cli(*line.split(), status=2).stderr

@@ -99,7 +99,7 @@ class Runner(contextlib.ExitStack):
         pending: deque[tuple[File, Callable[..., Any]]] = deque()
         for job in jobs:
             file = self._file(job.input)
-            task: Callable[..., Any] = Task(work, file, options)
+            task: Any = Task(work, file, options)
             result = self._executor.submit(task).result if self._executor else task
             pending.append((file, result))
             if len(pending) > self._workers * QUEUED_PER_WORKER:

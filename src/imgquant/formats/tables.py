@@ -25,6 +25,7 @@ CHUNK_ROWS = 10_000
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
 NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal mark, or thousands?
+TOTAL = re.compile(r"(grand )?total|sum|gesamt", re.IGNORECASE)
 DRESSED = re.compile(r"[-+(]?[$€£]? ?\d[\d.,' \u00a0\u202f]*[%$€£)]?")  # 1,234.5 or $3 or 40%
 
 
@@ -72,8 +73,13 @@ def parse_table(text: str, wanted: Sequence[str] | None = None) -> Table:
         for column in empty:
             if _kind(chunk, column) == "number":
                 reader.read(body, [column])
+        last = chunk[-1]
+    points = np.concatenate(parts)
+    labelled = any(TOTAL.match(cell.strip()) for cell in last.cells)
+    if labelled and np.allclose(points[:-1].sum(axis=0), points[-1], rtol=1e-3):
+        raise InputError(f"line {last.line} is a row of totals, not a point; remove it")
     left_out = tuple(label for label, kind in zip(labels, kinds, strict=True) if kind == "text")
-    return Table(np.concatenate(parts), tuple(labels[column] for column in used), left_out)
+    return Table(points, tuple(labels[column] for column in used), left_out)
 
 
 def choose_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
