@@ -61,10 +61,10 @@ def parse_table(text: str, wanted: Sequence[str] | None = None) -> Table:
         if header and not names[0] and width > 1 and _counts_rows(body):
             kinds[0] = "text"  # the row numbers that pandas and R write
         used = [column for column, kind in enumerate(kinds) if kind == "number"]
-        if not used:
-            raise InputError("it has no column of plain numbers")
     else:
         kinds, used = ["skipped"] * width, choose_columns(names, wanted)
+    if not (used and body):
+        raise InputError("it has no column of plain numbers")
     reader = _Reader(names, _decimal_mark(body, used, separator))
     empty = [column for column, kind in enumerate(kinds) if kind == "empty"]
     rows, parts = islice(_rows(text, separator), start, None), []
