@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from imgquant.errors import OptionError
-from imgquant.options import Checked, format_named, parse_formats
+from imgquant.notation import format_named, parse_formats
+from imgquant.options import Checked
 
 STREAM = "-"
 

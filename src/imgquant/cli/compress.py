@@ -8,7 +8,8 @@ import click
 from imgquant.batch.request import Request
 from imgquant.cli import shared
 from imgquant.errors import OptionError
-from imgquant.options import FORMATS, CompressOptions
+from imgquant.notation import FORMATS
+from imgquant.options import CompressOptions
 
 
 @shared.command(

@@ -5,7 +5,8 @@ from typing import Any
 
 from imgquant.batch.request import Request
 from imgquant.cli import shared
-from imgquant.options import FORMATS, Reading
+from imgquant.notation import FORMATS
+from imgquant.options import Reading
 
 
 @shared.command(

@@ -8,7 +8,8 @@ import click
 from imgquant.batch.request import Request
 from imgquant.cli import shared
 from imgquant.errors import OutputError, naming
-from imgquant.options import PALETTE_FORMATS, PaletteOptions
+from imgquant.notation import PALETTE_FORMATS
+from imgquant.options import PaletteOptions
 
 if TYPE_CHECKING:
     from imgquant.batch.runner import Outcome

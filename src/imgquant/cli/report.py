@@ -79,7 +79,7 @@ def report(outcomes: Iterable[Outcome], total: int, request: Request) -> int:
 def trace(steps: Sequence[Step], request: Request) -> None:
     for step in steps if request.trace else ():
         text = f"step {step.iteration}: movement {step.movement:.9g}, squared error {step.sse:.9g}"
-        print(json.dumps(_step(step)) if request.json else text, file=sys.stderr)
+        print(json.dumps(_step(step)) if request.json else text, file=sys.stderr, flush=True)
 
 
 def _record(outcome: Outcome, request: Request) -> dict[str, object]:

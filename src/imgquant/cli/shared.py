@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import click
 
 from imgquant.errors import ImgquantError, OptionError
-from imgquant.options import DITHERS, EFFORTS, FORMATS, INITS, MAX_PIXELS, SPACES
+from imgquant.notation import FORMATS
+from imgquant.options import DITHERS, EFFORTS, INITS, MAX_PIXELS, SPACES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Options = TypeVar("Options")

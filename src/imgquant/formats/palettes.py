@@ -16,7 +16,8 @@ from imgquant.formats.export import Encoder
 from imgquant.formats.images import is_file, named, read_indexed, read_picture
 from imgquant.formats.profiles import hex_codes, srgb_entries
 from imgquant.model import Bytes, Indexed, unpack
-from imgquant.options import MAX_COLORS, Color, Reading, parse_color, parse_hex
+from imgquant.notation import Color, parse_color, parse_hex
+from imgquant.options import MAX_COLORS, Reading
 
 MAX_TEXT_BYTES = 1 << 20
 SWATCH_SIDE = 32

@@ -11,7 +11,7 @@ from imgquant.clustering.cloud import Cloud
 from imgquant.clustering.exact import optimal_runs, run_error, run_means
 from imgquant.clustering.textbook import textbook
 from imgquant.errors import InputError
-from imgquant.imaging.fitting import fit_palette
+from imgquant.imaging.palette import fit_palette
 from imgquant.imaging.spaces import LUMA, Space
 from imgquant.model import Array, Bytes, Floats, Histogram, Ints, Step, look_up, strips
 from imgquant.options import Method, PaletteOptions

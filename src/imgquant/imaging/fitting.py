@@ -1,4 +1,4 @@
-"""From a histogram to a palette.
+"""k-means on colors.
 
 The palette minimizes squared error, with two exceptions that the eye asks for: a flat color
 stays exactly itself, and a small, distinct accent is given the weight to keep its hue.
@@ -13,24 +13,11 @@ from imgquant.clustering.exact import optimal_runs
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import RELAX, Effort, search
 from imgquant.clustering.textbook import textbook
-from imgquant.errors import InputError
-from imgquant.imaging.matching import ColorCloud, match
+from imgquant.imaging.matching import ColorCloud
 from imgquant.imaging.metrics import squared_errors
-from imgquant.imaging.spaces import luma, space_for
-from imgquant.model import (
-    CLEAR,
-    OPAQUE,
-    PIXEL,
-    Bytes,
-    Floats,
-    Histogram,
-    Mask,
-    Pixels,
-    Step,
-    is_gray,
-    pack,
-)
-from imgquant.options import MAX_COLORS, PaletteOptions
+from imgquant.imaging.spaces import space_for
+from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Histogram, Mask, Pixels, Step, is_gray
+from imgquant.options import PaletteOptions
 
 EFFORTS = {
     "fast": Effort(1000, 12, steps=4, stall=2e-3, breaths=0, patience=0, starts=1, polish=1),
@@ -47,89 +34,14 @@ GRAPHIC_SHARE = 0.1  # an image of which one color covers so much is a graphic
 ACCENT_BOOST = 4
 ACCENT_ROUNDS = 3
 
-NO_COLORS = np.empty(0, PIXEL)
 
-
-class Palette(NamedTuple):
-    """Entries, and the one that each color of a histogram, or each pixel, takes."""
+class Fitted(NamedTuple):
+    """What `Fitter` found."""
 
     entries: Pixels
     labels: Bytes
-    held: Pixels = NO_COLORS  # entries that later refits must not move
-    guarded: Pixels = NO_COLORS  # source colors that must keep their entry
-    fixed: int = 0  # how many entries, from the first, keep their place even if unused
-    steps: tuple[Step, ...] = ()
-
-
-def given_palette(colors: Histogram, entries: Pixels, space: str) -> Palette:
-    """The user's entries, verbatim, plus a clear one at the end if the image needs it."""
-    seen = np.where(entries >> 24, entries, CLEAR)  # a clear entry may hide any RGB
-    if colors.values[0] == CLEAR and CLEAR not in seen:
-        if len(entries) == MAX_COLORS:
-            raise InputError("it has transparent pixels, and the palette has no room for them")
-        entries, seen = (np.append(each, PIXEL.type(CLEAR)) for each in (entries, seen))
-    if colors.values[-1] >= OPAQUE > entries.max():
-        raise InputError("it has opaque pixels, and the palette has no opaque color")
-    return Palette(entries, match(colors.values, entries, space), entries, seen, len(entries))
-
-
-def fewest_colors(colors: Histogram, options: PaletteOptions) -> int:
-    """The entries needed to keep the given colors, and clear and opaque pixels as they are."""
-    keeps_opaque = any(color[3] == 255 for color in options.keep)
-    unserved = not keeps_opaque if colors.values[-1] >= OPAQUE else not options.keep
-    return (
-        len(options.keep)
-        + int(colors.values[0] == CLEAR)
-        + int(unserved and colors.values[-1] != CLEAR)
-    )
-
-
-def fit_palette(
-    colors: Histogram, k: int, options: PaletteOptions, careful: bool = True
-) -> Palette:
-    """Up to k entries: the clear one, those to keep, then the rest from dark to bright.
-
-    Without `careful`, flat and accent colors get no special treatment.
-    """
-    clear = colors.values[:1][colors.values[:1] == CLEAR]
-    keep = pack(np.array(options.keep, np.uint8).reshape(-1, 4))
-    pinned = np.concatenate([clear, keep])
-    visible = Histogram(colors.values[len(clear) :], colors.counts[len(clear) :])
-    if fewest_colors(colors, options) > k:
-        what = "transparent pixels need an entry of their own" if len(clear) else "it is opaque"
-        raise InputError(f"{what}, and -k {k} leaves no room for that")
-
-    wanted = visible.values
-    if options.bits:
-        grid = space_for("rgb", wanted, bits=options.bits)
-        wanted = np.unique(grid.colors(grid.points(wanted)))
-    if len(wanted) <= k and len(free := wanted[(wanted[:, None] != keep).all(axis=1)]) <= k - len(
-        pinned
-    ):
-        entries = np.concatenate([pinned, free])
-        found = Palette(entries, match(visible.values, entries, options.space))
-    else:
-        found = _Fitter(visible, k, pinned, options).run(careful and not options.textbook)
-    labels = np.concatenate([np.zeros(len(clear), np.uint8), found.labels])
-    held, guarded = np.append(pinned, found.held), np.append(pinned, found.guarded)
-    return tidy(Palette(found.entries, labels, held, guarded, len(pinned), found.steps))
-
-
-def tidy(palette: Palette) -> Palette:
-    """Drop the free entries that are unused and sort the rest, which shrinks the files."""
-    entries, labels, pinned = palette.entries, palette.labels, palette.fixed
-    used = np.zeros(len(entries), bool)
-    for part in np.array_split(labels.reshape(-1), labels.size // (1 << 20) + 1):
-        used[part] = True
-    free = pinned + used[pinned:].nonzero()[0]
-    free = free[np.lexsort((entries[free], luma(entries[free]), entries[free] >= OPAQUE))]
-    order = np.concatenate([np.arange(pinned), free])
-    renumbered = np.zeros(256, np.uint8)
-    renumbered[order] = np.arange(len(order))
-    labels = np.frombuffer(bytearray(labels).translate(renumbered.tobytes()), np.uint8).reshape(
-        labels.shape
-    )
-    return palette._replace(entries=entries[order], labels=labels)
+    special: Mask  # the colors that are flat or accents
+    steps: tuple[Step, ...]
 
 
 def _effort(level: str, k: int, pixels: int) -> Effort:
@@ -142,7 +54,7 @@ def _effort(level: str, k: int, pixels: int) -> Effort:
     return effort._replace(breaths=max(2, effort.breaths * 24 // max(k, 24)))
 
 
-class _Fitter:
+class Fitter:
     """The fit of k entries, the `pinned` ones first, to more than k visible colors."""
 
     def __init__(self, colors: Histogram, k: int, pinned: Pixels, options: PaletteOptions) -> None:
@@ -157,7 +69,8 @@ class _Fitter:
         self.steps: list[Step] = []
         self.gray = not (self.space.alpha or options.keep or options.bits) and is_gray(self.colors)
 
-    def run(self, careful: bool) -> Palette:
+    def run(self, careful: bool) -> Fitted:
+        """Without `careful`, flat and accent colors get no special treatment."""
         cloud, fit = self.fit(self.counts)
         accents = flats = np.zeros(len(self.colors), bool)
         if careful:
@@ -167,15 +80,9 @@ class _Fitter:
                 accents = accents | lost
                 cloud, fit = self.fit(np.where(lost, ACCENT_BOOST, 1) * cloud.weights)
             fit, flats = self.pin_flats(cloud, fit)
-        entries = self.space.colors(fit.centers)
-        guarded = (accents | flats).nonzero()[0]
-        return Palette(
-            np.concatenate([self.aside, entries]),
-            (fit.labels + len(self.aside)).astype(np.uint8),
-            held=entries[np.bincount(fit.labels[guarded], minlength=len(entries)) > 0],
-            guarded=self.colors[guarded],
-            steps=tuple(self.steps),
-        )
+        entries = np.concatenate([self.aside, self.space.colors(fit.centers)])
+        labels = (fit.labels + len(self.aside)).astype(np.uint8)
+        return Fitted(entries, labels, accents | flats, tuple(self.steps))
 
     def fit(self, weights: Floats) -> tuple[Cloud, Fit]:
         """Storable centers, all used, and the cloud that they were fitted to."""

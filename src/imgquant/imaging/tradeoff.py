@@ -8,8 +8,8 @@ the image measured no better.
 import numpy as np
 
 from imgquant.clustering.cloud import sum_by_label
-from imgquant.imaging.fitting import Palette, tidy
 from imgquant.imaging.histogram import remap
+from imgquant.imaging.palette import Palette, tidy
 from imgquant.imaging.spaces import LUMA, Space
 from imgquant.imaging.wavefront import Trail, wavefronts
 from imgquant.model import CLEAR, OPAQUE, Array, Bytes, Pixels, strips

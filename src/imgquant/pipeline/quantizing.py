@@ -8,11 +8,12 @@ import numpy as np
 from imgquant.formats.export import Encoder
 from imgquant.formats.images import Source, read_picture
 from imgquant.formats.profiles import srgb_picture
-from imgquant.imaging.fitting import Palette, fit_palette, given_palette
 from imgquant.imaging.histogram import histogram, remap
 from imgquant.imaging.metrics import histogram_mse, image_sse, samples
+from imgquant.imaging.palette import Palette, fit_palette, given_palette
 from imgquant.model import OPAQUE, Bytes, Histogram, Picture, Pixels, pack, strips, unpack
-from imgquant.options import Color, CompressOptions, PaletteOptions
+from imgquant.notation import Color
+from imgquant.options import CompressOptions, PaletteOptions
 from imgquant.pipeline.results import FittedPalette, Quantized, SweepPoint
 
 SWEEP_COLORS = (2, 4, 8, 16, 32, 64, 128, 256)

@@ -11,7 +11,7 @@ from imgquant.files import identity, write_files
 from imgquant.formats.export import Encoder, to_pillow
 from imgquant.imaging.metrics import psnr
 from imgquant.model import Bytes, Floats, Histogram, Indexed, Ints, Step
-from imgquant.options import FORMATS, format_named
+from imgquant.notation import FORMATS, format_named
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

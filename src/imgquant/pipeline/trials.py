@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.imaging.fitting import fewest_colors
 from imgquant.imaging.histogram import histogram
 from imgquant.imaging.metrics import histogram_mse
+from imgquant.imaging.palette import fewest_colors
 from imgquant.imaging.spaces import space_for
 from imgquant.imaging.tradeoff import trade
 from imgquant.pipeline.quantizing import Quantizer
