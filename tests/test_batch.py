@@ -147,6 +147,12 @@ def test_in_place(cli, photo_png, options):
     assert (rgba(photo_png) == once).all()
 
 
+def test_in_place_does_not_stretch_an_original(cli):
+    before = write("scan.png", photo()[..., 0].astype("u2") * 9).read_bytes()
+    assert "stretched" in cli("compress", "scan.png", "--in-place", "-k", 256, status=1).stderr
+    assert Path("scan.png").read_bytes() == before
+
+
 def test_skips_are_successes(cli):
     write("in/small.jpg", photo(), quality=5)
     write("in/large.png", photo())

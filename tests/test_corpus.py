@@ -94,7 +94,7 @@ def test_a_cmyk_profile_is_applied(corpus):
     ).mean() == pytest.approx(result.mse)
 
 
-@pytest.mark.parametrize("options", [{}, {"dither": "fs"}, {"min_psnr": 38}])
+@pytest.mark.parametrize("options", [{}, {"space": "oklab"}, {"effort": "fast"}, {"min_psnr": 30}])
 def test_the_green_button_stays_green(corpus, options):
     path = corpus / "graphics/screen_terminal.png"
     red, green, blue, _ = rgba(path).astype(int).transpose(2, 0, 1)

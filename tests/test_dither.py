@@ -89,3 +89,18 @@ def test_auto_dithers_gradients_and_leaves_text_fills_and_texture():
     assert changed[:60].mean() > 0.15
     assert not changed[72:188].any()
     assert changed[196:].mean() < 0.01
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_image_with_no_opaque_pixel(method):
+    shadow = np.dstack([photo(64, 256), ramp() // 2])
+    assert 100 < rgba(imgquant.quantize(shadow, 8, dither=method))[..., 3].max() < 140
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("space", ["rgb", "oklab"])
+def test_a_coarse_palette_keeps_the_mean_color(method, space):
+    result = imgquant.quantize(
+        ramp(), palette=["black", "white", "red"], dither=method, space=space
+    )
+    assert np.allclose(rgba(result)[..., :3].mean(axis=(0, 1)), 127.5, atol=2)

@@ -225,6 +225,24 @@ def test_frames_must_be_chosen(cli, name):
     assert "no --frame 3" in cli("compress", name, "--frame", 3, status=1).stderr
 
 
+def test_tiffs_that_hold_more_than_one_picture_per_page():
+    tifffile.imwrite("stack.tif", np.zeros((5, 8, 8), np.uint16), imagej=True, truncate=True)
+    tifffile.imwrite(
+        "two.tif", FEW[..., :2], photometric="minisblack", planarconfig="contig", extrasamples=[0]
+    )
+    for name, words in ("stack.tif", "5 slices"), ("two.tif", "2 channels"):
+        with pytest.raises(imgquant.InputError, match=words):
+            levels(name)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tif"])
+def test_the_dpi_turns_with_the_picture(name):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    result = imgquant.quantize(write(name, FEW, exif=exif, dpi=(300, 100)))
+    assert result.appearance.dpi == pytest.approx((100, 300), abs=0.1)
+
+
 def test_an_mpo_is_a_still():
     write("a.mpo", RED, save_all=True, append_images=[Image.fromarray(RED // 4)])
     assert shown("a.mpo")[0, 0, 0] > 250
@@ -239,6 +257,8 @@ def encoded(kind):
     b"", b"hello", b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n",
     encoded("PNG")[:-13] + b"\0" + encoded("PNG")[-12:],
     make_png(4, 4, 8, 0, [b"abcd"] * 2),
+    make_png(2, 1, 8, 3, [b"\0\7"], (b"PLTE", bytes(6))),
+    make_png(2, 1, 8, 3, [b"\0\0"]),
     make_png(4, 4, 8, 2, [b"abc" * 4] * 3),
     *(encoded(kind)[:end] for kind in KINDS for end in (20, 700)),
 ], ids=lambda data: f"{data[:4]}-{len(data)}")  # fmt: skip

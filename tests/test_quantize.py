@@ -222,3 +222,27 @@ def test_the_library_is_silent_and_leaves_the_process_alone(photo_png):
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_floats_that_overshoot_a_little_are_clipped():
+    image = photo() / 255
+    image[0, 0, 0], image[0, 1, 0] = 1.0000001, -1e-9
+    assert np.abs(rgba(imgquant.quantize(image, 256))[..., :3] - image * 255).mean() < 6
+
+
+def test_masked_values_are_left_out():
+    result = imgquant.segment(np.ma.masked_less([[-9999, 1.5, 7]], 0), 2)
+    assert (result.labels.tolist(), result.means.tolist()) == ([[2, 0, 1]], [1.5, 7])
+
+
+@pytest.mark.parametrize(
+    "options", [{"dither": None}, {"space": False}, {"keep": 7}, {"max_pixels": None}, {"k": 2.5}]
+)
+def test_odd_options_are_refused(options):
+    with pytest.raises(imgquant.OptionError):
+        imgquant.quantize(photo(4, 4), **options)
+
+
+def test_shared_fits_take_one_image_or_any_collection():
+    assert len(list(imgquant.quantize_shared(photo(9, 9), keep={"red"}))) == 1
+    assert len(list(imgquant.segment_shared(ramp() for _ in range(3)))) == 3

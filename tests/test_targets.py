@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, listing, photo, rgba, sprite, write
+from helpers import SAMPLES, listing, photo, ramp, rgba, sprite, write
 
 import imgquant
 
@@ -99,3 +99,27 @@ def test_sweep_reports_what_compress_would_write(cli, photo_png):
     result = imgquant.quantize(photo_png, 16)
     sizes = {f"{kind}_bytes": len(result.encode(kind)) for kind in ("png", "iqz")}
     assert record["points"][3] == {"colors": 16, "psnr": result.psnr} | sizes
+
+
+@pytest.mark.parametrize("budget", [150, 200, 300])
+def test_clear_pixels_are_never_traded(budget):
+    image = np.dstack([photo(40, 40), np.full((40, 40), 255, np.uint8)]) // np.uint8([4, 4, 4, 1])
+    image[::7, ::5] = 0
+    assert np.array_equal(rgba(imgquant.quantize(image, max_bytes=budget))[..., 3], image[..., 3])
+
+
+def test_a_low_target_does_not_cost_a_graphic_its_accent():
+    chart = np.dstack([np.vstack([ramp(200, 300), np.full((99, 300), 255, np.uint8)])] * 3)
+    chart[50:60, 150:160] = 40, 190, 60
+    red, green, blue, _ = rgba(imgquant.quantize(chart, min_psnr=18))[55, 155].astype(int)
+    assert green > max(red, blue) + 80
+
+
+@pytest.mark.parametrize("k", [5, 20, 90])
+def test_a_target_never_loses_to_a_plain_run_on_a_pattern(k):
+    tiles = np.tile(photo(12, 16), (8, 8, 1))
+    plain = imgquant.quantize(tiles, k)
+    size = len(plain.encode("png"))
+    assert imgquant.quantize(tiles, max_bytes=size).psnr >= plain.psnr - 0.3
+    smallest = imgquant.quantize(tiles, min_psnr=plain.psnr - 0.01, formats="png")
+    assert len(smallest.encode("png")) <= size

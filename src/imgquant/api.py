@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from imgquant.errors import InputError, OptionError
@@ -46,20 +47,20 @@ def quantize(image: Source, k: int | None = None, **options: Any) -> Quantized:
 
 
 def quantize_shared(
-    images: Sequence[Source], k: int | None = None, **options: Any
+    images: Iterable[Source], k: int | None = None, **options: Any
 ) -> Iterator[Quantized]:
     """Quantize images to one palette. It is fitted now; each result is made as it is taken."""
     checked = CompressOptions(k=k, shared_palette=True, **options)
+    images = _listed(images)
     shared = checked.using(_fit_palette(images, checked).entries)
     return (quantize_checked(image, shared) for image in images)
 
 
 def fit_palette(
-    images: Source | Sequence[Source], k: int | None = None, **options: Any
+    images: Source | Iterable[Source], k: int | None = None, **options: Any
 ) -> FittedPalette:
     """One palette of at most k colors (8) for an image or a list of them, with its shares."""
-    sources: Any = images if isinstance(images, list | tuple) else [images]
-    return _fit_palette(sources, PaletteOptions(k=k, **options))
+    return _fit_palette(_listed(images), PaletteOptions(k=k, **options))
 
 
 def sweep(image: Source, **options: Any) -> list[SweepPoint]:
@@ -92,13 +93,14 @@ def segment(image: Source, k: int | None = None, **options: Any) -> Segmentation
 
 
 def segment_shared(
-    images: Sequence[Source], k: int | None = None, **options: Any
+    images: Iterable[Source], k: int | None = None, **options: Any
 ) -> Iterator[Segmentation]:
     """Segment gray images by one set of thresholds. Each result is made as it is taken."""
     from imgquant.imaging.classes import find_thresholds
     from imgquant.pipeline.segmenting import count_levels, measure, segment_image
 
     checked = SegmentOptions(k=k, shared_thresholds=True, **options)
+    images = _listed(images)
     levels = pool(_each(count_levels, images, checked))
     shared = levels and find_thresholds(levels, checked.classes, checked)
     return (
@@ -151,6 +153,12 @@ def _fit_palette(images: Sequence[Source], options: PaletteOptions) -> FittedPal
     if (colors := pool(_each(count_colors, images, options))) is None:
         raise InputError("there are no images to fit a palette to")
     return fit_colors(colors, options)
+
+
+def _listed(images: Any) -> list[Source]:
+    """One image or any collection of them, as a list that can be gone through twice."""
+    several = isinstance(images, Iterable) and not isinstance(images, str | np.ndarray)
+    return list(images) if several else [images]
 
 
 def _each(count: Any, images: Iterable[Source], *arguments: Any) -> Iterator[Any]:

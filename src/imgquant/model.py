@@ -110,7 +110,7 @@ class Histogram(NamedTuple):
     """The distinct pixels or gray values of an image, rising, and how often each occurs."""
 
     values: Array
-    counts: NDArray[np.int64]
+    counts: Array
 
 
 class Step(NamedTuple):

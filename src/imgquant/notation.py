@@ -1,7 +1,7 @@
 """How users write colors, sizes and formats."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -39,6 +39,15 @@ def parse_color(color: Any) -> Color:
     if len(channels) in (3, 4) and all(type(c) is not bool and _is_byte(c) for c in channels):
         return (*map(int, channels), 255)[:4]
     raise OptionError(f"{color!r} is not a color; write it like '#1a2b3c' or 'white'")
+
+
+def parse_colors(colors: Any) -> tuple[Color, ...]:
+    """None, one color or any collection of them, each once."""
+    several = isinstance(colors, Iterable) and not isinstance(colors, str)
+    each = list(colors) if several else [] if colors is None else [colors]
+    if several and each and isinstance(each[0], Integral):
+        each = [each]  # the channels of one color
+    return tuple(dict.fromkeys(map(parse_color, each)))
 
 
 def _is_byte(value: Any) -> bool:

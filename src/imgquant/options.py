@@ -12,7 +12,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 from imgquant.errors import OptionError
-from imgquant.notation import Color, parse_color, parse_formats, parse_size
+from imgquant.notation import Color, parse_color, parse_colors, parse_formats, parse_size
 
 MAX_COLORS = 256
 MAX_PIXELS = 300_000_000
@@ -50,7 +50,7 @@ class Checked:
 
     def _number(self, name: str, kind: type, low: float, high: float = math.inf) -> None:
         value = getattr(self, name)
-        if value is None:
+        if value is None is getattr(type(self), name):
             return
         numeric = not isinstance(value, bool) and isinstance(
             value, Integral if kind is int else Real
@@ -72,7 +72,8 @@ class Checked:
             raise OptionError(f"{flag(name)} must be a list of numbers, not {value!r}") from None
 
     def _choice(self, name: str, choices: Sequence[str]) -> None:
-        if self._given(name) and (value := getattr(self, name)) not in choices:
+        value = getattr(self, name)
+        if value not in (*choices, getattr(type(self), name)):
             raise OptionError(f"{flag(name)} must be one of {', '.join(choices)}, not {value!r}")
 
     def _excludes(self, name: str, others: Sequence[str], reason: str) -> None:
@@ -196,10 +197,7 @@ class PaletteOptions(Method, Reading):
         self._number("k", int, 1, MAX_COLORS)
         super().__post_init__()
         self._choice("space", SPACES)
-        keep = () if self.keep is None else self.keep
-        if isinstance(keep, str) or (len(keep) and isinstance(keep[0], Integral)):
-            keep = (keep,)  # one color, not a list of them
-        self.keep = tuple(dict.fromkeys(map(parse_color, keep)))
+        self.keep = parse_colors(self.keep)
         if len(self.keep) > self.colors:
             raise OptionError(f"--keep gives {len(self.keep)} colors, but -k is {self.colors}")
         if any(color[3] == 0 for color in self.keep):
@@ -260,7 +258,7 @@ class CompressOptions(PaletteOptions):
             self.max_bytes = parse_size(self.max_bytes)
         self._number("max_bytes", int, 1)
         self._number("min_psnr", float, 0)
-        self.keep = () if self.keep is None or not len(self.keep) else self.keep
+        self.keep = parse_colors(self.keep)
         self._excludes("palette", self.FITTING, "gives every color")
         super().__post_init__()
         self._excludes("shared_palette", ["min_psnr", "max_bytes"], "leaves no colors to search")

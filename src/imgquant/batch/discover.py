@@ -43,7 +43,9 @@ def discover(request: Request, accepts: Callable[[str], bool]) -> list[Found]:
         searched = name != STREAM and os.path.isdir(name)
         for each in _search(name, "", request, accepts) if searched else [Found(name)]:
             if not _excluded(each.path, each.branch, request):
-                found.setdefault(location(each.path), each)
+                found.setdefault(
+                    (os.path.realpath if request.in_place else location)(each.path), each
+                )
     return list(found.values())
 
 

@@ -199,7 +199,7 @@ class Runner(contextlib.ExitStack):
 
     @cached_property
     def _piped(self) -> Piped:
-        return Piped(sys.stdin.buffer.read())
+        return Piped(sys.stdin.buffer.read() if sys.stdin else b"")
 
 
 def _settle(file: File, result: Callable[[], Any]) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from imgquant import api
 from imgquant.batch.runner import Product
+from imgquant.errors import InputError
 from imgquant.files import File, reading
 from imgquant.formats import png, signatures
 from imgquant.formats.export import Encoder, encode_levels
@@ -31,7 +32,7 @@ def compress(file: File, options: CompressOptions, *, plot: bool, in_place: bool
         input_bytes = stream.seek(0, os.SEEK_END)
     if in_place and kind not in ("PNG", None):
         return Product({}, {}, skip="--in-place replaces only PNG files")
-    result = (in_place and _own_output(file, options)) or api.quantize_checked(file, options)
+    result = _in_place(file, options) if in_place else api.quantize_checked(file, options)
     encoder = Encoder(result)
     files = {kind: encoder[kind] for kind in options.formats}
     if plot:
@@ -49,18 +50,29 @@ def compress(file: File, options: CompressOptions, *, plot: bool, in_place: bool
     return Product(files, facts, [summary], result.notes, result.trace)
 
 
+def _in_place(file: File, options: CompressOptions) -> Quantized:
+    if kept := _own_output(file, options):
+        return kept
+    result = api.quantize_checked(file, options)
+    if result.notes:
+        raise InputError("its values would be stretched for good; write a copy, not --in-place")
+    return result
+
+
 def _own_output(file: File, options: CompressOptions) -> Quantized | None:
     """A PNG that we wrote and that meets the target, which trading again would only degrade."""
-    if not options.targeted or options.palette is not None:
-        image = None
-    else:
-        image = read_indexed(file, options)
+    image = read_indexed(file, options) if options.targeted else None
     if image is None or image.colors > options.colors:
         return None
     with reading(file) as stream:
         data = stream.read()
     if len(data) > (options.max_bytes or math.inf) or Encoder(image)["png"] != data:
         return None
+    quantizer = Quantizer.of(file, options)
+    if quantizer.render(quantizer.fit(options.colors)).mse or (
+        options.background and not image.opaque
+    ):
+        return None  # it lacks the colors that are asked for now
     note = "imgquant wrote it, so it is not degraded again"
     return Quantized(image.indices, image.entries, image.appearance, mse=0.0, notes=(note,))
 
@@ -157,6 +169,8 @@ def segment(
 
 def _class_lines(result: Segmentation) -> list[str]:
     lines = [counted(result.classes, "class", "classes") + (", optimal" if result.exact else "")]
+    if result.thresholds and len(result.thresholds) < 8:
+        lines[0] += f", split at {', '.join(f'{cut:.7g}' for cut in result.thresholds)}"
     for label, (mean, share) in enumerate(zip(result.means, result.shares, strict=True)):
         span = ""
         if result.ranges and (ends := result.ranges[label]):

@@ -46,7 +46,10 @@ def decode(stream: BinaryIO, kind: str, options: Reading) -> Stored:
         chunks = png.check_chunks(stream) if kind == "PNG" else {}
         _seek(image, options)
         image.info["chunks"] = chunks
+        colors = len(image.palette.palette) // 3 if image.palette else 0
         stored = _load(image, stream, kind)
+        if kind == "PNG" and image.mode == "P" and image.getextrema()[1] >= colors:
+            raise InputError("it is a damaged PNG: an index lies outside its palette")
         # Pillow leaves rows blank where the data ends early, so blank ones are worth a check.
         if kind == "PNG" and not image.crop((0, image.height - 1, *image.size)).tobytes().strip(
             b"\0"
@@ -119,7 +122,9 @@ def _decode_tiff(stream: BinaryIO, options: Reading) -> Stored:
 
     try:
         image = _open(stream, "TIFF")
+        tiff.check_stack(image.tag_v2.get(tiff.DESCRIPTION), image.n_frames)
         _seek(image, options)
+        turned = image.tag_v2.get(tiff.ORIENTATION) in (5, 6, 7, 8)
         stored = _load(image, stream, "TIFF") if tiff.pillow_reads(image.tag_v2) else None
     except (SyntaxError, OSError):
         stored = None
@@ -127,6 +132,8 @@ def _decode_tiff(stream: BinaryIO, options: Reading) -> Stored:
         choose = partial(choose_frame, options.frame)
         return Stored(*tiff.read_tiff(stream, choose, options.max_pixels))
     content, inverted = stored.content, image.tag_v2.get(tiff.PHOTOMETRIC) == tiff.WHITE_IS_ZERO
+    if turned and "dpi" in stored.info:  # Pillow has turned the pixels, but not their size
+        stored.info["dpi"] = stored.info["dpi"][::-1]
     if isinstance(content, Samples):
         white = 4095 if image.tag_v2[tiff.BITS] == (12,) else None
         content = content._replace(inverted=inverted, white=white)

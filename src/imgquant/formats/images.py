@@ -102,7 +102,7 @@ def read_stored(source: Any, options: Reading) -> Stored:
         image.putpalette(source.entries.tobytes(), "RGBA")
         return Stored(image, source.appearance.info)
     if not is_file(source):
-        return _from_array(np.asarray(source), options)
+        return _from_array(source, options)
     with reading(source) as stream:
         head = stream.read(signatures.HEAD_BYTES)
         if (kind := signatures.identify(head)) is None:
@@ -118,20 +118,22 @@ def read_stored(source: Any, options: Reading) -> Stored:
         return read_stored(read_iqz(stream, options.max_pixels).decode(), options)
 
 
-def _from_array(array: Array, options: Reading) -> Stored:
+def _from_array(source: Any, options: Reading) -> Stored:
     choose_frame(options.frame, 1)
+    try:
+        array = np.asarray(source)
+    except ValueError:
+        raise InputError("an image must be a rectangular array") from None
     # Arithmetic widens 8-bit images to int64 or float without changing what their values mean.
-    widened = (
-        array.dtype.kind in "if" and array.itemsize > 2 and array.ndim in (2, 3) and array.size
-    )
-    if widened and array.min() >= 0 and (array.dtype.kind == "f") < array.max() <= 255:
-        if array.ndim == 3 and array.shape[2] > 1:
-            samples = samples_of(np.rint(array).astype(np.uint8))
-        else:
-            samples = samples_of(array)._replace(white=255)
-    else:
-        samples = samples_of(array)
+    wide = array.dtype.kind in "if" and array.itemsize > 2 and array.size > 0
+    least_top = 2 if array.dtype.kind == "f" else 0  # floats that stay near 1 are shares of white
+    levels = wide and array.min() >= 0 and least_top <= array.max() <= 255
+    samples = samples_of(array, white=255 if levels else None)
     check_size(array.shape[1], array.shape[0], options.max_pixels)
+    if np.any(mask := getattr(source, "mask", False)):  # a masked array's holes are transparent
+        shown = ~np.reshape(mask, (*array.shape[:2], -1)).any(axis=2)
+        alpha = np.where(shown, 255 if samples.alpha is None else samples.alpha, 0)
+        samples = samples._replace(alpha=alpha.astype(np.uint8))
     return Stored(samples, {})
 
 

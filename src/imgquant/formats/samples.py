@@ -7,6 +7,7 @@ import numpy as np
 from imgquant.errors import InputError
 from imgquant.model import CLEAR, PIXEL, Array, Bytes, Mask, Pixels, strips, unpack
 
+OVERSHOOT = 0.01  # of the range: rounding and resampling leave this much, and it is clipped
 NEARLY_BLACK = 1 / 4  # as 14-bit data is in 16 bits
 
 
@@ -28,7 +29,7 @@ class Samples(NamedTuple):
         return None if valid is None or valid.all() else valid
 
 
-def samples_of(array: Array, premultiplied: bool = False) -> Samples:
+def samples_of(array: Array, premultiplied: bool = False, white: float | None = None) -> Samples:
     """An array (height, width), or with 1 to 4 channels of which a second or fourth is alpha."""
     array = array[..., None] if array.ndim == 2 else array
     if array.ndim != 3 or not 1 <= array.shape[2] <= 4 or array.dtype.kind not in "biuf":
@@ -40,14 +41,16 @@ def samples_of(array: Array, premultiplied: bool = False) -> Samples:
         array = array * np.uint8(255)
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     if array.shape[2] % 2:
-        return Samples(array)
+        return Samples(array, white=white)
     channels = array[..., :-1]
-    cover = np.nan_to_num(array[..., -1] / (_usual_white(array) or np.iinfo(array.dtype).max))
+    cover = np.nan_to_num(
+        array[..., -1] / (white or _usual_white(array) or np.iinfo(array.dtype).max)
+    )
     cover = cover.clip(0, 1)
     if premultiplied:
         straight = channels / np.where(cover > 0, cover, 1)[..., None]
         channels = straight.clip(None, _usual_white(array) or np.inf).astype(array.dtype)
-    return Samples(channels, np.rint(cover * 255).astype(np.uint8))
+    return Samples(channels, np.rint(cover * 255).astype(np.uint8), white)
 
 
 def to_pixels(samples: Samples) -> tuple[Pixels, tuple[str, ...]]:
@@ -58,7 +61,7 @@ def to_pixels(samples: Samples) -> tuple[Pixels, tuple[str, ...]]:
     if channels.dtype != np.uint8 and not samples.white and (valid is None or valid.any()):
         shown = channels if valid is None else channels[valid]
         least, most = float(shown.min()), float(shown.max())
-        if least < 0 or most > high or (least < most < NEARLY_BLACK * high):
+        if max(-least, most - high) > OVERSHOOT * high or (least < most < NEARLY_BLACK * high):
             low, high = least, most
             notes = (f"its values, {least:g} to {most:g}, were stretched to 0 to 255",)
     pixels = np.empty(channels.shape[:2], PIXEL)

@@ -1,32 +1,24 @@
 """Points from text tables, as spreadsheets and people really write them.
 
-The layout (separator, decimal mark, title, header, which columns hold numbers) is read off the
-first lines. Every later row must fit it: none is dropped, and a misfit is named.
+Every row must fit the layout of the first ones: none is dropped, and a misfit is named.
 """
 
-import contextlib
-import csv
-import io
 import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from imgquant.errors import InputError
+from imgquant.formats import layout
+from imgquant.formats.layout import Row, column_kind, is_number
 from imgquant.model import Floats
 
-SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie, the first
-HEAD_ROWS = 500
 CHUNK_ROWS = 10_000
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
-NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal mark, or thousands?
-TOTAL = re.compile(r"(grand )?total|sum|gesamt", re.IGNORECASE)
-DRESSED = re.compile(r"[-+(]?[$€£]? ?\d[\d.,' \u00a0\u202f]*[%$€£)]?")  # 1,234.5 or $3 or 40%
+TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt)\b", re.IGNORECASE)
 
 
 class Table(NamedTuple):
@@ -37,47 +29,32 @@ class Table(NamedTuple):
     left_out: tuple[str, ...] = ()  # the columns that hold text
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
 def parse_table(text: str, wanted: Sequence[str] | None = None) -> Table:
     """The numeric columns, or the `wanted` ones, given by name or by number from 0."""
-    heads = {separator: _head(text, separator) for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda each: _explained(heads[each]))
-    head = heads[separator]
-    if not any(_explained(head)):
-        list(islice(_rows(text, ","), HEAD_ROWS))  # say so if the quoting is to blame
-        raise InputError("it has no column of plain numbers")
-    width = Counter(len(row.cells) for row in reversed(head) if _numbers(row)).most_common(1)[0][0]
-    start, header = _find_start(head, width, separator)
-    body = head[start:]
-    names = [name.strip() for name in header] + [""] * (width - len(header))
-    labels = [name or str(column) for column, name in enumerate(names)]
-
+    separator, start, names, body = layout.find_layout(text)
     if wanted is None:
-        kinds = [_kind(body, column) for column in range(width)]
-        if header and not names[0] and width > 1 and _counts_rows(body):
-            kinds[0] = "text"  # the row numbers that pandas and R write
+        kinds = [column_kind(body, column) for column in range(len(names))]
+        if any(names) and not names[0] and layout.numbers_rows(body):
+            kinds[0] = "text"
         used = [column for column, kind in enumerate(kinds) if kind == "number"]
     else:
-        kinds, used = ["skipped"] * width, choose_columns(names, wanted)
+        kinds, used = ["skipped"] * len(names), choose_columns(names, wanted)
     if not (used and body):
         raise InputError("it has no column of plain numbers")
+
     reader = _Reader(names, _decimal_mark(body, used, separator))
-    empty = [column for column, kind in enumerate(kinds) if kind == "empty"]
-    rows, parts = islice(_rows(text, separator), start, None), []
+    rows, parts = islice(layout.rows(text, separator), start, None), []
     while chunk := list(islice(rows, CHUNK_ROWS)):
         parts.append(reader.read(chunk, used))
-        for column in empty:
-            if _kind(chunk, column) == "number":
-                reader.read(body, [column])
+        for column, kind in enumerate(kinds):
+            if kind == "empty" and column_kind(chunk, column) == "number":
+                reader.read(body, [column])  # so its first values are missing: say where
         last = chunk[-1]
     points = np.concatenate(parts)
     labelled = any(TOTAL.match(cell.strip()) for cell in last.cells)
     if labelled and np.allclose(points[:-1].sum(axis=0), points[-1], rtol=1e-3):
         raise InputError(f"line {last.line} is a row of totals, not a point; remove it")
+    labels = [name or str(column) for column, name in enumerate(names)]
     left_out = tuple(label for label, kind in zip(labels, kinds, strict=True) if kind == "text")
     return Table(points, tuple(labels[column] for column in used), left_out)
 
@@ -99,136 +76,16 @@ def choose_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     return chosen
 
 
-def _rows(text: str, separator: str) -> Iterator[_Row]:
-    """The rows that hold anything and are no comments."""
-    lines: Iterator[str] = io.StringIO(text, newline=None)
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    started, line = False, 0
-    try:
-        for cells in reader:
-            if reader.line_num > line + 1 and _swallows_rows(cells, separator):
-                raise csv.Error("a quote is not closed")
-            first, line = line + 1, reader.line_num
-            if "".join(cells).strip() and not (started and f"{cells[0]} ".startswith("# ")):
-                started = started or (not cells[0].startswith("#") and any(map(_is_number, cells)))
-                yield _Row(first, cells)
-    except csv.Error as error:
-        raise InputError(f"line {line + 1} is malformed: {error}") from None
-
-
-def _swallows_rows(cells: list[str], separator: str) -> bool:
-    """Whether a cell of several lines holds what look like rows of the table."""
-    inner = (line for cell in cells for line in cell.split("\n")[1:] if separator in line)
-    return any(any(map(_is_number, line.split(separator))) for line in inner)
-
-
-def _head(text: str, separator: str) -> list[_Row]:
-    rows: list[_Row] = []
-    # An error may mean the wrong separator; if it is the right one, the full reading says so.
-    with contextlib.suppress(InputError):
-        rows.extend(islice(_rows(text[: 1 << 22], separator), HEAD_ROWS))
-    return rows
-
-
-def _is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell.strip()) is not None
-
-
-def _numbers(row: _Row) -> list[str]:
-    return [cell for cell in row.cells if _is_number(cell)]
-
-
-def _explained(rows: list[_Row]) -> tuple[int, int]:
-    """How well a separator does: the digits that end up in numbers, then how many numbers."""
-    numbers = [cell for row in rows[-50:] for cell in _numbers(row)]
-    return sum(map(str.isdigit, "".join(numbers))), len(numbers)
-
-
-def _kind(rows: Sequence[_Row], column: int) -> str:
-    """'number' if at least half of a column's values are, 'empty' if it has none, else 'text'."""
-    cells = [row.cells[column].strip() for row in rows if column < len(row.cells)]
-    cells = [cell for cell in cells if cell.lower() not in MISSING]
-    # Dressed-up numbers count, so that they are refused by name instead of left out as text.
-    numbers = sum(bool(NUMBER.fullmatch(cell) or _is_dressed(cell)) for cell in cells)
-    return "empty" if not cells else "number" if 2 * numbers >= len(cells) else "text"
-
-
-def _is_dressed(cell: str) -> bool:
-    return bool(DRESSED.fullmatch(cell)) and not re.fullmatch(r"\d+\.\d\d?\.\d+(\.\d+)?", cell)
-
-
-def _find_start(head: list[_Row], width: int, separator: str) -> tuple[int, list[str]]:
-    """How many rows lie above the data, and the header among them, if any."""
-    full = [row for row in head if len(row.cells) == width and _numbers(row)]
-    numeric = [column for column in range(width) if _kind(full, column) == "number"]
-
-    def values(row: _Row) -> list[str]:
-        return [row.cells[column].strip() for column in numeric if column < len(row.cells)]
-
-    def is_header(row: _Row) -> bool:
-        names = values(row)[1:] if len(values(row)) > 1 and not values(row)[0] else values(row)
-        wordy = all(name and not _is_number(name) for name in names)
-        return (
-            len(row.cells) == width and wordy and not all(name.lower() in MISSING for name in names)
-        )
-
-    def is_title(row: _Row) -> bool:
-        first = row.cells[0].strip()
-        alone = not "".join(row.cells[1:]).strip()
-        short = len(row.cells) != width and (0 in numeric or not any(map(_is_number, values(row))))
-        wordy = first.lower() not in MISSING and not _is_number(first)
-        return first.startswith("#") or (
-            wordy and (short or (alone and 0 in numeric and width > 1))
-        )
-
-    def is_data(row: _Row) -> bool:
-        return len(row.cells) >= width and all(map(_is_number, values(row)))
-
-    above = []
-    for row in head:
-        if is_data(row):
-            break
-        if row.cells[0].startswith("#"):  # NumPy writes its header as a comment
-            cells = [row.cells[0].lstrip("# "), *row.cells[1:]]
-            above.append(_Row(row.line, cells[not cells[0] :]))
-        else:
-            above.append(row)
-    # The header opens the last paragraph of text; a second line like it is a row gone wrong.
-    headers = [n for n, row in enumerate(above) if is_header(row)]
-    while len(headers) > 1 and (
-        above[headers[1]].line - above[headers[0]].line > headers[1] - headers[0]
-        or head[headers[0]].cells[0].startswith("#")
-    ):
-        del headers[0]
-    if headers and not any(len(_numbers(row)) == len(row.cells) for row in above[: headers[0]]):
-        return headers[0] + 1, above[headers[0]].cells
-    start = next((n for n, row in enumerate(head) if not is_title(row)), 0)
-    one_name = start and separator == "," and len(head[start - 1].cells) == 1
-    if one_name and all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells)) for row in head[start:]):
-        raise InputError(
-            f"line {head[start].line} may be two columns or one with a decimal comma; "
-            "give each column a name, or use decimal points"
-        )
-    return start, []
-
-
-def _counts_rows(rows: list[_Row]) -> bool:
-    firsts = [row.cells[0].strip() for row in rows]
-    return all(first.isdigit() for first in firsts) and len(set(firsts)) == len(firsts)
-
-
-def _decimal_mark(rows: list[_Row], used: list[int], separator: str) -> str:
+def _decimal_mark(rows: list[Row], used: list[int], separator: str) -> str:
     cells = [(row.line, row.cells[c].strip()) for row in rows for c in used if c < len(row.cells)]
     marked = {
-        mark: [each for each in cells if mark in each[1] and _is_number(each[1])] for mark in ".,"
+        mark: [each for each in cells if mark in each[1] and is_number(each[1])] for mark in ".,"
     }
     mark = max(".,", key=lambda each: len(marked[each]))
     usual = "," if separator == ";" else "."
     if mark != usual and marked[mark] and all(GROUPED.fullmatch(cell) for _, cell in marked[mark]):
         line, cell = marked[mark][0]
-        if mark == "," or any(_is_number(cell) and "." not in cell for _, cell in cells):
+        if mark == "," or any(is_number(cell) and "." not in cell for _, cell in cells):
             raise InputError(
                 f"line {line} has {cell!r}, whose {mark!r} may mark decimals or thousands; "
                 "save the numbers without separators of thousands"
@@ -242,7 +99,7 @@ class _Reader:
     def __init__(self, names: list[str], mark: str) -> None:
         self.names, self.mark = names, mark
 
-    def read(self, rows: Sequence[_Row], used: list[int]) -> Floats:
+    def read(self, rows: Sequence[Row], used: list[int]) -> Floats:
         width = len(self.names)
         for line, cells in rows:
             if len(cells) != width and ("".join(cells[width:]).strip() or len(cells) <= max(used)):
@@ -267,7 +124,7 @@ class _Reader:
 
     def _is_value(self, cell: str) -> bool:
         if (
-            not _is_number(cell)
+            not is_number(cell)
             or ("." if self.mark == "," else ",") in cell
             or cell != cell.strip("\x1c\x1d\x1e\x1f")
         ):

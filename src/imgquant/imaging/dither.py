@@ -1,7 +1,8 @@
 """Dithering: mixing entries so that areas keep their mean color.
 
 Errors are carried in premultiplied RGBA, which keeps a ramp's tone in any `--space`; the space
-decides only which entry is nearest. A pixel that the palette holds exactly takes no error.
+decides only which entry of a fine palette is nearest.
+A pixel that the palette holds exactly takes no error.
 """
 
 import numpy as np
@@ -104,8 +105,6 @@ class _Mixer:
         points = PREMULTIPLIED.points(visible)
         gaps = np.sqrt(np.square(points[:, None] - points).sum(axis=2))
         self.spacing = float(np.median(np.sort(gaps)[:, 1])) if len(visible) > 1 else 0.0
-        self._matcher = Matcher(entries, space._replace(exact=False))
-        self._cube = _Cube(self._matcher, self.spacing)
         self._gray = None
         if len(visible) and is_gray(visible) and not self._soft:
             self._gray = np.arange(256).clip(points[:, 0].min(), points[:, 0].max()).astype(PIXEL)
@@ -113,6 +112,10 @@ class _Mixer:
         else:
             coarseness = float(np.interp(self.spacing, (FINE_SPACING, COARSE_SPACING), (0, 1)))
             self._limit = max(LEAST_LIMIT, 0.75 * self.spacing)
+            if coarseness:  # far from its entries, Oklab's choice would not pay the error back
+                space = space._replace(name="rgb")
+        self._matcher = Matcher(entries, space._replace(exact=False))
+        self._cube = _Cube(self._matcher, self.spacing)
         brightness, hue = (share + (1 - share) * coarseness for share in FINE_CARRY)
         self.carry = np.diag(np.array([hue, hue, hue, brightness], np.float32))  # errors @ carry
         self.carry[:3, :3] += (brightness - hue) * np.array(LUMA)[:, None] / sum(LUMA)
@@ -123,11 +126,11 @@ class _Mixer:
         wanted = carried.clip(-self._limit, self._limit, out=carried)
         if self._soft:
             wanted += PREMULTIPLIED.points(colors)
-            np.putmask(wanted[:, 3], colors >= OPAQUE, 255)
+            found, opaque = np.empty(len(colors), np.uint8), colors >= OPAQUE
+            wanted[:, 3] = np.where(opaque, 255, np.minimum(wanted[:, 3], 254))
             shifted = PREMULTIPLIED.colors(wanted)
-            found = self._cube[shifted]
-            if len(soft := (shifted < OPAQUE).nonzero()[0]):
-                found[soft] = self._matcher(shifted[soft])
+            found[opaque] = self._cube[shifted[opaque]]
+            found[~opaque] = self._matcher(shifted[~opaque])
         else:
             if self._gray is not None:  # only brightness can be kept, within the palette's range
                 colors = self._gray.take(luma(colors) + 32768 >> 16) * 0x010101 | OPAQUE

@@ -13,8 +13,8 @@ from imgquant.clustering.exact import optimal_runs
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import RELAX, Effort, search
 from imgquant.clustering.textbook import textbook
+from imgquant.imaging.accents import lost_accents
 from imgquant.imaging.matching import ColorCloud
-from imgquant.imaging.metrics import squared_errors
 from imgquant.imaging.spaces import space_for
 from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Histogram, Mask, Pixels, Step, is_gray
 from imgquant.options import PaletteOptions
@@ -27,12 +27,8 @@ EFFORTS = {
 ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so we take fewer
 ICON_EFFORT = Effort(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
 FLAT_SHARE = 0.02  # of the visible pixels
-ACCENT_DISTANCE = 50  # an accent is this far from its entry in RGB,
-ACCENT_RATIO = 8  # and this many times the RMS error,
-ACCENT_PIXELS = 48  # and covers so many pixels
-GRAPHIC_SHARE = 0.1  # an image of which one color covers so much is a graphic
 ACCENT_BOOST = 4
-ACCENT_ROUNDS = 3
+ACCENT_ROUNDS = 4
 
 
 class Fitted(NamedTuple):
@@ -75,7 +71,10 @@ class Fitter:
         accents = flats = np.zeros(len(self.colors), bool)
         if careful:
             for _ in range(0 if self.gray else ACCENT_ROUNDS):
-                if (lost := self.lost_accents(fit)) is None:
+                shown = self.space.colors(fit.centers).take(fit.labels)
+                if (
+                    lost := lost_accents(Histogram(self.colors, self.counts), shown, accents)
+                ) is None:
                     break
                 accents = accents | lost
                 cloud, fit = self.fit(np.where(lost, ACCENT_BOOST, 1) * cloud.weights)
@@ -134,17 +133,6 @@ class Fitter:
             centers[free + centers[free:, 3].argmax(), 3] = solid
         return centers
 
-    def lost_accents(self, fit: Fit) -> Mask | None:
-        """The colors left glaringly far from their entry, if there are enough to be seen."""
-        distances = squared_errors(self.colors, self.space.colors(fit.centers).take(fit.labels))
-        typical = (distances * self.counts).sum() / self.counts.sum()
-        lost = distances > max(ACCENT_DISTANCE**2, ACCENT_RATIO**2 * typical)
-        # A photograph's stray colors are no accents: they are all different, and so is the rest.
-        seen = self.counts[lost]
-        if seen.sum() >= ACCENT_PIXELS and self.counts.max() < GRAPHIC_SHARE * self.counts.sum():
-            seen = seen[seen >= ACCENT_PIXELS / 2]
-        return lost if seen.sum() >= ACCENT_PIXELS else None
-
     def pin_flats(self, cloud: Cloud, fit: Fit) -> tuple[Fit, Mask]:
         """Put entries exactly on colors that fill much of the image and most of their cluster."""
         common = (self.counts >= FLAT_SHARE * self.counts.sum()).nonzero()[0]
@@ -155,14 +143,16 @@ class Fitter:
             masses = np.bincount(fit.labels, self.counts, len(fit.centers))
             new = common[(clusters >= pinned) & (2 * self.counts[common] > masses[clusters])]
             new = new[~flats[new]]
+            solid = self.space.colors(fit.centers) >= OPAQUE
+            if self.colors[-1] >= OPAQUE:  # the last opaque entry cannot go to a soft color
+                last = fit.labels[new] == solid.argmax()
+                new = new[~last | (self.colors[new] >= OPAQUE)]
             flats[new] = True
             spots = self.space.snap(cloud.points[new])
             if np.array_equal(spots, fit.centers[fit.labels[new]]):
                 break
             others = np.delete(fit.centers, fit.labels[new], axis=0)
             centers = np.concatenate([others[:pinned], spots, others[pinned:]])
-            if self.colors[-1] >= OPAQUE > self.space.colors(centers).max():
-                break  # the only opaque entry cannot be given to a soft color
             pinned += len(new)
             fit = self.polish(cloud, centers, self.effort.polish, pinned)
         return fit, flats

@@ -96,16 +96,16 @@ def _every_color(colors: Pixels, pinned: Pixels, k: int, options: PaletteOptions
 
 
 def tidy(palette: Palette) -> Palette:
-    """Drop the free entries that are unused and sort the rest, which shrinks the files."""
+    """Drop the free entries that are unused or repeated, and sort the rest for smaller files."""
     entries, labels, pinned = palette.entries, palette.labels, palette.fixed
     image = labels.reshape(len(labels), -1)
     used = np.zeros(len(entries), bool)
     for rows in strips(image.shape):
         used[image[rows].astype(np.intp)] = True
     free = pinned + used[pinned:].nonzero()[0]
-    free = free[np.lexsort((entries[free], luma(entries[free]), entries[free] >= OPAQUE))]
-    order = np.concatenate([np.arange(pinned), free])
-    renumbered = np.zeros(256, np.uint8)
-    renumbered[order] = np.arange(len(order))
+    distinct, places = np.unique(entries[free], return_inverse=True)
+    order = np.lexsort((luma(distinct), distinct >= OPAQUE))
+    renumbered = np.arange(256, dtype=np.uint8)
+    renumbered[free] = pinned + np.argsort(order)[places]
     labels = look_up(renumbered, image).reshape(labels.shape)
-    return palette._replace(entries=entries[order], labels=labels)
+    return palette._replace(entries=np.append(entries[:pinned], distinct[order]), labels=labels)

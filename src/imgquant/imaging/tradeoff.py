@@ -68,7 +68,7 @@ def trade(
         costs += prices.take(np.add.reduce((choices == known[1:, None]) * bits, dtype=np.uint8))
         if restricted:
             costs += see_through.take(choices) * ((seen[0] >= OPAQUE) | (not space.alpha))
-        costs[0] -= stays[places] * FORBIDDEN
+        np.putmask(costs[0], stays[places], -np.inf)
         chosen = (choices * (costs == costs.min(axis=0))).max(axis=0)
         result[places] = chosen
         trail.push(rows, chosen)

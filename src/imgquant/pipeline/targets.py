@@ -20,6 +20,7 @@ USUAL_RATE = 6.0
 SPARE_COLORS = (1.4, 2.0)  # trading pays most with so many times the colors that do without it
 BIT_DEPTH_STEPS = (2, 4, 16)  # one more color than these widens every index of a PNG
 ROUGHLY = 0.1  # how near the target candidates are compared
+CLEAR_GAIN = 0.9  # short of this, as on many graphics, a plain result may be better
 SLOPE = 1.5  # near a target, error falls as this power of size
 
 
@@ -42,11 +43,27 @@ def meet_targets(whole: Quantizer) -> Quantized:
 def _smallest(whole: Quantizer, min_psnr: float) -> Quantized:
     trials = Trials(whole, lambda result: result.mse)
     goal = 255**2 * 10 ** (-min_psnr / 10) * (1 - 1e-9)
+
+    def suffices(k: int) -> bool:
+        mse = trials.mse(k) if trials.trading else trials.run(k, whole=True).value
+        return mse <= goal and trials.keeps_accents(k)
+
+    def size(trial: Trial) -> int:
+        return sum(_sizes(trial.result, whole.options.formats))
+
+    def size_at_goal(k: int) -> tuple[float, int, float]:
+        alike = goal * trials.run(k, whole=False).value / (trials.mse(k) or 1)
+        rate = USUAL_RATE * k / needed
+        trial = trials.tune(k, rate, alike * (1 + ROUGHLY / 2), ROUGHLY, whole=False)
+        missed = max(1 - ROUGHLY, trial.value / alike) if alike else 1
+        return size(trial) * missed ** (1 / SLOPE), k, trial.rate
+
     if trials.trading:
-        needed = _fewest(trials, lambda k: trials.mse(k) <= goal, within=1.1)
+        needed = _fewest(trials, suffices, within=1.1)
     else:
-        guess = _fewest(trials, lambda k: trials.run(k, whole=False).value <= goal)
-        needed = _fewest(trials, lambda k: trials.run(k, whole=True).value <= goal, guess)
+        needed = _fewest(
+            trials, suffices, _fewest(trials, lambda k: trials.run(k, whole=False).value <= goal)
+        )
     if needed > trials.most:
         best = trials.run(trials.most, whole=True).result
         reached = math.floor(100 * (psnr(best.mse) or 0)) / 100
@@ -56,18 +73,11 @@ def _smallest(whole: Quantizer, min_psnr: float) -> Quantized:
     if not trials.trading:
         return trials.run(needed, whole=True).result
 
-    def size_at_goal(k: int) -> tuple[float, int, float]:
-        alike = goal * trials.run(k, whole=False).value / (trials.mse(k) or 1)
-        trial = trials.tune(
-            k, USUAL_RATE * k / needed, alike * (1 + ROUGHLY / 2), ROUGHLY, whole=False
-        )
-        size = sum(_sizes(trial.result, whole.options.formats))
-        missed = max(1 - ROUGHLY, trial.value / alike) if alike else 1
-        return size * missed ** (1 / SLOPE), k, trial.rate
-
-    options = [k for k in _candidates(trials, needed) if trials.mse(k) <= goal]
-    _, k, rate = min(map(size_at_goal, options)) if options[1:] else (0, needed, 0)
-    return trials.settle(k, rate or USUAL_RATE, goal, slack=0.01).result
+    expected, k, rate = min(map(size_at_goal, filter(suffices, _candidates(trials, needed))))
+    trial = trials.settle(k, rate or USUAL_RATE, goal, slack=0.01)
+    if expected > CLEAR_GAIN * size(trials.run(needed, whole=False)):
+        trial = min(trials.run(_fewest(trials, suffices, needed), whole=True), trial, key=size)
+    return trial.result
 
 
 def _best(whole: Quantizer, budget: int) -> Quantized:
@@ -75,43 +85,50 @@ def _best(whole: Quantizer, budget: int) -> Quantized:
     share = trials.sample.picture.pixels.size / whole.picture.pixels.size
     fixed = min(budget, len(whole.picture.appearance.profile or b"") // 2)
     alike = fixed + (budget - fixed) * share  # the sample's budget
-    within = 1.1 if trials.trading else 1
-    over = _fewest(trials, lambda k: trials.run(k, whole=False).value > alike, within=within)
+    over = _fewest(trials, lambda k: trials.run(k, whole=False).value > alike, within=1.1)
 
     def error_at_goal(k: int) -> tuple[bool, float, int, float]:
-        rate = USUAL_RATE * k / over / 2
         trial = trials.run(k, whole=False)
         if trial.value > alike:
+            rate = USUAL_RATE * k / over / 2
             trial = trials.tune(k, rate, alike * (1 + ROUGHLY / 2), ROUGHLY, whole=False)
         missed = max(1 - ROUGHLY, trial.value / alike)
         return missed > 1 + ROUGHLY, trial.result.mse * missed**SLOPE, k, trial.rate
 
     def fill(k: int, rate: float = USUAL_RATE) -> Trial:
         plain = trials.run(k, whole=True)
-        return plain if plain.value <= budget else trials.settle(k, rate, budget, slack=0.04)
+        done = plain.value <= budget or not trials.trading
+        return plain if done else trials.settle(k, rate, budget, slack=0.04)
 
+    def rank(trial: Trial) -> tuple[float, bool, float]:
+        return max(trial.value, budget), not trials.keeps_accents(trial.k), trial.result.mse
+
+    found = []
     if trials.trading:
-        options = _candidates(trials, min(over, trials.most))
-        *_, k, rate = min(map(error_at_goal, options)) if options[1:] else (options[0], 0)
-        trial = fill(k, rate or USUAL_RATE)
-        while trial.value < 0.95 * budget and trial.k < trials.most:  # the sample misled us
-            bolder = fill(min(trials.most, trial.k * 3 // 2 + 1))
-            if bolder.value > budget or bolder.result.mse >= trial.result.mse:
-                break
-            trial = bolder
-        while trial.value > budget and trial.k > trials.fewest:
-            trial = fill(max(trials.fewest, trial.k * 2 // 3))
-    else:
-        over = _fewest(trials, lambda k: trials.run(k, whole=True).value > budget, over)
-        trial = trials.run(max(trials.fewest, over - 1), whole=True)
-    if trial.value > budget:
-        raise UnmetTargetError(f"its smallest output takes {trial.value:,} bytes, not {budget:,}")
-    return trial.result
+        ks = _candidates(trials, min(over, trials.most))
+        *_, k, rate = min(map(error_at_goal, ks)) if ks[1:] else (ks[0], 0)
+        found.append(first := fill(k, rate or USUAL_RATE))
+        spent = 0.95 * budget <= first.value <= budget
+        if spent and first.result.mse < CLEAR_GAIN * trials.mse(min(over, trials.most)):
+            return first.result
+    # Trading has not clearly paid, so weigh the plain results on both sides of the budget too.
+    over = _fewest(trials, lambda k: trials.run(k, whole=True).value > budget, over)
+    ks = [
+        over - 1,
+        *(_candidates(trials, over)[:2] if trials.trading and over <= trials.most else []),
+    ]
+    found += [fill(k, USUAL_RATE / 4) for k in ks if k >= trials.fewest] or [fill(trials.fewest)]
+    if (best := min(found, key=rank)).value > budget and trials.trading:
+        best = min(best, fill(trials.fewest), key=rank)
+    if best.value > budget:
+        raise UnmetTargetError(f"its smallest output takes {best.value:,} bytes, not {budget:,}")
+    return best.result
 
 
 def _candidates(trials: Trials, least: int) -> list[int]:
     ks = {least, *(min(trials.most, math.ceil(least * spare)) for spare in SPARE_COLORS)}
-    return sorted(ks | {step for step in BIT_DEPTH_STEPS if least < step < max(ks)})
+    ks |= {step for step in BIT_DEPTH_STEPS if least < step < max(ks)}
+    return sorted(filter(trials.keeps_accents, ks)) or [_fewest(trials, trials.keeps_accents)]
 
 
 def _fewest(

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from imgquant.imaging.accents import hue_changes, vivid_fills
 from imgquant.imaging.histogram import histogram
 from imgquant.imaging.metrics import histogram_mse
-from imgquant.imaging.palette import fewest_colors
+from imgquant.imaging.palette import Palette, fewest_colors
 from imgquant.imaging.spaces import space_for
 from imgquant.imaging.tradeoff import trade
+from imgquant.model import Mask
+from imgquant.options import CompressOptions
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.pipeline.results import Quantized
 
@@ -19,6 +22,7 @@ TILE = (64, 128)
 TILES = (8, 6)
 RATES = (0.01, 3000.0)  # a rate is a price in units of the plain result's error; 0 is no trade
 MAX_TRIALS = 12
+SMALL_SHARE = 0.01
 
 
 class Trial(NamedTuple):
@@ -40,7 +44,8 @@ class Trials:
             self.fewest = min(self.most, fewest_colors(whole.colors, options))
             enough = len(whole.colors.values) + len(options.keep)
             self.most = max(self.fewest, min(self.most, enough))
-        self._fit = cache(whole.fit)
+        self._vivid = vivid_fills(whole.colors)
+        self._fit = cache(self._guarded_fit)
         self.mse = cache(self._mse)
         self._of_sample = cache(lambda k, rate: self._make(self.sample, k, rate))
         self._of_whole = lru_cache(2)(lambda k, rate: self._make(whole, k, rate))
@@ -82,6 +87,28 @@ class Trials:
             if not low < rate < high:
                 rate = math.sqrt(low * high)
         return best
+
+    def keeps_accents(self, k: int) -> bool:
+        """Whether k colors keep every hue of a graphic that a plain run would keep."""
+        usual = min(self.most, CompressOptions.DEFAULT_K)
+        return (
+            k >= usual
+            or not self._vivid.any()
+            or not (self._off_hue(k) & ~self._off_hue(usual)).any()
+        )
+
+    def _off_hue(self, k: int) -> Mask:
+        palette = self._fit(k)
+        return hue_changes(
+            self.whole.colors.values[self._vivid], palette.entries[palette.labels[self._vivid]]
+        )
+
+    def _guarded_fit(self, k: int) -> Palette:
+        """The plain fit, with a graphic's small, vivid fills kept out of the trade."""
+        palette, (colors, counts) = self.whole.fit(k), self.whole.colors
+        small = self._vivid & (counts < SMALL_SHARE * counts.sum())
+        held = np.append(palette.held, palette.entries[palette.labels[small]])
+        return palette._replace(held=held, guarded=np.append(palette.guarded, colors[small]))
 
     def _mse(self, k: int) -> float:
         """The error of the nearest entries, which the histogram alone tells."""

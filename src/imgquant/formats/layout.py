@@ -1,0 +1,204 @@
+"""The layout of a text table, read off its first rows: separator, titles, header, column kinds."""
+
+import contextlib
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from imgquant.errors import InputError
+
+SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie, the first
+HEAD_ROWS = 500
+HEAD_CHARACTERS = 1 << 22
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "inf", "-inf"}
+NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+DRESSED = re.compile(r"[-+(\[]*[$€£]? ?\d[\d.,' \u00a0\u202f]*[%$€£)\];]*")  # 1,234.5, $3, 40%
+DOTTED = re.compile(r"\d+\.\d\d?\.\d+(\.\d+)?")  # a date or a version, though it looks dressed
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def numbers(self) -> list[str]:
+        return list(filter(is_number, self.cells))
+
+    @property
+    def is_comment(self) -> bool:
+        """Unlike '#N/A,2' or '#,2', which are rows of data."""
+        return self.cells[0].startswith("#") and not self.numbers
+
+
+class Layout(NamedTuple):
+    separator: str
+    start: int  # the rows above the data
+    names: list[str]  # one per column; empty where there is none
+    body: list[Row]  # the first rows of data
+
+
+def find_layout(text: str) -> Layout:
+    """Work out how a table is written."""
+    heads = {separator: _head(text, separator) for separator in SEPARATORS}
+    separator = max(SEPARATORS, key=lambda each: _merit(heads[each], each))
+    head = heads[separator]
+    if not any(row.numbers for row in head):
+        list(islice(rows(text, ","), HEAD_ROWS))  # say so if the quoting is to blame
+        raise InputError("it has no column of plain numbers")
+    top = _Top(head)
+    start, header = top.header() or (top.titles(), [])
+    one_name = not header and start and separator == "," and len(head[start - 1].cells) == 1
+    if one_name and all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells)) for row in head[start:]):
+        raise InputError(
+            f"line {head[start - 1].line + 1} may be two columns or one with a decimal comma; "
+            "give each column a name, or use decimal points"
+        )
+    names = [name.strip() for name in header] + [""] * (top.width - len(header))
+    return Layout(separator, start, names, head[start:])
+
+
+def rows(text: str, separator: str) -> Iterator[Row]:
+    """The rows that hold anything, less the comments among the data."""
+    lines: Iterator[str] = io.StringIO(text, newline=None)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    lines = ("NA" if line.strip() == '""' else line for line in lines)  # a lone missing value
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    started, line = False, 0
+    try:
+        for cells in reader:
+            if reader.line_num > line + 1 and _swallows_rows(cells, separator):
+                raise csv.Error("a quote is not closed")
+            row, line = Row(line + 1, cells), reader.line_num
+            if not "".join(cells).strip():
+                continue
+            if separator == " " and cells[0] == "#" and row.numbers:
+                row = Row(row.line, [" ".join(cells)])
+            if not (started and f"{row.cells[0]} ".startswith("# ") and row.is_comment):
+                started = started or bool(row.numbers)
+                yield row
+    except csv.Error as error:
+        raise InputError(f"line {line + 1} is malformed: {error}") from None
+
+
+def is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell.strip()) is not None
+
+
+def column_kind(some: Sequence[Row], column: int) -> str:
+    """'number' if at least half of a column's values are, 'empty' if it has none, else 'text'."""
+    cells = [row.cells[column].strip() for row in some if column < len(row.cells)]
+    cells = [cell for cell in cells if cell.lower() not in MISSING]
+    # Dressed-up numbers count, so that they are refused by name instead of left out as text.
+    numbers = sum(
+        is_number(c) or bool(DRESSED.fullmatch(c) and not DOTTED.fullmatch(c)) for c in cells
+    )
+    return "empty" if not cells else "number" if 2 * numbers >= len(cells) else "text"
+
+
+def numbers_rows(some: Sequence[Row]) -> bool:
+    """Whether the first column could be the row numbers that pandas and R write."""
+    firsts = [row.cells[0].strip() for row in some]
+    return all(first.isdigit() for first in firsts) and len(set(firsts)) == len(firsts)
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a cell of several lines holds what look like rows of the table."""
+    inner = (line for cell in cells for line in cell.split("\n")[1:] if separator in line)
+    return any(any(map(is_number, line.split(separator))) for line in inner)
+
+
+def _head(text: str, separator: str) -> list[Row]:
+    head: list[Row] = []
+    # An error may mean the wrong separator; if it is the right one, the full reading says so.
+    with contextlib.suppress(InputError):
+        head.extend(islice(rows(text[:HEAD_CHARACTERS], separator), HEAD_ROWS))
+    return head
+
+
+def _usual_width(head: list[Row]) -> int:
+    """Of the rows that hold numbers."""
+    widths = Counter(len(row.cells) for row in reversed(head) if row.numbers)
+    return widths.most_common(1)[0][0] if widths else 0
+
+
+def _merit(head: list[Row], separator: str) -> tuple[bool, bool, bool, int]:
+    """How well a separator explains a table. The evidence is listed from strong to weak."""
+    width = _usual_width(head)
+    full = [row for row in head[-50:] if len(row.cells) == width and row.numbers]
+    digits = sum(character.isdigit() for row in full for character in "".join(row.numbers))
+    with_digits = [row for row in head[-50:] if any(map(str.isdigit, "".join(row.cells)))]
+    splits = width > 1 and 2 * len(full) >= len(with_digits)
+    wordy = takewhile(lambda row: not any(cell[:1].isdigit() for cell in row.cells), head)
+    named = any(len(row.cells) == width and not row.numbers for row in wordy)
+    # Spaces also come inside text, as in "Plot 101,7", unless there is no text.
+    telling = separator != " " or all(len(row.numbers) == width for row in full)
+    return splits, splits and named, splits and telling, digits
+
+
+class _Top:
+    """Tells apart the rows above the data."""
+
+    def __init__(self, head: list[Row]) -> None:
+        self.head, self.width = head, _usual_width(head)
+        self.full = [row for row in head if len(row.cells) == self.width and row.numbers]
+        self.kinds = [column_kind(self.full, column) for column in range(self.width)]
+
+    def header(self) -> tuple[int, list[str]] | None:
+        """Where the data starts and the header above it, if there is one."""
+        above = list(takewhile(lambda row: not self._is_data(row), self.head))
+        found = [(n, names) for n, row in enumerate(above) if (names := self._names(row))]
+        # The header opens the last paragraph of text; a second line like it is a row gone wrong.
+        while len(found) > 1:
+            (first, _), (second, _) = found[:2]
+            apart = above[second].line - above[first].line > second - first
+            if not (apart or above[first].is_comment or len(above[first].cells) < self.width):
+                break
+            del found[0]
+        if not found or any(row.numbers == row.cells for row in above[: found[0][0]]):
+            return None
+        return found[0][0] + 1, found[0][1]
+
+    def titles(self) -> int:
+        """How many rows of a table with no header are titles."""
+        return len(list(takewhile(self._is_title, self.head)))
+
+    def _values(self, cells: list[str]) -> list[str]:
+        """The cells that lie in columns of numbers."""
+        return [
+            cell.strip() for cell, kind in zip(cells, self.kinds, strict=False) if kind == "number"
+        ]
+
+    def _is_data(self, row: Row) -> bool:
+        return len(row.cells) >= self.width and all(map(is_number, self._values(row.cells)))
+
+    def _is_title(self, row: Row) -> bool:
+        first, leads = row.cells[0].strip(), self.kinds[0] == "number"
+        if first.lower() in MISSING or is_number(first):
+            return False
+        if len(row.cells) != self.width:
+            return leads or not any(map(is_number, self._values(row.cells)))
+        return row.is_comment or (leads and self.width > 1 and not "".join(row.cells[1:]).strip())
+
+    def _names(self, row: Row) -> list[str] | None:
+        """The columns' names, if the row can be a header."""
+        cells = row.cells
+        if row.is_comment:  # as NumPy writes its header
+            cells = [first, *cells[1:]] if (first := cells[0].lstrip("# ")) else cells[1:]
+        if len(cells) == self.width - 1 and self.kinds[-1] == "empty":
+            cells = [*cells, ""]  # the rows end in a separator, and the header does not
+        elif (
+            len(cells) == self.width - 1 > 1
+            and self.full[0].cells[0] in ("0", "1")
+            and numbers_rows(self.full)
+        ):
+            cells = ["", *cells]  # as R writes its header
+        names = self._values(cells)
+        names = names[1:] if names[1:] and not names[0] else names
+        wordy = all(name and not is_number(name) for name in names)
+        missing = all(name.lower() in MISSING for name in names)
+        return cells if len(cells) == self.width and wordy and not missing else None
