@@ -48,8 +48,8 @@ def surface(files: list[Path], settings: Namespace) -> None:
                     start = time.perf_counter()
                     try:
                         CALLS[command](file, k, **options)
-                    except imgquant.UnmetTargetError:
-                        cells.append(f"{'unmet':>13}")
+                    except imgquant.InputError:
+                        cells.append(f"{'refused':>13}")
                         continue
                     called = time.perf_counter() - start
                     cost = measure.run(
@@ -61,6 +61,6 @@ def surface(files: list[Path], settings: Namespace) -> None:
             ["sweep"],
             *(["compress", "--format", kind] for kind in ("gif", "webp", "bmp", "tiff")),
         ):
-            outputs = ["-f", "-d", settings.scratch] if words[1:] else []
+            outputs = ["--background", "white", "-f", "-d", settings.scratch] if words[1:] else []
             cost = measure.run(measure.IMGQUANT, *words, file, "-q", *outputs)
             print(f"  {' '.join(words):42} {cost.seconds:6.2f}", flush=True)

@@ -13,14 +13,14 @@ from imgquant.clustering.exact import optimal_runs
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import RELAX, Effort, search
 from imgquant.clustering.textbook import textbook
-from imgquant.imaging.accents import lost_accents
+from imgquant.imaging.accents import Damage
 from imgquant.imaging.matching import ColorCloud
 from imgquant.imaging.spaces import space_for
 from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Histogram, Mask, Pixels, Step, is_gray
 from imgquant.options import PaletteOptions
 
 EFFORTS = {
-    "fast": Effort(1000, 12, steps=4, stall=2e-3, breaths=0, patience=0, starts=1, polish=1),
+    "fast": Effort(1000, 12, steps=4, stall=2e-3, breaths=1, patience=1, starts=1, polish=1),
     "balanced": Effort(1500, 25, steps=4, stall=1e-3, breaths=6, patience=4, starts=1, polish=3),
     "best": Effort(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=3, polish=40),
 }
@@ -29,6 +29,7 @@ ICON_EFFORT = Effort(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, start
 FLAT_SHARE = 0.02  # of the visible pixels
 ACCENT_BOOST = 4
 ACCENT_ROUNDS = 4
+ACCENT_COST = 1.25  # how far the error may grow, unless that saves the hue of a fill
 
 
 class Fitted(NamedTuple):
@@ -70,14 +71,8 @@ class Fitter:
         cloud, fit = self.fit(self.counts)
         accents = flats = np.zeros(len(self.colors), bool)
         if careful:
-            for _ in range(0 if self.gray else ACCENT_ROUNDS):
-                shown = self.space.colors(fit.centers).take(fit.labels)
-                if (
-                    lost := lost_accents(Histogram(self.colors, self.counts), shown, accents)
-                ) is None:
-                    break
-                accents = accents | lost
-                cloud, fit = self.fit(np.where(lost, ACCENT_BOOST, 1) * cloud.weights)
+            if not self.gray:
+                cloud, fit, accents = self.favor_accents(cloud, fit)
             fit, flats = self.pin_flats(cloud, fit)
         entries = np.concatenate([self.aside, self.space.colors(fit.centers)])
         labels = (fit.labels + len(self.aside)).astype(np.uint8)
@@ -132,6 +127,23 @@ class Fitter:
             free = len(self.pinned)
             centers[free + centers[free:, 3].argmax(), 3] = solid
         return centers
+
+    def favor_accents(self, cloud: Cloud, fit: Fit) -> tuple[Cloud, Fit, Mask]:
+        """Refit with ever more weight on lost accents, and keep the last fit that was worth it."""
+        colors = Histogram(self.colors, self.counts)
+        accents = np.zeros(len(self.colors), bool)
+        kept = cloud, fit, accents
+        first = best = last = Damage.of(colors, self.space.colors(fit.centers).take(fit.labels))
+        for _ in range(ACCENT_ROUNDS):
+            if (lost := last.lost_accents(accents)) is None:
+                break
+            accents = accents | lost
+            cloud, fit = self.fit(np.where(lost, ACCENT_BOOST, 1) * cloud.weights)
+            last = Damage.of(colors, self.space.colors(fit.centers).take(fit.labels))
+            gained = best.off_hue() - last.off_hue()
+            if gained > 0 or (gained == 0 and last.mean <= ACCENT_COST * first.mean):
+                kept, best = (cloud, fit, accents), last
+        return kept
 
     def pin_flats(self, cloud: Cloud, fit: Fit) -> tuple[Fit, Mask]:
         """Put entries exactly on colors that fill much of the image and most of their cluster."""

@@ -70,7 +70,7 @@ def _smallest(whole: Quantizer, min_psnr: float) -> Quantized:
         raise UnmetTargetError(
             f"{best.colors} colors reach only {reached:.2f} dB, not {min_psnr:g}"
         )
-    if not trials.trading:
+    if not trials.trading or needed == 1:
         return trials.run(needed, whole=True).result
 
     expected, k, rate = min(map(size_at_goal, filter(suffices, _candidates(trials, needed))))

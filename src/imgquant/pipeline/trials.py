@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.imaging.accents import hue_changes, vivid_fills
+from imgquant.imaging.accents import hue_changes, is_graphic, vivid_fills
 from imgquant.imaging.histogram import histogram
 from imgquant.imaging.metrics import histogram_mse
 from imgquant.imaging.palette import Palette, fewest_colors
@@ -44,7 +44,7 @@ class Trials:
             self.fewest = min(self.most, fewest_colors(whole.colors, options))
             enough = len(whole.colors.values) + len(options.keep)
             self.most = max(self.fewest, min(self.most, enough))
-        self._vivid = vivid_fills(whole.colors)
+        self._vivid = vivid_fills(whole.colors) & is_graphic(whole.colors)
         self._fit = cache(self._guarded_fit)
         self.mse = cache(self._mse)
         self._of_sample = cache(lambda k, rate: self._make(self.sample, k, rate))
@@ -71,8 +71,8 @@ class Trials:
         best = plain = self.run(k, whole=whole)
         aim = goal * (1 - slack / 2)
         (low, high), last = RATES, None
-        for _ in range(MAX_TRIALS):
-            if goal * (1 - slack) <= best.value <= goal or high < low * 1.001 or aim == plain.value:
+        for _ in range(MAX_TRIALS if plain.result.colors > 1 else 0):
+            if goal * (1 - slack) <= best.value <= goal or high < low * 1.01 or aim == plain.value:
                 break
             trial = self.run(k, rate, whole=whole)
             best = min(best, trial, key=lambda each: (each.value > goal, abs(each.value - goal)))
@@ -81,10 +81,12 @@ class Trials:
             low, high = (rate, high) if gone < 0 else (low, rate)
             power = 1.0 if aim > plain.value else 0.35  # as errors rise, and as sizes fall
             if last:
+                if abs(gone - last[1]) < 1e-3 < -gone and rate > 2 * last[0] > 2:
+                    break  # nothing is left to trade
                 power = max(0.05, (gone - last[1]) / math.log(rate / last[0]))
             last = rate, gone
-            rate *= math.exp(min(2.5, max(-2.5, -gone / power)))
-            if not low < rate < high:
+            rate = min(RATES[1], max(RATES[0], rate * math.exp(min(2.5, max(-2.5, -gone / power)))))
+            if not (low < rate < high or (rate in RATES and rate in (low, high))):
                 rate = math.sqrt(low * high)
         return best
 
