@@ -44,6 +44,7 @@ def run() -> NoReturn:
     for name in BLAS_THREADS:
         os.environ.setdefault(name, "1")
     gc.set_threshold(100_000)  # importing NumPy makes many objects, and no garbage
+    bytes(24 << 20)  # once it has freed a block this large, glibc recycles smaller ones
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -121,7 +121,9 @@ def _change(size: int, original: int) -> str:
     if size == original:
         return "the same size"
     percent = abs(size / original - 1) * 100
-    amount = f"{percent:.0f}%" if 1 <= percent <= 99 or percent > 100 else f"{percent:.1f}%"
+    amount = (
+        f"{percent:.0f}%" if 1 <= percent <= 99 or percent > 100 else f"{int(percent * 10) / 10}%"
+    )
     return f"{amount} {'smaller' if size < original else 'larger than the input'}"
 
 

@@ -20,8 +20,13 @@ from imgquant.pipeline.results import Quantized
 
 TILE = (64, 128)
 TILES = (8, 6)
-RATES = (0.01, 3000.0)  # a rate is a price in units of the plain result's error; 0 is no trade
+# A rate is a price in units of the plain result's error; 0 is no trade.
+LEAST_RATE = 0.01
+SMEARING_RATE = 30.0  # beyond both this and
+SMEARING_PRICE = 1000.0  # this, fewer colors look better than smeared ones
+LAST_RESORT_RATE = 3000.0
 MAX_TRIALS = 12
+ROUGH_TRIALS = 4  # on a sample, or to compare
 SMALL_SHARE = 0.01
 
 
@@ -70,23 +75,26 @@ class Trials:
         """
         best = plain = self.run(k, whole=whole)
         aim = goal * (1 - slack / 2)
-        (low, high), last = RATES, None
-        for _ in range(MAX_TRIALS if plain.result.colors > 1 else 0):
-            if goal * (1 - slack) <= best.value <= goal or high < low * 1.01 or aim == plain.value:
+        if plain.result.colors == 1 or aim == plain.value:
+            return plain
+        top = max(SMEARING_RATE, SMEARING_PRICE / max(self.mse(k), 0.1))
+        top = max(top, LAST_RESORT_RATE) if k <= self.fewest + 1 else top
+        low, high, last = 0.0, math.inf, None
+        for _ in range(MAX_TRIALS if whole else ROUGH_TRIALS):
+            rate = min(top, max(LEAST_RATE, rate))
+            if goal * (1 - slack) <= best.value <= goal or not low * 1.003 < rate < high / 1.003:
                 break
             trial = self.run(k, rate, whole=whole)
             best = min(best, trial, key=lambda each: (each.value > goal, abs(each.value - goal)))
             # The way gone from the plain result to the aim is close to a power of the rate.
             gone = math.log(max(1e-3, (trial.value - plain.value) / (aim - plain.value)))
             low, high = (rate, high) if gone < 0 else (low, rate)
-            power = 1.0 if aim > plain.value else 0.35  # as errors rise, and as sizes fall
+            power = 1.2 if aim > plain.value else 0.45  # as errors rise, and as sizes fall
             if last:
-                if abs(gone - last[1]) < 1e-3 < -gone and rate > 2 * last[0] > 2:
-                    break  # nothing is left to trade
                 power = max(0.05, (gone - last[1]) / math.log(rate / last[0]))
             last = rate, gone
-            rate = min(RATES[1], max(RATES[0], rate * math.exp(min(2.5, max(-2.5, -gone / power)))))
-            if not (low < rate < high or (rate in RATES and rate in (low, high))):
+            rate *= math.exp(min(2, max(-2, -gone / power)))
+            if low and high < math.inf and not low * 1.01 < rate < high / 1.01:
                 rate = math.sqrt(low * high)
         return best
 
