@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 from imgquant.errors import ImgquantError, InputError, check_size, import_extra
 from imgquant.formats import png
@@ -43,19 +43,10 @@ def decode(stream: BinaryIO, kind: str, options: Reading) -> Stored:
             return _decode_tiff(stream, options)
         image = _open(stream, kind)
         check_size(image.width, image.height, options.max_pixels)
-        chunks = png.check_chunks(stream) if kind == "PNG" else {}
+        if kind == "PNG":
+            return _decode_png(image, stream, options)
         _seek(image, options)
-        image.info["chunks"] = chunks
-        colors = len(image.palette.palette) // 3 if image.palette else 0
-        stored = _load(image, stream, kind)
-        if kind == "PNG" and image.mode == "P" and image.getextrema()[1] >= colors:
-            raise InputError("it is a damaged PNG: an index lies outside its palette")
-        # Pillow leaves rows blank where the data ends early, so blank ones are worth a check.
-        if kind == "PNG" and not image.crop((0, image.height - 1, *image.size)).tobytes().strip(
-            b"\0"
-        ):
-            png.check_rows(stream)
-        return stored
+        return _load(image, stream, kind)
 
 
 def adopt(image: Image.Image, options: Reading) -> Stored:
@@ -115,6 +106,24 @@ def _seek(image: Image.Image, options: Reading) -> None:
     if frame != image.tell():
         image.seek(frame)
     check_size(image.width, image.height, options.max_pixels)
+
+
+def _decode_png(image: Any, stream: BinaryIO, options: Reading) -> Stored:
+    chunks = png.check_chunks(stream)
+    colors = len(image.palette.palette) // 3 if image.palette else 0
+    _seek(image, options)
+    # Pillow stops without a word if the rows end early. A mark that survives gives that away.
+    corner = image.width - 1, image.height - 1
+    if not image.tell():
+        ImageFile.ImageFile.load_prepare(image)  # allocates the pixels
+        image.im.putpixel(corner, 173)
+    mark = image.im.getpixel(corner)
+    stored = _load(image, stream, "PNG")
+    if image.im.getpixel(corner) == mark:
+        png.check_rows(stream)
+    if image.mode == "P" and image.getextrema()[1] >= colors:
+        raise InputError("it is a damaged PNG: an index lies outside its palette")
+    return stored._replace(info=stored.info | {"chunks": chunks})
 
 
 def _decode_tiff(stream: BinaryIO, options: Reading) -> Stored:
