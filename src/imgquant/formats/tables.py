@@ -3,7 +3,6 @@
 Every row must fit the layout of the first ones: none is dropped, and a misfit is named.
 """
 
-import math
 import re
 from collections.abc import Sequence
 from itertools import islice
@@ -105,31 +104,28 @@ class _Reader:
             if len(cells) != width and ("".join(cells[width:]).strip() or len(cells) <= max(used)):
                 lacking = f": {self._name(len(cells))} is missing" if len(cells) < width else ""
                 raise InputError(f"line {line} has {len(cells)} columns, not {width}{lacking}")
-        cells = [row.cells[column] for row in rows for column in used]
-        joined = "\0".join(cells)
-        self.mark = self.mark or next((mark for mark in ".," if mark in joined), "")
-        if not any(odd in joined for odd in ("_", "." if self.mark == "," else ",")):
-            try:
-                plain = joined.replace(",", ".").replace("\u2212", "-").split("\0")
-                values = np.array(list(map(float, plain))).reshape(len(rows), len(used))
-                if np.isfinite(values).all():
-                    return values
-            except ValueError:
-                pass
-        place = next(n for n, cell in enumerate(cells) if not self._is_value(cell))
-        cell = cells[place].strip()
+        cells = [row.cells[column].strip() for row in rows for column in used]
+        self.mark = self.mark or next((mark for cell in cells for mark in ".," if mark in cell), "")
+        if (values := self._convert(cells)) is not None:
+            return values.reshape(len(rows), len(used))
+        place, cell = next(
+            (n, cell) for n, cell in enumerate(cells) if self._convert([cell]) is None
+        )
         cause = f"{cell[:40]!r} is not a plain, finite number" if cell else "the value is missing"
         row, column = divmod(place, len(used))
         raise InputError(f"line {rows[row].line}, {self._name(used[column])}: {cause}")
 
-    def _is_value(self, cell: str) -> bool:
-        if (
-            not is_number(cell)
-            or ("." if self.mark == "," else ",") in cell
-            or cell != cell.strip("\x1c\x1d\x1e\x1f")
-        ):
-            return False
-        return math.isfinite(float(cell.replace(",", ".").replace("\u2212", "-")))
+    def _convert(self, cells: list[str]) -> Floats | None:
+        """All the cells as finite numbers, or None. Joined, they are cleaned in one pass."""
+        joined = "\0".join(cells)
+        if "_" in joined or ("." if self.mark == "," else ",") in joined:
+            return None
+        try:
+            plain = joined.replace(",", ".").replace("\u2212", "-").split("\0")
+            values = np.array(list(map(float, plain)))
+        except ValueError:
+            return None
+        return values if np.isfinite(values).all() else None
 
     def _name(self, column: int) -> str:
         name = self.names[column]
