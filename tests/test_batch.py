@@ -147,6 +147,12 @@ def test_in_place(cli, photo_png, options):
     assert (rgba(photo_png) == once).all()
 
 
+def test_in_place_replaces_the_input_alone(cli, photo_png):
+    Path("photo-plot.png").write_text("mine")
+    cli("compress", photo_png, "--in-place", "-k", 4, "--plot", status=1)
+    assert Path("photo-plot.png").read_text() == "mine"
+
+
 def test_in_place_does_not_stretch_an_original(cli):
     before = write("scan.png", photo()[..., 0].astype("u2") * 9).read_bytes()
     assert "stretched" in cli("compress", "scan.png", "--in-place", "-k", 256, status=1).stderr

@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import BinaryIO, NamedTuple
 
 from imgquant.errors import InputError, OutputError, naming
@@ -66,12 +66,16 @@ def location(path: str) -> str:
 
 
 def write_files(
-    files: Mapping[str, bytes], force: bool, *, dry_run: bool = False, make_folders: bool = False
+    files: Mapping[str, bytes],
+    replace: Container[str],
+    *,
+    dry_run: bool = False,
+    mkdir: bool = False,
 ) -> bool:
     """Write all of the files or none, and say whether any differed from what was there.
 
     Each is written under a temporary name and renamed, so no reader sees part of one.
-    A file that exists with other content is replaced only with `force`, and keeps its mode.
+    One that exists with other content must be among those to `replace`, and keeps its mode.
     """
     staged: dict[str, str] = {}
     path = ""
@@ -79,12 +83,12 @@ def write_files(
         changed = {}
         for path, data in files.items():
             if not _holds(path, data):
-                if os.path.lexists(path) and not force:
+                if os.path.lexists(path) and path not in replace:
                     raise OutputError(f"{path} already exists and differs; --force replaces it")
                 changed[path] = data
         for path, data in ({} if dry_run else changed).items():
             target = os.path.realpath(path)  # write through a link, as other tools do
-            if make_folders:
+            if mkdir:
                 os.makedirs(os.path.dirname(target), exist_ok=True)
             temporary = os.path.join(os.path.dirname(target), f".imgquant-{os.urandom(8).hex()}")
             staged[temporary] = target

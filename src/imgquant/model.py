@@ -49,7 +49,8 @@ def pack(channels: Bytes) -> Pixels:
 
 def is_gray(pixels: Pixels) -> bool:
     """Whether red, green and blue are equal throughout."""
-    return not ((pixels ^ pixels >> 8) & 0xFFFF).any()
+    parts = (pixels[rows] for rows in strips((len(pixels), pixels[:1].size or 1)))
+    return not any(((part ^ part >> 8) & 0xFFFF).any() for part in parts)
 
 
 def strips(shape: tuple[int, ...], pixels: int = STRIP_PIXELS) -> Iterator[slice]:

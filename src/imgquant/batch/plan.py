@@ -33,26 +33,11 @@ def plan(
     """A job for each input. One whose outputs would collide or replace an input has failed."""
     if naming.extras and request.output[:1] == (STREAM,):
         raise OptionError("masks and plots are named after the first output, so it cannot be -o -")
-    jobs = [
-        Job(each.path, error=each.error) if each.error else _job(each, request, naming)
-        for each in found
-    ]
+    jobs = [_job(each, request, naming) for each in found]
     if request.suffix is None and not (request.output or request.in_place):
-        # What an earlier run of this very command wrote is no input, so `*.png` can be repeated.
-        planned = {
-            location(path)
-            for job in jobs
-            for path, _ in job.outputs
-            if location(path) != location(job.input)
-        }
-        jobs = [job for job in jobs if location(job.input) not in planned]
-
-    inputs = {
-        identity(path): path
-        for path in [*also_read, *(job.input for job in jobs)]
-        if path != STREAM
-    }
-    inputs.pop(None, None)
+        jobs = _without_earlier_outputs(jobs)
+    read = [*also_read, *(job.input for job in jobs if job.input != STREAM)]
+    inputs: dict[object, str] = {file: path for path in read if (file := identity(path))}
     writers = defaultdict(list)
     for job in jobs:
         for path in _claims(job):
@@ -61,14 +46,13 @@ def plan(
     def objection(job: Job) -> str | None:
         for path in _claims(job):
             if len(rivals := writers[_destination(path)]) > 1:
-                other = next(
-                    (rival for rival in rivals if rival != job.input), "another of its outputs"
-                )
+                other = next((each for each in rivals if each != job.input), "its other output")
                 return f"{job.input}: its output {path} would also be written for {other}"
-            in_place = (
-                request.in_place and path == job.input and not replaced_input(path, also_read)
-            )
-            if not in_place and (victim := inputs.get(identity(path))):
+            if request.in_place and path == job.input:
+                victim = replaced_input(path, also_read)
+            else:
+                victim = inputs.get(identity(path))
+            if victim:
                 return f"{job.input}: its output {path} would replace the input {victim}"
         return None
 
@@ -81,15 +65,22 @@ def replaced_input(path: str, inputs: Sequence[str]) -> str | None:
     return next((name for name in inputs if identity(name) == target), None) if target else None
 
 
+def _without_earlier_outputs(jobs: list[Job]) -> list[Job]:
+    """What an earlier run of this very command wrote is no input, so `*.png` can be repeated."""
+    outputs = ((location(path), job.input) for job in jobs for path, _ in job.outputs)
+    planned = {place for place, source in outputs if place != location(source)}
+    return [job for job in jobs if location(job.input) not in planned]
+
+
 def _job(found: Found, request: Request, naming: Naming) -> Job:
+    if found.error or not naming.formats:
+        return Job(found.path, error=found.error)
     folder, name = os.path.split(found.path)
     if request.out_dir:
         folder = os.path.join(request.out_dir, found.branch)
     suffix = naming.suffix if request.suffix is None else request.suffix
     base = os.path.join(folder, os.path.splitext(name)[0] + suffix)
-    paths = list(request.output[: len(naming.formats)]) or [
-        f"{base}.{kind}" for kind in naming.formats
-    ]
+    paths = list(request.output) or [f"{base}.{kind}" for kind in naming.formats]
     if request.in_place:
         paths = [found.path]
     outputs = list(zip(paths, naming.formats, strict=True))

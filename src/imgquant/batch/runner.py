@@ -8,7 +8,7 @@ import contextlib
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -37,20 +37,24 @@ class Product(NamedTuple):
     skip: str | None = None  # why nothing is to be written
 
 
+NOTHING = Product({}, {})
+Work = Callable[[File, Any], Any]  # from a file and options, in a worker
+
+
 class Outcome(NamedTuple):
     """How one job ended."""
 
     input: str | list[str]
     status: str  # written, unchanged, skipped, failed or ok
     outputs: Sequence[tuple[str, int]] = ()  # path and bytes
-    product: Product = Product({}, {})
+    product: Product = NOTHING
     reason: str | None = None  # for a failure or a skip
 
 
 class Task(NamedTuple):
     """`work(file, options)`, as something that can be sent to a worker."""
 
-    work: Callable[[File, Any], Any]
+    work: Work
     file: File
     options: Any
 
@@ -92,9 +96,7 @@ class Runner(contextlib.ExitStack):
 
             self._executor = self.enter_context(WorkerPool(self._workers))
 
-    def compute(
-        self, work: Callable[[File, Any], Any], options: Any, jobs: Sequence[Job]
-    ) -> Iterator[Any]:
+    def compute(self, work: Work, options: Any, jobs: Iterable[Job]) -> Iterator[Any]:
         """For each job in order, the result of the work, or its error."""
         pending: deque[tuple[File, Callable[..., Any]]] = deque()
         for job in jobs:
@@ -107,56 +109,43 @@ class Runner(contextlib.ExitStack):
         while pending:
             yield _settle(*pending.popleft())
 
-    def survey(
-        self, work: Callable[[File, Any], Any], options: Any, jobs: list[Job]
-    ) -> Iterator[Any]:
+    def survey(self, work: Work, options: Any, jobs: list[Job]) -> Iterator[Any]:
         """A first pass: yields what succeeds, and marks in `jobs` those that fail."""
-        live = [n for n, job in enumerate(jobs) if not job.error]
-        for n, result in zip(
-            live, self.compute(work, options, [jobs[n] for n in live]), strict=True
-        ):
+        live = {n: job for n, job in enumerate(jobs) if not job.error}
+        for n, result in zip(live, self.compute(work, options, live.values()), strict=True):
             if isinstance(result, ImgquantError):
                 jobs[n] = jobs[n]._replace(error=str(result))
             else:
                 yield result
 
-    def run(
-        self, work: Callable[[File, Any], Product], options: Any, jobs: Sequence[Job]
-    ) -> Iterator[Outcome]:
+    def run(self, work: Work, options: Any, jobs: Sequence[Job]) -> Iterator[Outcome]:
         """Do the work and write its files, yielding outcomes in the order of the jobs."""
         settled = [self._without_work(job) for job in jobs]
-        products = self.compute(
-            work, options, [job for job, done in zip(jobs, settled, strict=True) if not done]
-        )
+        live = [job for job, outcome in zip(jobs, settled, strict=True) if not outcome]
+        products = self.compute(work, options, live)
         for job, outcome in zip(jobs, settled, strict=True):
             yield outcome or self.deliver(job, next(products))
 
     def deliver(self, job: Job, product: Product | ImgquantError) -> Outcome:
         """Write a job's files, unless it failed or is to be skipped."""
-        request = self.request
         try:
             with naming(self._file(job.input)):
-                if isinstance(product, UnmetTargetError) and request.skip_if_unmet:
-                    return self._skip(
-                        job, Product({}, {}), str(product).removeprefix(f"{job.input}: ")
-                    )
-                if isinstance(product, ImgquantError):
-                    raise product
-                if product.skip:
-                    return Outcome(job.input, "skipped", reason=product.skip)
-                files = {
-                    path: product.files[kind] for path, kind in job.outputs if kind in product.files
-                }
-                if request.skip_if_larger and (size := len(next(iter(files.values())))) > len(
-                    self._content(job)
-                ):
-                    return self._skip(
-                        job, product, f"its output would be larger, at {size:,} bytes"
-                    )
-                status = self._write(files)
+                return self._deliver(job, product)
         except ImgquantError as error:
             return Outcome(job.input, "failed", reason=str(error))
-        return Outcome(job.input, status, _sizes(files), product)
+
+    def _deliver(self, job: Job, product: Product | ImgquantError) -> Outcome:
+        if isinstance(product, UnmetTargetError) and self.request.skip_if_unmet:
+            return self._skip(job, NOTHING, str(product).removeprefix(f"{job.input}: "))
+        if isinstance(product, ImgquantError):
+            raise product
+        if product.skip:
+            return Outcome(job.input, "skipped", reason=product.skip)
+        files = {path: product.files[kind] for path, kind in job.outputs if kind in product.files}
+        sizes = _sizes(files)
+        if self.request.skip_if_larger and sizes[0][1] > len(self._content(job)):
+            return self._skip(job, product, f"its output would be larger, at {sizes[0][1]:,} bytes")
+        return Outcome(job.input, self._write(job, files), sizes, product)
 
     def _without_work(self, job: Job) -> Outcome | None:
         if job.error:
@@ -171,16 +160,14 @@ class Runner(contextlib.ExitStack):
 
     def _skip(self, job: Job, product: Product, reason: str) -> Outcome:
         files = {job.copy: self._content(job)} if job.copy else {}
-        self._write(files)
+        self._write(job, files)
         return Outcome(job.input, "skipped", _sizes(files), product, reason)
 
-    def _write(self, files: Mapping[str, bytes]) -> str:
+    def _write(self, job: Job, files: Mapping[str, bytes]) -> str:
         request = self.request
         named = {path: data for path, data in files.items() if path != STREAM}
-        force = request.force or request.in_place
-        changed = write_files(
-            named, force, dry_run=request.dry_run, make_folders=bool(request.out_dir)
-        )
+        allowed = named if request.force else [job.input] if request.in_place else []
+        changed = write_files(named, allowed, dry_run=request.dry_run, mkdir=bool(request.out_dir))
         if request.dry_run or not files:
             return "ok"
         if STREAM in files:

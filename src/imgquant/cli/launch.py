@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from imgquant.batch.discover import discover
 from imgquant.batch.plan import Job, Naming, plan
 from imgquant.batch.request import STREAM, Request
-from imgquant.batch.runner import Product, Runner
+from imgquant.batch.runner import Runner, Work
 from imgquant.cli.report import progress, report
 from imgquant.errors import OptionError, import_extra
-from imgquant.files import File
 
 
 class Batch(NamedTuple):
@@ -20,12 +19,12 @@ class Batch(NamedTuple):
     jobs: list[Job]
     runner: Runner
 
-    def survey(self, work: Callable[[File, Any], Any], options: Any) -> Iterator[Any]:
+    def survey(self, work: Work, options: Any) -> Iterator[Any]:
         """A first pass over all inputs. Those that fail are reported by `finish`."""
         found = self.runner.survey(work, options, self.jobs)
         return progress(found, len(self.jobs), self.runner.request)
 
-    def finish(self, work: Callable[[File, Any], Product], options: Any) -> int:
+    def finish(self, work: Work, options: Any) -> int:
         """Do the work, write and report it, and return the exit status."""
         return report(
             self.runner.run(work, options, self.jobs), len(self.jobs), self.runner.request

@@ -60,23 +60,16 @@ def read_values(source: Source, options: Reading) -> Measurements | Picture:
     if (
         isinstance(content, Image.Image)
         and content.mode == "L"
-        and not content.has_transparency_data
+        and "transparency" not in stored.info
     ):
         content = samples_of(np.asarray(content))
-    if isinstance(content, Samples):
-        channels, valid = content.channels, content.valid
-        colorful = (
-            (channels[..., 1:] != channels[..., :1]).any(axis=2) if channels.shape[2] > 1 else None
-        )
-        if colorful is None or not (colorful if valid is None else colorful & valid).any():
-            return Measurements(
-                _upright(channels[..., 0], stored.orientation),
-                valid if valid is None else _upright(valid, stored.orientation),
-                _appearance(stored),
-            )
+    if isinstance(content, Samples) and content.gray:
+        values, valid = _upright(content.channels[..., 0], stored.orientation), content.valid
+        valid = None if valid is None else _upright(valid, stored.orientation)
+        return Measurements(values, valid, _appearance(stored))
     picture = _picture(stored, managed=False)
     pixels = picture.pixels
-    if all(is_gray(pixels[rows]) for rows in strips(pixels.shape)):
+    if is_gray(pixels):
         return Measurements(unpack(pixels)[..., 0].copy(), picture.visible, picture.appearance)
     return picture
 
@@ -146,7 +139,7 @@ def _picture(stored: Stored, managed: bool) -> Picture:
     else:
         pixels = _pack_strips(content, profile if space == content.mode == "CMYK" else None)
     appearance, orientation = _appearance(stored), stored.orientation
-    if space == "GRAY" and all(is_gray(pixels[rows]) for rows in strips(pixels.shape)):
+    if space == "GRAY" and is_gray(pixels):
         grays = gray_curve(profile).astype(PIXEL) * 0x010101
         for rows in strips(pixels.shape):
             strip = pixels[rows]

@@ -28,6 +28,14 @@ class Samples(NamedTuple):
             valid = finite if valid is None else valid & finite
         return None if valid is None or valid.all() else valid
 
+    @property
+    def gray(self) -> bool:
+        """Whether every valid pixel's channels are equal."""
+        if self.channels.shape[2] == 1:
+            return True
+        colorful = (self.channels[..., 1:] != self.channels[..., :1]).any(axis=2)
+        return not np.any(colorful if (valid := self.valid) is None else colorful & valid)
+
 
 def samples_of(array: Array, premultiplied: bool = False, white: float | None = None) -> Samples:
     """An array (height, width), or with 1 to 4 channels of which a second or fourth is alpha."""

@@ -34,12 +34,17 @@ class ColorCloud(Cloud):
         return means, masses
 
 
+def as_seen(entries: Pixels) -> Pixels:
+    """Entries as pixels: a given clear entry may hide any RGB."""
+    return np.where(entries >> 24, entries, CLEAR)
+
+
 class Matcher:
     """Finds entries for colors. There must be a clear or an opaque entry if a color needs one."""
 
     def __init__(self, entries: Pixels, space: Space) -> None:
         self.space = space
-        entries = np.where(entries >> 24, entries, CLEAR)  # a given clear entry may hide any RGB
+        entries = as_seen(entries)
         self._clear = (entries == CLEAR).argmax()
         # Without soft colors a clear entry takes no part: it would pass for black.
         firsts = np.sort(np.unique(entries, return_index=True)[1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from imgquant.errors import InputError
 from imgquant.imaging.fitting import Fitter
-from imgquant.imaging.matching import match
+from imgquant.imaging.matching import as_seen, match
 from imgquant.imaging.spaces import luma, space_for
 from imgquant.model import (
     CLEAR,
@@ -38,7 +38,7 @@ class Palette(NamedTuple):
 
 def given_palette(colors: Histogram, entries: Pixels, space: str) -> Palette:
     """The user's entries, verbatim, plus a clear one at the end if the image needs it."""
-    seen = np.where(entries >> 24, entries, CLEAR)  # a clear entry may hide any RGB
+    seen = as_seen(entries)
     if colors.values[0] == CLEAR and CLEAR not in seen:
         if len(entries) == MAX_COLORS:
             raise InputError("it has transparent pixels, and the palette has no room for them")

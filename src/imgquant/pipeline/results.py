@@ -37,7 +37,7 @@ class IndexedImage(Indexed):
         data = self.encode(path)
         if self.source and identity(path) and identity(path) == identity(self.source):
             raise OutputError(f"cannot write {path}: it is the input")
-        write_files({path: data}, force)
+        write_files({path: data}, replace=[path] if force else [])
         return len(data)
 
 
