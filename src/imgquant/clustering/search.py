@@ -68,14 +68,15 @@ class _Search(NamedTuple):
 
     def breathe(self, best: Fit) -> Fit:
         k = len(best.centers)
-        deepest = max(3, k // 8)
+        deepest = max(2, k // 8)
         failures = 0
         for _ in range(self.effort.breaths):
             if failures == self.effort.patience or best.sse == 0:
                 break
             # Deep breaths mend a rough fit; after a failure, try shallower ones elsewhere.
             depth = deepest if not failures else self.rng.randint(1, max(2, deepest // failures))
-            full = self.settle(self.split(best, depth, failures > 0), self.effort.steps // 2)
+            centers = np.concatenate([self.split(best, depth, failures > 0), self.outlier(best)])
+            full = self.settle(centers, self.effort.steps // 2)
             fit = self.settle(self.prune(full, k))
             failures += fit.sse > best.sse * (1 - WORTHWHILE)
             best = min(best, fit, key=lambda fit: fit.sse)
@@ -93,6 +94,11 @@ class _Search(NamedTuple):
         centers = np.concatenate([fit.centers, fit.centers[worst] + reach])
         centers[worst] -= reach * (worst >= self.pinned)[:, None]
         return centers
+
+    def outlier(self, fit: Fit) -> Floats:
+        """A far-off point, which may be in a small cluster that no split would isolate."""
+        odds = np.cumsum(np.square(fit.errors) / self.cloud.weights)
+        return self.cloud.points[odds.searchsorted([odds[-1] * self.rng.random()])]
 
     def long_axes(self, fit: Fit, clusters: Ints) -> Floats:
         """For each cluster, the way from its center to the middle of one of its halves."""
