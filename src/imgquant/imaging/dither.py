@@ -28,7 +28,7 @@ from imgquant.model import (
 
 # A fitted palette hugs the image's colors, so some error can never be paid back. It must fade,
 # or it builds up to off-color specks. Gray and coarse palettes need all of it to keep the tone.
-FINE_CARRY = (0.85, 0.6)  # of the error in brightness, and in hue
+FINE_CARRY = (0.78, 0.7)  # of the error in brightness, and in hue
 FINE_SPACING, COARSE_SPACING = 50, 120
 LEAST_LIMIT = 32
 
@@ -41,7 +41,7 @@ def dither(
     exact = (entries.take(nearest) == colors) | (colors == CLEAR)
     if exact.all() or not strength:
         return remap(pixels, colors, nearest)
-    mixer = _Mixer(entries, space_for(space, colors, entries), strength)
+    mixer = _Mixer(entries, space_for(space, colors, entries), strength, pixels.size)
     if method == "ordered":
         return _ordered(pixels, colors, nearest, exact, mixer)
     openness = remap(pixels, colors, ~exact * np.uint8(255))
@@ -98,7 +98,7 @@ def _ordered(pixels: Pixels, colors: Pixels, nearest: Bytes, exact: Mask, mixer:
 class _Mixer:
     """The step that all methods share: add an error to colors, pick entries, find the new error."""
 
-    def __init__(self, entries: Pixels, space: Space, strength: float) -> None:
+    def __init__(self, entries: Pixels, space: Space, strength: float, pixels: int) -> None:
         self.entries, self._soft = entries, space.alpha
         self._points = np.ascontiguousarray(PREMULTIPLIED.points(entries), np.float32)
         visible = np.unique(entries[entries > 0xFFFFFF])
@@ -115,7 +115,7 @@ class _Mixer:
             if coarseness:  # far from its entries, Oklab's choice would not pay the error back
                 space = space._replace(name="rgb")
         self._matcher = Matcher(entries, space._replace(exact=False))
-        self._cube = _Cube(self._matcher, self.spacing)
+        self._cube = _Cube(self._matcher, self.spacing, pixels)
         brightness, hue = (share + (1 - share) * coarseness for share in FINE_CARRY)
         self.carry = np.diag(np.array([hue, hue, hue, brightness], np.float32))  # errors @ carry
         self.carry[:3, :3] += (brightness - hue) * np.array(LUMA)[:, None] / sum(LUMA)
@@ -147,10 +147,13 @@ class _Cube:
     """
 
     KNOWN = 256
+    MANY_PIXELS = 4_000_000
 
-    def __init__(self, matcher: Matcher, spacing: float) -> None:
+    def __init__(self, matcher: Matcher, spacing: float, pixels: int) -> None:
         self._matcher = matcher
-        self._shift = int(np.searchsorted((4.5, 9), spacing))
+        # The spacings from which cells are 2 and 4 wide. A large image reaches far more cells.
+        spacings = (3, 6) if pixels > self.MANY_PIXELS else (6, 18)
+        self._shift = int(np.searchsorted(spacings, spacing))
         self._keep = (0xFF >> self._shift) * 0x010101
         self._found = np.zeros(self._keep + 1, np.uint16)  # 0, or the entry plus KNOWN
         steps = np.arange(8, dtype=PIXEL)

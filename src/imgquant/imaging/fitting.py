@@ -4,6 +4,7 @@ The palette minimizes squared error, with two exceptions that the eye asks for: 
 stays exactly itself, and a small, distinct accent is given the weight to keep its hue.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from imgquant.options import PaletteOptions
 EFFORTS = {
     "fast": Effort(1000, 12, steps=4, stall=2e-3, breaths=1, patience=1, starts=1, polish=1),
     "balanced": Effort(1500, 25, steps=4, stall=1e-3, breaths=6, patience=4, starts=1, polish=3),
-    "best": Effort(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=3, polish=40),
+    "best": Effort(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=8, polish=40),
 }
 ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so we take fewer
 ICON_EFFORT = Effort(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
@@ -43,12 +44,13 @@ class Fitted(NamedTuple):
 
 def _effort(level: str, k: int, pixels: int) -> Effort:
     effort = EFFORTS[level]
-    if level != "balanced":
-        return effort
-    if pixels <= ICON_PIXELS:
-        return ICON_EFFORT
-    # Among many centers, one breath mends many places at once.
-    return effort._replace(breaths=max(2, effort.breaths * 24 // max(k, 24)))
+    if level == "balanced" and pixels <= ICON_PIXELS:
+        return ICON_EFFORT._replace(breaths=int(k <= 64))
+    # Among many centers, luck evens out and one breath mends many places at once.
+    share = 24 / max(k, 24)
+    if level == "balanced":
+        return effort._replace(breaths=max(2, int(effort.breaths * share)))
+    return effort._replace(starts=math.ceil(effort.starts * share))
 
 
 class Fitter:
