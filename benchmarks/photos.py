@@ -174,5 +174,7 @@ def _plot(places: dict[str, tuple[float, float]], k: int, path: Path) -> None:
         )
     axes.set(xscale="log", xlabel="seconds per image, whole process", xmargin=0.15, ymargin=0.12)
     axes.set(ylabel="MSE / scikit-learn's best of 10", title=f"Error against time at K = {k}")
+    axes.set_xticks(ticks := [0.1, 0.2, 0.5, 1, 2, 5], map(str, ticks))
+    axes.minorticks_off()
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=110)
