@@ -272,9 +272,9 @@ def test_damage_gets_one_sentence_and_no_output(cli, data):
 def test_the_size_limit_is_ours_and_is_checked_from_the_header(cli, monkeypatch):
     Path("huge.png").write_bytes(make_png(20_000, 20_000, 8, 2, []))
     assert "20000x20000 is over the limit" in cli("compress", "huge.png", status=1).stderr
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 140_000)
     for name in "a.png", "a.tif", "a.gif":
-        cli("compress", write(name, photo()), "-f")
+        cli("compress", write(name, photo(500, 600)), "-f")
         assert "--max-pixels" in cli("compress", name, "--max-pixels", 100, status=1).stderr
 
 
