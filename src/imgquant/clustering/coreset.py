@@ -45,7 +45,7 @@ def _merge_cells(cloud: Cloud, size: int) -> Cloud:
 
     differences = keys[1:] ^ keys[:-1]
     rank = max(0, len(differences) - CANDIDATES * size)
-    cuts = (differences >= max(1, np.partition(differences, rank)[rank])).nonzero()[0]
+    cuts = (differences >= max(1, int(np.partition(differences, rank)[rank]))).nonzero()[0]
     if len(cuts) < size:  # outliers have stretched the grid too far to tell the rest apart
         return cloud
     levels = np.frexp(differences.take(cuts))[1]  # the cell that a cut halves has 2 ** level keys

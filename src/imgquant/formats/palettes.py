@@ -45,8 +45,8 @@ def encode_palette(entries: Bytes, shares: Sequence[float], kind: str) -> bytes:
     if kind == "png":
         rows = -(-len(entries) // SWATCH_COLUMNS)
         cells = np.arange(rows * min(len(entries), SWATCH_COLUMNS)).clip(0, len(entries) - 1)
-        cells = cells.astype(np.uint8).reshape(rows, -1)
-        return Encoder(Indexed(cells.repeat(SWATCH_SIDE, 0).repeat(SWATCH_SIDE, 1), entries))["png"]
+        grid = cells.astype(np.uint8).reshape(rows, -1)
+        return Encoder(Indexed(grid.repeat(SWATCH_SIDE, 0).repeat(SWATCH_SIDE, 1), entries))["png"]
     if kind == "json":
         lines = [json.dumps({"palette": codes, "shares": list(shares)}, indent=2)]
     elif kind == "hex":

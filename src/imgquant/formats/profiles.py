@@ -56,7 +56,7 @@ def to_srgb(profile: bytes, mode: str) -> Callable[[Image.Image], Image.Image]:
 def gray_curve(profile: bytes) -> Bytes:
     """The sRGB level that shows each of the 256 levels of a gray profile."""
     ramp = Image.frombytes("L", (256, 1), bytes(range(256)))
-    return np.asarray(to_srgb(profile, "L")(ramp))[0, :, 1]
+    return np.asarray(to_srgb(profile, "L")(ramp).getchannel("G")).ravel()
 
 
 def srgb_picture(picture: Picture) -> Picture:

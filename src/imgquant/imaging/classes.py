@@ -107,7 +107,7 @@ def gray_shades(means: Floats, stretch: bool) -> Bytes:
     if stretch:
         span = shades[-1] / 2 - shades[0] / 2
         shades = (shades / 2 - shades[0] / 2) / span * 255 if span else np.full_like(shades, 128)
-    return np.rint(shades).astype(np.uint8)[:, None].repeat(3, axis=1)
+    return np.asarray(np.rint(shades), np.uint8)[:, None].repeat(3, axis=1)
 
 
 def tints(count: int) -> Bytes:

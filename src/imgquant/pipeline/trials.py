@@ -26,6 +26,7 @@ SMEARING_RATE = 30.0  # beyond both this and
 SMEARING_PRICE = 1000.0  # this, fewer colors look better than smeared ones
 LAST_RESORT_RATE = 3000.0
 MAX_TRIALS = 12
+COSTLY_TRIALS = 3  # on a large image, once one has kept the promise
 ROUGH_TRIALS = 4  # on a sample, or to compare
 SMALL_SHARE = 0.01
 
@@ -80,7 +81,10 @@ class Trials:
         top = max(SMEARING_RATE, SMEARING_PRICE / max(self.mse(k), 0.1))
         top = max(top, LAST_RESORT_RATE) if k <= self.fewest + 1 else top
         low, high, last = 0.0, math.inf, None
-        for _ in range(MAX_TRIALS if whole else ROUGH_TRIALS):
+        costly = whole and self.sample is not self.whole and plain.value <= goal
+        for done in range(MAX_TRIALS if whole else ROUGH_TRIALS):
+            if costly and done >= COSTLY_TRIALS and best is not plain:
+                break
             rate = min(top, max(LEAST_RATE, rate))
             if goal * (1 - slack) <= best.value <= goal or not low * 1.003 < rate < high / 1.003:
                 break
