@@ -19,8 +19,8 @@ import imgquant
 from imgquant.files import Piped
 from imgquant.formats.export import Encoder
 from imgquant.formats.palettes import encode_palette, read_palette
-from imgquant.formats.points import read_points
 from imgquant.formats.profiles import hex_codes
+from imgquant.formats.tables.points import read_points
 from imgquant.model import Appearance, Indexed
 
 TOKENS = [

@@ -12,7 +12,7 @@ from helpers import png_chunks, rgba
 from PIL import Image, ImageCms
 
 import imgquant
-from imgquant.formats.points import read_points
+from imgquant.formats.tables.points import read_points
 
 
 def test_pngsuite_displays_as_its_input(cli, corpus):

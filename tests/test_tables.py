@@ -7,7 +7,7 @@ import scipy.io
 from helpers import listing
 
 import imgquant
-from imgquant.formats.points import read_points
+from imgquant.formats.tables.points import read_points
 
 POINTS = [[1.5, 2], [-3, 4.25], [50, 0.5]]
 

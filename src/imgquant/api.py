@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from imgquant.errors import InputError, OptionError
 from imgquant.files import reading
-from imgquant.formats.images import Source, named
+from imgquant.formats.images.pictures import Source, named
 from imgquant.imaging.histogram import pool
 from imgquant.options import (
     MAX_PIXELS,
@@ -118,7 +118,7 @@ def kmeans(
     `restarts`, `max_iter` and `tol`.
     """
     from imgquant.clustering.kmeans import cluster_points
-    from imgquant.formats.points import as_points
+    from imgquant.formats.tables.points import as_points
 
     checked, data = ClusterOptions(k=k, **options), as_points(points)
     if checked.centers is not None:

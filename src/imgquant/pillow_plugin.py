@@ -8,7 +8,7 @@ from PIL import Image, ImageFile, ImagePalette
 from imgquant.api import quantize
 from imgquant.errors import InputError
 from imgquant.formats.export import Encoder, pillow_info
-from imgquant.formats.images import read_indexed
+from imgquant.formats.images.pictures import read_indexed
 from imgquant.formats.iqz.container import read_iqz
 from imgquant.formats.signatures import IQZ
 from imgquant.options import MAX_COLORS, MAX_PIXELS, CompressOptions, Reading

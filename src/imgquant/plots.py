@@ -21,7 +21,7 @@ from imgquant.pipeline.results import Quantized, Segmentation, SweepPoint
 
 if TYPE_CHECKING:
     from imgquant.clustering.kmeans import Clustering
-    from imgquant.formats.tables import Table
+    from imgquant.formats.tables.text import Table
 
 LONGEST_SIDE = 900
 CROP = (80, 120)

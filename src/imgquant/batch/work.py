@@ -14,7 +14,7 @@ from imgquant.errors import InputError
 from imgquant.files import File, reading
 from imgquant.formats import png, signatures
 from imgquant.formats.export import Encoder, encode_levels
-from imgquant.formats.images import read_indexed
+from imgquant.formats.images.pictures import read_indexed
 from imgquant.formats.profiles import hex_codes
 from imgquant.model import Appearance, Indexed
 from imgquant.options import ClusterOptions, CompressOptions, Reading, SegmentOptions
@@ -190,7 +190,7 @@ def cluster(
     file: File, options: ClusterOptions, *, formats: Sequence[str],
     columns: Sequence[str] | None, variable: str | None, plot: bool,
 ) -> Product:  # fmt: skip
-    from imgquant.formats.points import encode_labels, read_points
+    from imgquant.formats.tables.points import encode_labels, read_points
 
     table = read_points(file, columns, variable)
     result = api.kmeans(table.points, **vars(options))

@@ -46,7 +46,7 @@ def cluster(given: dict[str, Any]) -> int:
     from imgquant.batch.discover import is_table
     from imgquant.batch.plan import Naming
     from imgquant.cli.launch import launch
-    from imgquant.formats.points import read_points
+    from imgquant.formats.tables.points import read_points
 
     if options.centers is not None:
         centers = read_points(options.centers).points

@@ -13,7 +13,7 @@ from imgquant.errors import InputError, OptionError
 from imgquant.files import read_text, reading
 from imgquant.formats import signatures
 from imgquant.formats.export import Encoder
-from imgquant.formats.images import is_file, named, read_indexed, read_picture
+from imgquant.formats.images.pictures import is_file, named, read_indexed, read_picture
 from imgquant.formats.profiles import hex_codes, srgb_entries
 from imgquant.model import Bytes, Indexed, unpack
 from imgquant.notation import Color, parse_color, parse_hex

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.formats.export import Encoder
-from imgquant.formats.images import Source, read_picture
+from imgquant.formats.images.pictures import Source, read_picture
 from imgquant.formats.profiles import srgb_picture
 from imgquant.imaging.histogram import histogram, remap
 from imgquant.imaging.metrics import histogram_mse, image_sse, samples

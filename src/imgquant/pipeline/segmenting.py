@@ -3,7 +3,7 @@
 import numpy as np
 
 from imgquant.errors import InputError
-from imgquant.formats.images import Source, read_values
+from imgquant.formats.images.pictures import Source, read_values
 from imgquant.imaging.classes import (
     Classes,
     Thresholds,

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from imgquant.errors import InputError, check_size, import_extra
-from imgquant.formats.samples import Samples, samples_of
+from imgquant.formats.images.samples import Samples, samples_of
 
 BITS, COMPRESSION, PHOTOMETRIC, DESCRIPTION, ORIENTATION = 258, 259, 262, 270, 274
 CHANNELS, PLANAR, EXTRAS, NUMBERS = 277, 284, 338, 339

@@ -11,10 +11,10 @@ from PIL import Image
 from imgquant.errors import InputError, check_size, naming
 from imgquant.files import File, Piped, reading
 from imgquant.formats import signatures
-from imgquant.formats.decoding import Stored, adopt, choose_frame, decode
+from imgquant.formats.images.plain import Stored, adopt, choose_frame, decode
+from imgquant.formats.images.samples import Samples, samples_of, to_pixels
 from imgquant.formats.png import COLOR_CHUNKS
 from imgquant.formats.profiles import gray_curve, profile_space, to_srgb
-from imgquant.formats.samples import Samples, samples_of, to_pixels
 from imgquant.model import (
     CLEAR,
     MAX_PROFILE_BYTES,

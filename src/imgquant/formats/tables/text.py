@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.errors import InputError
-from imgquant.formats import layout
-from imgquant.formats.layout import Row, column_kind, is_number
+from imgquant.formats.tables import layout
+from imgquant.formats.tables.layout import Row, column_kind, is_number
 from imgquant.model import Floats
 
 CHUNK_ROWS = 10_000

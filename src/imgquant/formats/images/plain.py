@@ -15,7 +15,7 @@ from PIL import Image, ImageFile
 
 from imgquant.errors import ImgquantError, InputError, check_size, import_extra
 from imgquant.formats import png
-from imgquant.formats.samples import Samples, samples_of
+from imgquant.formats.images.samples import Samples, samples_of
 from imgquant.options import Reading
 
 # Naming the one plugin that we need spares loading the others, and keeps out EPS and its kin.
@@ -127,7 +127,7 @@ def _decode_png(image: Any, stream: BinaryIO, options: Reading) -> Stored:
 
 
 def _decode_tiff(stream: BinaryIO, options: Reading) -> Stored:
-    from imgquant.formats import tiff
+    from imgquant.formats.images import tiff
 
     try:
         image = _open(stream, "TIFF")

@@ -10,7 +10,7 @@ import numpy as np
 from imgquant.errors import ImgquantError, InputError, import_extra
 from imgquant.files import File, read_text, reading
 from imgquant.formats import signatures
-from imgquant.formats.tables import Table, choose_columns, parse_table
+from imgquant.formats.tables.text import Table, choose_columns, parse_table
 from imgquant.model import Array, Floats, Ints
 
 LARGEST = 1e140  # sums of squares must not overflow

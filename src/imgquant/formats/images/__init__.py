@@ -1,0 +1,1 @@
+"""Reading images: one reader per kind of file, behind `frames.open_frames`."""

@@ -1,0 +1,1 @@
+"""Reading points from text tables and arrays."""
