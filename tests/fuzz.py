@@ -17,11 +17,12 @@ from helpers import photo, sprite
 
 import imgquant
 from imgquant.files import Piped
-from imgquant.formats.export import Encoder
+from imgquant.formats.encoder import Encoder
 from imgquant.formats.palettes import encode_palette, read_palette
 from imgquant.formats.profiles import hex_codes
 from imgquant.formats.tables.points import read_points
 from imgquant.model import Appearance, Indexed
+from imgquant.settings import TableReading
 
 TOKENS = [
     *(bytes([byte]) for byte in b'\0\1\x7f\x80\xff\n\r\t ,;|"#.-+e_[]{}:09\x1c'),
@@ -74,7 +75,7 @@ def table_seeds():
 
 
 def parse_table(data):
-    table = read_points(Piped(data), columns=["0"] if len(data) % 7 == 0 else None)
+    table = read_points(Piped(data), TableReading(["0"] if len(data) % 7 == 0 else None))
     assert table.points.shape[1] == len(table.used)
     assert np.isfinite(table.points).all()
 

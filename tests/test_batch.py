@@ -4,7 +4,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from helpers import listing, photo, rgba, write
+from helpers import listing, photo, write
 
 import imgquant
 
@@ -36,7 +36,6 @@ def test_a_messy_folder_is_mirrored(cli):
         ".git/d.png",
         "raw/e.png",
         "f.tmp.png",
-        "a-k8.png",
         "lone-k8.png",
         "out/g.png",
     ):
@@ -44,6 +43,7 @@ def test_a_messy_folder_is_mirrored(cli):
     Path("in/notes.txt").write_text("BMW notes")
     Path("in/broken.png").write_text("not one")
     imgquant.quantize(photo(9, 9)).save("in/old.iqz")
+    imgquant.quantize("in/a.png", 8).save("in/a-k8.png")
     arguments = (
         "compress",
         "in",
@@ -72,7 +72,7 @@ def test_a_messy_folder_is_mirrored(cli):
         "sub/b-k16.png",
         "sub/deep/c-k16.png",
     ]
-    assert "5 inputs: 4 written, 1 failed" in first.stderr
+    assert "5 inputs: 4 written, 1 failed; 1 earlier output passed over; total " in first.stderr
     assert "4 unchanged" in cli(*arguments, status=1).stderr
 
 
@@ -127,36 +127,6 @@ def test_an_input_is_never_replaced(cli, arguments):
     os.symlink(".", "here")
     cli("compress", *arguments, "-f", status=1)
     assert Path("photo.png").read_bytes() == before
-
-
-@posix
-@pytest.mark.parametrize(
-    "options", [["-k", 8], ["-k", 8, "--dither", "fs"], ["--min-psnr", 25], ["--max-bytes", 2000]]
-)
-def test_in_place(cli, photo_png, options):
-    write("other.jpg", photo())
-    photo_png.chmod(0o640)
-    result = cli("compress", ".", "--in-place", *options, "--json")
-    assert statuses(result) == {"./other.jpg": "skipped", "./photo.png": "written"}
-    assert (listing(), stat.S_IMODE(photo_png.stat().st_mode)) == (
-        ["other.jpg", "photo.png"],
-        0o640,
-    )
-    once = rgba(photo_png)
-    cli("compress", ".", "--in-place", *options)
-    assert (rgba(photo_png) == once).all()
-
-
-def test_in_place_replaces_the_input_alone(cli, photo_png):
-    Path("photo-plot.png").write_text("mine")
-    cli("compress", photo_png, "--in-place", "-k", 4, "--plot", status=1)
-    assert Path("photo-plot.png").read_text() == "mine"
-
-
-def test_in_place_does_not_stretch_an_original(cli):
-    before = write("scan.png", photo()[..., 0].astype("u2") * 9).read_bytes()
-    assert "stretched" in cli("compress", "scan.png", "--in-place", "-k", 256, status=1).stderr
-    assert Path("scan.png").read_bytes() == before
 
 
 def test_skips_are_successes(cli):

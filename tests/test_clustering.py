@@ -129,7 +129,7 @@ def test_standardizing_ignores_units_and_reports_in_them():
     ([1, 2], {"k": 1, "weights": [1, -1]}, "negative"),
     ([1, 2], {"centers": [[1, 2]]}, "2 columns"),
     ([1, 2], {"k": 0}, "at least 1"),
-    ([1, 2], {"k": 1, "restarts": 3}, "textbook"),
+    ([1, 2], {"k": 1, "restarts": 3}, "needs `init`"),
 ])  # fmt: skip
 def test_bad_arguments_are_explained(points, options, words):
     with pytest.raises(imgquant.ImgquantError, match=words):

@@ -1,6 +1,7 @@
 """Real files: each test is a way in which the obvious code goes wrong silently."""
 
 import io
+import subprocess
 import sys
 from pathlib import Path
 
@@ -85,13 +86,14 @@ def test_tiffs_give_their_stored_values(dtype, order, compression, layout):
     assert ends == ([255, 0] if layout == "miniswhite" else [0, 255])
 
 
-def test_without_tifffile_odd_tiffs_name_the_extra(monkeypatch):
-    tifffile.imwrite("odd.tif", ramp().astype(np.int8))
-    tifffile.imwrite("plain.tif", ramp() * np.uint16(9))
-    monkeypatch.setitem(sys.modules, "tifffile", None)
-    assert levels("plain.tif")[-1] == 255 * 9
-    with pytest.raises(imgquant.MissingExtraError, match=r"odd.tif: .*imgquant\[tiff\]"):
-        levels("odd.tif")
+def test_without_imagecodecs_only_odd_tiffs_name_the_extra():
+    tifffile.imwrite("odd.tif", ramp().astype(np.int8), compression="lzw")
+    tifffile.imwrite("plain.tif", np.dstack([ramp() * np.uint16(9)] * 3), compression="lzw")
+    script = "import sys; sys.modules['imagecodecs'] = None; import imgquant.__main__ as m; m.run()"
+    command = [sys.executable, "-c", script, "segment", ".", "-j1"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "to 2295, mean" in done.stdout
+    assert "odd.tif: this kind of TIFF needs the 'tiff' extra" in done.stderr
 
 
 @pytest.mark.parametrize(("data", "values", "grays"), [
@@ -230,7 +232,7 @@ def test_tiffs_that_hold_more_than_one_picture_per_page():
     tifffile.imwrite(
         "two.tif", FEW[..., :2], photometric="minisblack", planarconfig="contig", extrasamples=[0]
     )
-    for name, words in ("stack.tif", "5 slices"), ("two.tif", "2 channels"):
+    for name, words in ("stack.tif", "5 frames"), ("two.tif", "2 channels"):
         with pytest.raises(imgquant.InputError, match=words):
             levels(name)
 

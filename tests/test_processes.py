@@ -13,15 +13,15 @@ from pathlib import Path
 
 import pytest
 from helpers import listing, photo, rgba, write
+from PIL import Image
 
 from imgquant.batch import workers
-from imgquant.errors import check_size
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 PROGRAM = [sys.executable, "-m", "imgquant"]
 SPAWNING = """
 import multiprocessing
-from imgquant.cli.main import run
+from imgquant.commands.main import run
 multiprocessing.set_start_method("spawn")
 run()
 """
@@ -133,7 +133,7 @@ def test_a_full_disk_leaves_the_old_file_and_no_other(program, photo_png):
         done = subprocess.run(
             [*PROGRAM, "compress", photo_png, "-o", "-"], stdout=full, stderr=subprocess.PIPE
         )
-    assert (done.returncode, done.stderr.count(b"\n"), b"No space" in done.stderr) == (1, 1, True)
+    assert (done.returncode, done.stderr.count(b"\n"), b"no space" in done.stderr) == (1, 1, True)
 
 
 @linux
@@ -153,11 +153,11 @@ def test_huge_images_take_turns(monkeypatch):
     running, most, lock = [], [], threading.Lock()
 
     class Inline:
-        def __init__(self, method):
+        def __init__(self, method, allowance):
             pass
 
-        def call(self, pixels, allowance):
-            check_size(pixels, 1, allowance or pixels)
+        def call(self, pixels, reserve):
+            reserve(pixels)
             with lock:
                 running.append(pixels)
                 most.append(sum(running))
@@ -210,3 +210,23 @@ def test_dask_runs_the_same_jobs(program, folder):
     program("compress", folder, "--shared-palette", "-d", "near", status=1)
     assert contents("far") == contents("near")
     assert len(contents("far")) == 12
+
+
+def test_a_workers_allowance_is_no_limit(program):
+    for name in "a.gif", "b.gif":
+        write(name, Image.new("P", (4000, 4000)), disposal=2)
+    script = "from imgquant.batch import workers; workers.PIXEL_BUDGET = 2_000_000" + SPAWNING
+    subprocess.run([sys.executable, "-c", script, "palette", ".", "-j2", "-q"], check=True)
+
+
+def test_a_scheduler_without_workers_is_reported(cli, photo_png):
+    script = (
+        "import sys, distributed; from imgquant.batch import workers\n"
+        "from imgquant.commands.main import run\n"
+        "workers.CONNECT_SECONDS = 2\n"
+        "with distributed.LocalCluster(n_workers=0, host='127.0.0.1',"
+        " dashboard_address=None) as c:\n"
+        "    sys.argv[1:] = ['compress', 'photo.png', '--scheduler', c.scheduler_address]; run()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (done.returncode, b"has had no workers" in done.stderr) == (1, True)

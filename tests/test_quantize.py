@@ -138,8 +138,8 @@ def test_soft_pixels_take_the_entry_of_least_error_over_black_and_white():
     )
     soft = (image[..., 3] > 0) & (image[..., 3] < 255)
     assert is_nearest(shown[soft], entries, result.indices[soft])
-    before, after = (np.dstack([over(each, 0), each[..., 3]]) for each in (image, rgba(result)))
-    assert result.mse == pytest.approx(np.square(before - after).mean())
+    errors = [np.square(over(image, page) - over(rgba(result), page)) for page in (0, 255)]
+    assert result.mse == pytest.approx(np.mean(errors, axis=0)[image[..., 3] > 0].mean())
 
 
 def test_soft_edges_get_no_dark_fringe():
@@ -236,7 +236,7 @@ def test_masked_values_are_left_out():
 
 
 @pytest.mark.parametrize(
-    "options", [{"dither": None}, {"space": False}, {"keep": 7}, {"max_pixels": None}, {"k": 2.5}]
+    "options", [{"dither": "floyd"}, {"space": False}, {"keep": 7}, {"max_pixels": 0}, {"k": 2.5}]
 )
 def test_odd_options_are_refused(options):
     with pytest.raises(imgquant.OptionError):

@@ -80,7 +80,7 @@ def test_color_by_color_or_by_luma():
     assert np.array_equal(
         imgquant.segment(photo(), gray=True).labels, imgquant.segment(luma).labels
     )
-    with pytest.raises(imgquant.InputError, match="--gray"):
+    with pytest.raises(imgquant.InputError, match="`gray=True`"):
         imgquant.segment(photo(), thresholds=[100])
 
 

@@ -1,4 +1,5 @@
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,14 @@ from helpers import listing
 
 import imgquant
 from imgquant.formats.tables.points import read_points
+from imgquant.settings import TableReading
 
 POINTS = [[1.5, 2], [-3, 4.25], [50, 0.5]]
 
 
 def read(text, **options):
     Path("t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_points("t.csv", **options)
+    return read_points("t.csv", TableReading(**options))
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -83,7 +85,7 @@ def test_columns_are_reported_and_can_be_chosen():
     ('x,y,n\n1,2,"a\n3,4,b\n5,6,c\n', "line 2 is malformed"),
     ("x,y\n", "no column of plain numbers"),
     ("", "no column of plain numbers"),
-    ("x,y\n1,2\n".encode("utf-16"), "UTF-8"),
+    (b"x,y\n1,2\0\n", "not a text file"),
     ("x,y\n" + "1,\n" * 600 + "1,2\n", "line 2, column 'y'"),
     ("x,y\n" + "1,2\n" * 20_000 + "1,1_0\n", "line 20002, column 'y'"),
 ], ids=lambda value: repr(value)[:30])  # fmt: skip
@@ -98,9 +100,9 @@ def test_arrays(monkeypatch):
     scipy.io.savemat("one.mat", {"X": POINTS, "k": 3})
     scipy.io.savemat("two.mat", {"X": POINTS, "y": [1, 2, 3]})
     assert read_points("a.npy").points.tolist() == read_points("one.mat").points.tolist() == POINTS
-    assert read_points("a.npy", columns=["1"]).points.tolist() == [[2], [4.25], [0.5]]
-    assert read_points("two.mat", variable="y").points.tolist() == [[1], [2], [3]]
-    for name, words in ("pickle.npy", "unsupported"), ("two.mat", "--variable; it has X, y"):
+    assert read_points("a.npy", TableReading(columns=["1"])).points.tolist() == [[2], [4.25], [0.5]]
+    assert read_points("two.mat", TableReading(variable="y")).points.tolist() == [[1], [2], [3]]
+    for name, words in ("pickle.npy", "unsupported"), ("two.mat", "`variable`; it has X, y"):
         with pytest.raises(imgquant.InputError, match=words):
             read_points(name)
     monkeypatch.setitem(sys.modules, "scipy.io", None)
@@ -124,3 +126,66 @@ def test_the_cluster_command(cli):
     assert "p.csv: there are only 4 distinct" in cli("cluster", "p.csv", "-k", 5, status=1).stderr
     assert cli("cluster", "-", "-k", 2, "-o", "-", stdin="5\n1\n6\n").stdout == "cluster\n1\n0\n1\n"
     assert listing() == ["l.npy", "p-k2.csv", "p.csv", "start.txt"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("names", [("Größe", "Gewicht"), ("€", "£"), ("ÄÖÜ", "µm²")])
+def test_any_encoding_that_a_spreadsheet_saves(encoding, names):
+    table = read(("\t".join(names) + "\r\n1,5\t2\r\n-3\t4,25\r\n50\t0,5\r\n").encode(encoding))
+    assert (table.used, table.points.tolist()) == (names, POINTS)
+
+
+def test_a_header_of_numbers():
+    rows = "A,1.5,2\nB,-3,4.25\nC,50,0.5\n"
+    table = read("Country,2019,2020\n" + rows)
+    assert (table.used, table.points.tolist()) == (("2019", "2020"), POINTS)
+    assert len(read("Country,2019,2020\n" + rows, header=False).points) == 4
+    for unclear in (
+        "0,1\n1.5,2.5\n3.5,4.5\n",
+        "400,410,420\n" + "1.5,2.5,3.5\n" * 3,
+        "2020\n1.5\n2.5\n",
+    ):
+        with pytest.raises(imgquant.InputError, match="line 1 may be a header"):
+            read(unclear)
+        assert len(read(unclear, header=True).points) == unclear.count("\n") - 1
+    assert len(read("1990,1995\n1984,2001\n2003,2004\n").points) == 3
+
+
+def test_labels_line_up_with_the_rows(cli):
+    Path("a.csv").write_text("x,y\n\n1,2\n,\n3,4\n\n90,90\n,\n\n")
+    result = cli("cluster", "a.csv", "-k", 2, "-o", "-", "-o", "l.npy")
+    assert result.stdout == 'cluster\n0\n""\n0\n\n1\n'
+    assert np.load("l.npy").tolist() == [0, -1, 0, 1]
+    assert "2 empty rows, from line 4" in result.stderr
+
+
+def test_centers_are_matched_by_name(cli):
+    Path("a.csv").write_text("length,mass\n10,900\n11,950\n50,4000\n52,4100\n")
+    run = "cluster", "a.csv", "--centers", "c.csv", "--max-iter", 0, "-o", "-"
+    for centers in "Mass,length\n925,10\n4050,51\n", "p,q\n10,925\n51,4050\n", "10,925\n51,4050\n":
+        Path("c.csv").write_text(centers)
+        assert cli(*run).stdout.split()[1:] == list("0011")
+    Path("c.csv").write_text("mass,age\n925,10\n4050,51\n")
+    assert "centers' mass, age" in cli(*run, status=1).stderr
+
+
+def test_a_large_binary_file_is_refused_by_its_start():
+    Path("a.dat").write_bytes(bytes(range(256)) * 200_000)
+    tracemalloc.start()
+    with pytest.raises(imgquant.InputError, match="not a text file"):
+        read_points("a.dat")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10e6
+
+
+@pytest.mark.parametrize("text", ["x,y\n1,2\n3,{}\n5,6\n", "x,{}\n1,2\n3,\n5,6\n"])
+def test_a_bad_value_is_cut_short(text):
+    with pytest.raises(imgquant.InputError) as refusal:
+        read(text.format("z" * 9999))
+    assert len(str(refusal.value)) < 150
+
+
+def test_centers_are_printed_with_the_digits_that_tell_them_apart(cli):
+    np.save("a.npy", 1.7e12 + np.array([0, 2, 100, 102]))
+    assert "(1700000000101)" in cli("cluster", "a.npy", "-k", 2).stdout

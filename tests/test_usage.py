@@ -10,7 +10,8 @@ from click.testing import CliRunner
 from helpers import listing, photo, ramp, rgba, sprite, write
 
 import imgquant
-from imgquant.cli.main import main
+from imgquant.commands import command
+from imgquant.commands.main import main
 
 COMPRESS_OPTIONS = [
     "-k 5", "--space oklab", "--dither fs", "--dither auto", "--dither ordered",
@@ -120,3 +121,32 @@ def test_missing_extras_are_named_before_any_work(cli, photo_png, monkeypatch):
         in cli("compress", photo_png, "--scheduler", "127.0.0.1:1", status=1).stderr
     )
     assert listing() == ["photo.png"]
+
+
+def test_the_help_is_in_sections_with_the_everyday_first(cli):
+    text = cli("compress", "--help").stdout
+    marks = [
+        "Options:",
+        "-k, --colors",
+        "--dither",
+        "Outputs:",
+        "-o,",
+        "--keep",
+        "--scheduler",
+        "--tol",
+    ]
+    assert sorted(marks, key=text.index) == marks
+
+
+def test_where_the_shell_expands_nothing_only_inputs_are(cli, monkeypatch):
+    monkeypatch.setattr(command, "EXPANDS_INPUTS", True)
+    for name in "a.png", "keep1.png", "keep2.png":
+        write(name, photo(9, 9))
+    records = cli("compress", "*.png", "--exclude", "keep*.png", "--json").records
+    assert [record["input"] for record in records] == ["a.png"]
+
+
+@pytest.mark.parametrize("name", ["compress", "segment", "sweep", "palette"])
+def test_a_trace_has_steps_or_says_why_not(cli, photo_png, name):
+    assert "step 1: movement" in cli(name, photo_png, "--trace").stderr
+    assert "no steps to trace" in cli(name, write("gray.png", ramp()), "--trace").stderr

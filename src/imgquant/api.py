@@ -1,29 +1,38 @@
-"""The Python API: check the options, read the input, and run the stages.
+"""The Python API: check the options, open the input, and run the stages.
 
-Keywords mirror the command line's options. An *image* is a path, a Pillow image, a NumPy array
-of shape (height, width) or (height, width, channels), or one of our own results.
+Keywords mirror the command line's options. An *image* is a path, a Pillow image, one of our own
+results, or an array of shape (height, width) or (height, width, 1 to 4).
+
+Functions that cluster share these keywords:
+
+    effort: how hard the default method searches. Default "balanced".
+    seed: for random choices. Default 0.
+    init: run textbook Lloyd iterations from this kind of start instead, `restarts` times (1),
+        each for at most `max_iter` updates (300) or until the centers move by at most `tol` (0).
+
+Functions that read images share these:
+
+    frame: which frame or page to read, from 0.
+    max_pixels: refuse larger images.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgquant.errors import InputError, OptionError
-from imgquant.files import reading
-from imgquant.formats.images.pictures import Source, named
-from imgquant.imaging.histogram import pool
-from imgquant.options import (
-    MAX_PIXELS,
-    ClusterOptions,
-    CompressOptions,
-    PaletteOptions,
-    SegmentOptions,
-)
-from imgquant.pipeline.quantizing import Quantizer, count_colors, fit_colors
+from imgquant import options
+from imgquant.checks import Options
+from imgquant.errors import InputError, option
+from imgquant.files import drained, is_file, reading
+from imgquant.formats.encoder import Encoding
+from imgquant.formats.images.frames import Frames, Source, open_frames
+from imgquant.formats.registry import USUAL_FORMATS
+from imgquant.pipeline.counting import Survey
+from imgquant.pipeline.quantizing import Quantizer, share_palette
 from imgquant.pipeline.results import (
     FittedPalette,
     IndexedImage,
@@ -31,152 +40,353 @@ from imgquant.pipeline.results import (
     Segmentation,
     SweepPoint,
 )
+from imgquant.settings import (
+    MAX_PIXELS,
+    PALETTE_COLORS,
+    Classing,
+    Compression,
+    Dither,
+    Effort,
+    Init,
+    Reading,
+    SpaceName,
+)
 
 if TYPE_CHECKING:
     from imgquant.clustering.kmeans import Clustering
+    from imgquant.imaging.classes import Thresholds
+
+ColorLike = str | Sequence[int]  # a hex code, a CSS name, or three or four integers
+Colors = ColorLike | Iterable[ColorLike]
 
 
-def quantize(image: Source, k: int | None = None, **options: Any) -> Quantized:
-    """Reduce an image to at most k colors (16, or up to 256 with a target).
+def quantize(
+    image: Source,
+    k: int | None = None,
+    *,
+    dither: Dither = "none",
+    dither_strength: float | None = None,
+    min_psnr: float | None = None,
+    max_bytes: int | str | None = None,
+    formats: str | Iterable[str] = USUAL_FORMATS,
+    palette: Source | FittedPalette | Iterable[ColorLike] | None = None,
+    keep: Colors = (),
+    bits: str | Sequence[int] | None = None,
+    background: ColorLike | None = None,
+    space: SpaceName | None = None,
+    frame: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+    effort: Effort | None = None,
+    seed: int | None = None,
+    init: Init | None = None,
+    restarts: int | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
+) -> Quantized:
+    """Reduce an image to a palette.
 
-    Options: `effort`, `space`, `dither`, `dither_strength`, `palette`, `keep`, `bits`,
-    `background`, `min_psnr`, `max_bytes`, `formats`, `frame`, `max_pixels`, `seed`, and for
-    textbook runs `init`, `restarts`, `max_iter` and `tol`.
+    Args:
+        image: a path, a Pillow image, or an array (height, width) or (height, width, 1 to 4).
+        k: the most colors, from 1 to 256. Default 16, or 256 with a target.
+        dither: how to mix entries. "auto" looks best.
+        dither_strength: from 0 to 1. Default 1.
+        min_psnr: find the smallest result with this PSNR, in decibels.
+        max_bytes: find the best result that fits, as in 40_000 or "40kB".
+        formats: the files that a target is to hold for.
+        palette: use these colors, from a file, an image, a fit or a list.
+        keep: colors that get an entry whatever the image holds.
+        bits: the depth of red, green and blue, as in (5, 6, 5).
+        background: flatten transparency onto this color.
+        space: where distance is measured. Default "rgb".
+        frame, max_pixels, effort, seed, init, restarts, max_iter, tol: see `imgquant.api`.
+
+    Returns:
+        `indices`, uint8 (height, width), into `palette`, uint8 (colors, 3 or 4).
+
+    Example:
+        >>> result = quantize("sample_images/coffee.png", k=16)
+        >>> result.palette[result.indices].shape
+        (300, 450, 3)
     """
-    return quantize_checked(image, _with_palette_read(CompressOptions(k=k, **options)))
+    given = Options(locals())
+    settings = options.compression(given)
+    if palette is not None:
+        from imgquant.formats.palettes import read_palette
+
+        colors = palette.entries if isinstance(palette, FittedPalette) else palette
+        settings = settings.with_palette(read_palette(colors))
+    return _quantize(
+        image, options.reading(given), settings, Encoding(given.get("formats", USUAL_FORMATS))
+    )
 
 
 def quantize_shared(
-    images: Iterable[Source], k: int | None = None, **options: Any
+    images: Source | Iterable[Source],
+    k: int | None = None,
+    *,
+    dither: Dither = "none",
+    dither_strength: float | None = None,
+    keep: Colors = (),
+    bits: str | Sequence[int] | None = None,
+    background: ColorLike | None = None,
+    space: SpaceName | None = None,
+    frame: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+    effort: Effort | None = None,
+    seed: int | None = None,
+    init: Init | None = None,
+    restarts: int | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
 ) -> Iterator[Quantized]:
-    """Quantize images to one palette. It is fitted now; each result is made as it is taken."""
-    checked = CompressOptions(k=k, shared_palette=True, **options)
-    images = _listed(images)
-    shared = checked.using(_fit_palette(images, checked).entries)
-    return (quantize_checked(image, shared) for image in images)
+    """Reduce images to one palette of at most k colors (16). The keywords are `quantize`'s.
+
+    The palette is fitted now, and each result is made as it is taken.
+
+    Example:
+        >>> cup, cat = quantize_shared(["sample_images/coffee.png", "sample_images/chelsea.png"])
+        >>> bool((cup.palette == cat.palette).all())
+        True
+    """
+    given = Options(locals())
+    sources, how = _listed(images), options.reading(given)
+    _, settings = _share_palette(sources, how, options.compression(given))
+    return (_quantize(source, how, settings, Encoding()) for source in sources)
 
 
 def fit_palette(
-    images: Source | Iterable[Source], k: int | None = None, **options: Any
+    images: Source | Iterable[Source],
+    k: int | None = None,
+    *,
+    keep: Colors = (),
+    bits: str | Sequence[int] | None = None,
+    background: ColorLike | None = None,
+    space: SpaceName | None = None,
+    frame: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+    effort: Effort | None = None,
+    seed: int | None = None,
+    init: Init | None = None,
+    restarts: int | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
 ) -> FittedPalette:
-    """One palette of at most k colors (8) for an image or a list of them, with its shares."""
-    return _fit_palette(_listed(images), PaletteOptions(k=k, **options))
+    """Fit a palette of at most k colors (8) to one or more images. The keywords are `quantize`'s.
+
+    Returns:
+        `palette`, uint8 (colors, 3 or 4) in sRGB, and the `shares` (colors,) of the pixels.
+
+    Example:
+        >>> fit_palette("sample_images/coffee.png", k=5).palette.shape
+        (5, 3)
+    """
+    given = Options(locals())
+    settings = options.compression(given, PALETTE_COLORS)
+    return _share_palette(_listed(images), options.reading(given), settings)[0]
 
 
-def sweep(image: Source, **options: Any) -> list[SweepPoint]:
-    """PSNR and file sizes at 2, 4 and so on to 256 colors."""
-    checked = CompressOptions(**options)
-    checked.refuse(["k", "palette", "keep", "min_psnr", "max_bytes"], "a sweep")
-    with named(image):
-        return [point for point, _ in Quantizer.of(image, checked).sweep()]
+def sweep(
+    image: Source,
+    *,
+    dither: Dither = "none",
+    dither_strength: float | None = None,
+    bits: str | Sequence[int] | None = None,
+    background: ColorLike | None = None,
+    space: SpaceName | None = None,
+    frame: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+    effort: Effort | None = None,
+    seed: int | None = None,
+    init: Init | None = None,
+    restarts: int | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
+) -> list[SweepPoint]:
+    """Measure PSNR and file sizes at each power of two. The keywords are `quantize`'s.
+
+    Example:
+        >>> [point.colors for point in sweep("sample_images/coffee.png")]
+        [2, 4, 8, 16, 32, 64, 128, 256]
+    """
+    given = Options(locals())
+    settings = options.compression(given)
+    with open_frames(image, options.reading(given)) as frames:
+        return [point for point, _ in Quantizer.of(frames, settings).sweep()]
 
 
 def load(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) -> IndexedImage:
-    """Decode an .iqz file."""
+    """Decode an .iqz file.
+
+    Returns:
+        `indices`, uint8 (height, width), into `palette`, uint8 (colors, 3 or 4).
+
+    Example:
+        >>> size = quantize("sample_images/coffee.png").save("cup.iqz")
+        >>> load("cup.iqz")
+        <IndexedImage 450x300, 16 colors>
+    """
     from imgquant.formats.iqz.container import read_iqz
 
     with reading(path) as stream:
         image = read_iqz(stream, max_pixels).decode()
-    return IndexedImage(image.indices, image.entries, image.appearance, source=_path(path))
+    return IndexedImage(**vars(image), source=_path(path))
 
 
-def segment(image: Source, k: int | None = None, **options: Any) -> Segmentation:
-    """Split an image into at most k classes (3): optimally if it is gray, else by color.
+def segment(
+    image: Source,
+    k: int | None = None,
+    *,
+    gray: bool = False,
+    thresholds: str | Iterable[float] | None = None,
+    tint: bool = False,
+    frame: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+    effort: Effort | None = None,
+    seed: int | None = None,
+    init: Init | None = None,
+    restarts: int | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
+) -> Segmentation:
+    """Split an image into classes from dark to bright: optimally if it is gray, else by color.
 
-    Options: `gray`, `thresholds`, `frame`, `max_pixels`, and those of the method, as `quantize`.
+    Args:
+        image: a path, a Pillow image, or an array (height, width) or (height, width, 1 to 4).
+        k: the most classes, from 1 to 256. Default 3.
+        gray: segment a color image by its luma.
+        thresholds: apply these. Each is the highest value of the class below it.
+        tint: show the classes in distinct colors, in place of their means.
+        frame, max_pixels, effort, seed, init, restarts, max_iter, tol: see `imgquant.api`.
+
+    Returns:
+        `labels`, uint8 (height, width), their `masks`, and each class's `means` and `counts`.
+
+    Example:
+        >>> segment("sample_images/camera.png", k=3).thresholds
+        (88, 176)
     """
-    from imgquant.pipeline.segmenting import measure, segment_image
-
-    checked = SegmentOptions(k=k, **options)
-    with named(image):
-        return replace(segment_image(measure(image, checked), checked), source=_path(image))
+    given = Options(locals())
+    return _segment(image, options.reading(given), options.classing(given), None, tint)
 
 
 def segment_shared(
-    images: Iterable[Source], k: int | None = None, **options: Any
+    images: Source | Iterable[Source],
+    k: int | None = None,
+    *,
+    gray: bool = False,
+    tint: bool = False,
+    frame: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+    effort: Effort | None = None,
+    seed: int | None = None,
+    init: Init | None = None,
+    restarts: int | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
 ) -> Iterator[Segmentation]:
-    """Segment gray images by one set of thresholds. Each result is made as it is taken."""
-    from imgquant.imaging.classes import find_thresholds
-    from imgquant.pipeline.segmenting import count_levels, measure, segment_image
+    """Segment gray images by one set of thresholds. The keywords are `segment`'s.
 
-    checked = SegmentOptions(k=k, shared_thresholds=True, **options)
-    images = _listed(images)
-    levels = pool(_each(count_levels, images, checked))
-    shared = levels and find_thresholds(levels, checked.classes, checked)
-    return (
-        replace(segment_image(measure(image, checked), checked, shared), source=_path(image))
-        for image in images
-    )
+    The thresholds are found now, and each result is made as it is taken.
+
+    Example:
+        >>> one, other = segment_shared(["sample_images/cell.png", "sample_images/camera.png"])
+        >>> one.thresholds == other.thresholds
+        True
+    """
+    given = Options(locals())
+    from imgquant.pipeline.segmenting import share_thresholds
+
+    sources, how, settings = _listed(images), options.reading(given), options.classing(given)
+    shared = share_thresholds(_survey(sources, how), settings)
+    return (_segment(source, how, settings, shared, tint) for source in sources)
 
 
 def kmeans(
-    points: ArrayLike, k: int | None = None, weights: ArrayLike | None = None, **options: Any
+    points: ArrayLike,
+    k: int | None = None,
+    weights: ArrayLike | None = None,
+    *,
+    centers: ArrayLike | None = None,
+    standardize: bool = False,
+    effort: Effort | None = None,
+    seed: int | None = None,
+    init: Init | None = None,
+    restarts: int | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
 ) -> "Clustering":
-    """Cluster points of shape (n, d), or (n,) on a line, with optional weights (n,).
+    """Cluster points.
 
-    Options: `effort`, `seed`, `standardize`, and for textbook runs `init` or `centers`,
-    `restarts`, `max_iter` and `tol`.
+    Args:
+        points: finite numbers (n, d), or (n,) on a line.
+        k: the number of clusters. Required, unless `centers` gives it.
+        weights: (n,), none negative. Default 1 each.
+        centers: (k, d), from which to run textbook iterations.
+        standardize: give every column the same spread first.
+        effort, seed, init, restarts, max_iter, tol: see `imgquant.api`.
+
+    Returns:
+        `centers`, float64 (k, d), and each point's nearest in `labels` (n,).
+
+    Example:
+        >>> kmeans([[0, 0], [0, 2], [9, 9]], k=2).centers.tolist()
+        [[0.0, 1.0], [9.0, 9.0]]
     """
+    given = Options(locals())
     from imgquant.clustering.kmeans import cluster_points
     from imgquant.formats.tables.points import as_points
 
-    checked, data = ClusterOptions(k=k, **options), as_points(points)
-    if checked.centers is not None:
-        checked = replace(checked, centers=as_points(checked.centers))
-        count, dimensions = checked.centers.shape
-        if dimensions != data.shape[1]:
-            raise InputError(
-                f"the centers have {dimensions} columns, and the points {data.shape[1]}"
-            )
-        if k not in (None, count):
-            raise OptionError(f"-k is {k}, but there are {count} centers")
+    start = None if centers is None else as_points(centers)
+    k = options.clusters(given, None if start is None else len(start))
+    data = as_points(points)
     masses = None if weights is None else as_points(weights).ravel()
     if masses is not None and (len(masses) != len(data) or masses.min() < 0 or not masses.any()):
-        raise InputError("weights must be one per point, none negative and not all zero")
-    return cluster_points(data, masses, checked)
+        raise InputError(
+            f"{option('weights')} must be one per point, none negative and not all zero"
+        )
+    method = options.method(given)
+    return cluster_points(data, k, method, weights=masses, start=start, standardize=standardize)
 
 
-def quantize_checked(image: Source, options: CompressOptions) -> Quantized:
-    """`quantize`, for options that are already checked and a palette that is already read."""
-    with named(image):
-        quantizer = Quantizer.of(image, options)
-        if options.targeted:
-            from imgquant.pipeline.targets import meet_targets
-
-            result = meet_targets(quantizer)
-        else:
-            result = quantizer.render(quantizer.fit(options.colors))
+def _quantize(image: Source, how: Reading, settings: Compression, encoding: Encoding) -> Quantized:
+    with open_frames(image, how) as frames:
+        result = Quantizer.of(frames, settings).run(encoding).image
     return replace(result, source=_path(image))
 
 
-def _fit_palette(images: Sequence[Source], options: PaletteOptions) -> FittedPalette:
-    if (colors := pool(_each(count_colors, images, options))) is None:
+def _segment(
+    image: Source, how: Reading, settings: Classing, shared: "Thresholds | None", tint: bool
+) -> Segmentation:
+    from imgquant.pipeline.segmenting import measure, segment_image
+
+    with open_frames(image, how) as frames:
+        result = segment_image(measure(frames, settings), settings, shared)
+    return replace(result.tinted() if tint else result, source=_path(image))
+
+
+def _share_palette(
+    sources: list[Source], how: Reading, settings: Compression
+) -> tuple[FittedPalette, Compression]:
+    shared = share_palette(_survey(sources, how), settings)
+    if shared is None:
         raise InputError("there are no images to fit a palette to")
-    return fit_colors(colors, options)
+    return shared
+
+
+def _survey(sources: list[Source], how: Reading) -> Survey:
+    def survey(function: Callable[[Frames], Any]) -> Iterator[Any]:
+        for source in sources:
+            with open_frames(source, how) as frames:
+                found = function(frames)
+            yield found
+
+    return survey
 
 
 def _listed(images: Any) -> list[Source]:
-    """One image or any collection of them, as a list that can be gone through twice."""
+    """One image or any collection of them, as a list that can be gone through again."""
     several = isinstance(images, Iterable) and not isinstance(images, str | np.ndarray)
-    return list(images) if several else [images]
-
-
-def _each(count: Any, images: Iterable[Source], *arguments: Any) -> Iterator[Any]:
-    for image in images:
-        with named(image):
-            counted = count(image, *arguments)
-        yield counted
-
-
-def _with_palette_read(options: CompressOptions) -> CompressOptions:
-    if options.palette is None:
-        return options
-    from imgquant.formats.palettes import read_palette
-
-    palette = options.palette
-    return options.using(
-        read_palette(palette.entries if isinstance(palette, FittedPalette) else palette)
-    )
+    return [drained(each) if is_file(each) else each for each in (images if several else [images])]
 
 
 def _path(image: object) -> str | None:

@@ -1,13 +1,50 @@
-"""The errors that imgquant raises on purpose. Each message is one sentence for the user."""
+"""The errors that imgquant raises on purpose. Each message is one sentence for the user.
+
+A message names an option through `option`, and so reads `max_pixels` in Python and
+`--max-pixels` on the command line.
+"""
 
 import importlib
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
+
+MENTION = re.compile("\0(\\w+)\0([^\0]*)\0")
+LONGEST_ECHO = 40  # characters of a user's bad value that a message repeats
+
+Spelling = Callable[[str, str], str]  # from an option's name and value to the user's words
+
+
+def option(name: str, value: object = "") -> str:
+    """An option's place in a message, with the value that it should have, if any."""
+    return f"\0{name}\0{value}\0"
+
+
+def as_keyword(name: str, value: str) -> str:
+    """An option as Python spells it."""
+    if not value:
+        return f"`{name}`"
+    return f"`{name}={value if value == 'True' or value.isdigit() else repr(value)}`"
+
+
+def spelled(template: str, spell: Spelling) -> str:
+    """A message with its options spelled out."""
+    return MENTION.sub(lambda mention: spell(*mention.groups()), template)
+
+
+def echo(value: object) -> str:
+    """A user's value as a message repeats it: quoted, and cut short."""
+    text = repr(value)
+    return text if len(text) <= LONGEST_ECHO else f"{text[:LONGEST_ECHO]}..."
 
 
 class ImgquantError(Exception):
     """The base of every error below."""
+
+    def __init__(self, template: str) -> None:
+        super().__init__(spelled(template, as_keyword))
+        self.template = template
 
 
 class OptionError(ImgquantError, ValueError):
@@ -20,8 +57,6 @@ class InputError(ImgquantError, ValueError):
 
 class TooLargeError(InputError):
     """An image whose header declares more pixels than allowed."""
-
-    pixels = 0
 
 
 class UnmetTargetError(InputError):
@@ -42,9 +77,29 @@ def naming(name: object) -> Iterator[None]:
     try:
         yield
     except ImgquantError as error:
-        if name is not None and not str(error).startswith(f"{name}: "):
-            error.args = (f"{name}: {error}",)
+        if name is not None and not error.template.startswith(f"{name}: "):
+            error.template = f"{name}: {error.template}"
+            error.args = (spelled(error.template, as_keyword),)
         raise
+
+
+@contextmanager
+def decoding(kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into one sentence."""
+    try:
+        yield
+    except (ImgquantError, MemoryError):
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).split())[: 3 * LONGEST_ECHO] or type(error).__name__
+        raise InputError(f"it is a damaged or unsupported {kind} ({detail})") from None
+
+
+def too_large(what: str, max_pixels: int) -> TooLargeError:
+    """The refusal of an image that is over the limit."""
+    return TooLargeError(
+        f"{what} is over the limit of {max_pixels:,} pixels; {option('max_pixels')} raises it"
+    )
 
 
 def check_size(width: int, height: int, max_pixels: int) -> None:
@@ -52,11 +107,7 @@ def check_size(width: int, height: int, max_pixels: int) -> None:
     if width < 1 or height < 1:
         raise InputError("the image has no pixels")
     if width * height > max_pixels:
-        error = TooLargeError(
-            f"{width}x{height} is over the limit of {max_pixels:,} pixels (see --max-pixels)"
-        )
-        error.pixels = width * height
-        raise error
+        raise too_large(f"{width}x{height}", max_pixels)
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
@@ -64,6 +115,9 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise MissingExtraError(
-            f"{purpose} needs the '{extra}' extra: install imgquant[{extra}]"
-        ) from None
+        raise missing_extra(extra, purpose) from None
+
+
+def missing_extra(extra: str, purpose: str) -> MissingExtraError:
+    """The refusal that names an extra."""
+    return MissingExtraError(f"{purpose} needs the '{extra}' extra: install imgquant[{extra}]")

@@ -1,25 +1,35 @@
-"""Opening inputs, and the one safe way to write outputs."""
+"""Opening inputs, and telling whether two names mean one file."""
 
 import contextlib
 import io
 import os
 import stat
-from collections.abc import Container, Iterator, Mapping
-from typing import BinaryIO, NamedTuple
+import time
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple, TypeGuard
 
-from imgquant.errors import InputError, OutputError, naming
+from imgquant.errors import InputError, naming
+
+WRITER_SECONDS = 3  # how long a named pipe may go without anything on its other end
+TEXT_HEAD_BYTES = 1 << 16  # enough to tell that a file is not text
+TEXT_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 class Piped(NamedTuple):
-    """The bytes of standard input, standing in for a file."""
+    """The bytes of a pipe, standing in for a file."""
 
     data: bytes
+    name: str = "standard input"
 
     def __str__(self) -> str:
-        return "standard input"
+        return self.name
 
 
 File = str | os.PathLike[str] | Piped
+
+
+def is_file(source: object) -> TypeGuard[File]:
+    return isinstance(source, str | os.PathLike | Piped)
 
 
 def reason(error: OSError) -> str:
@@ -31,32 +41,59 @@ def reason(error: OSError) -> str:
 @contextlib.contextmanager
 def reading(file: File) -> Iterator[BinaryIO]:
     """A seekable stream of the file. Every error raised meanwhile names it."""
+    file = drained(file)
     with naming(file):
-        if isinstance(file, Piped):
-            yield io.BytesIO(file.data)
-            return
-        try:
-            with open(file, "rb") as stream:
-                yield stream if stream.seekable() else io.BytesIO(stream.read())
-        except OSError as error:
-            raise InputError(f"cannot be read: {reason(error)}") from None
+        with _unreadable():
+            stream = io.BytesIO(file.data) if isinstance(file, Piped) else open(file, "rb")  # noqa: SIM115
+        with stream:
+            yield stream
+
+
+def drained(file: File) -> File:
+    """The file or, since a pipe can be read only once, all that comes through it."""
+    if isinstance(file, Piped) or not is_pipe(file):
+        return file
+    with naming(file), _unreadable():
+        # An ordinary open would wait for a writer forever.
+        return Piped(_drain(os.open(file, os.O_RDONLY | os.O_NONBLOCK)), os.fspath(file))
+
+
+def _drain(descriptor: int) -> bytes:
+    with open(descriptor, "rb", buffering=0) as pipe:
+        deadline = time.monotonic() + WRITER_SECONDS
+        while (head := pipe.read(1)) == b"":  # with a silent writer, it is None
+            if time.monotonic() > deadline:
+                raise InputError("it is a pipe that nothing writes to")
+            time.sleep(0.01)
+        os.set_blocking(descriptor, True)
+        return (head or b"") + pipe.read()
+
+
+def is_pipe(path: str | os.PathLike[str]) -> bool:
+    status = _status(path)
+    return status is not None and stat.S_ISFIFO(status.st_mode)
 
 
 def read_text(stream: BinaryIO) -> str:
-    """A text file's content. What is not UTF-8 can only be in a name, so it is replaced."""
-    text = stream.read().decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise InputError("it is not UTF-8 text; save it with that encoding")
-    return text
+    """A text file's content, in any of the encodings that editors and spreadsheets save."""
+    stream.seek(0)
+    _as_text(stream.read(TEXT_HEAD_BYTES))  # refuses a large binary file before it is read
+    stream.seek(0)
+    return _as_text(stream.read())
 
 
 def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
     """What all names and links of one file have in common; None if there is no such file."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
+    status = _status(path)
+    return None if status is None else (status.st_dev, status.st_ino)
+
+
+def version(path: str) -> tuple[int, ...] | None:
+    """What changes whenever a file is edited or replaced; None if there is no such file."""
+    status = _status(path)
+    if status is None:
         return None
-    return status.st_dev, status.st_ino
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def location(path: str) -> str:
@@ -65,70 +102,26 @@ def location(path: str) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
-def write_files(
-    files: Mapping[str, bytes],
-    replace: Container[str],
-    *,
-    dry_run: bool = False,
-    mkdir: bool = False,
-) -> bool:
-    """Write all of the files or none, and say whether any differed from what was there.
-
-    Each is written under a temporary name and renamed, so no reader sees part of one.
-    One that exists with other content must be among those to `replace`, and keeps its mode.
-    """
-    staged: dict[str, str] = {}
-    path = ""
+def _status(path: str | os.PathLike[str]) -> os.stat_result | None:
     try:
-        changed = {}
-        for path, data in files.items():
-            if not _holds(path, data):
-                if os.path.lexists(path) and path not in replace:
-                    raise OutputError(f"{path} already exists and differs; --force replaces it")
-                changed[path] = data
-        for path, data in ({} if dry_run else changed).items():
-            target = os.path.realpath(path)  # write through a link, as other tools do
-            if mkdir:
-                os.makedirs(os.path.dirname(target), exist_ok=True)
-            temporary = os.path.join(os.path.dirname(target), f".imgquant-{os.urandom(8).hex()}")
-            staged[temporary] = target
-            _stage(temporary, data, target)
-        for temporary, path in staged.items():
-            os.replace(temporary, path)
-        staged.clear()
-    except OutputError:
-        raise
+        return os.stat(path)
+    except (OSError, ValueError):
+        return None
+
+
+def _as_text(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Take the first encoding that fits. Judged as prose, a table of numbers looks like noise.
+    matches = from_bytes(data, cp_isolation=TEXT_ENCODINGS, steps=1, chunk_size=1, threshold=100)
+    if not matches or "\0" in (text := str(matches.best())):
+        raise InputError("it is not a text file")
+    return text
+
+
+@contextlib.contextmanager
+def _unreadable() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise OutputError(f"cannot write {path}: {reason(error)}") from None
-    finally:
-        for temporary in staged:
-            with contextlib.suppress(OSError):
-                os.unlink(temporary)
-    return bool(changed)
-
-
-def _holds(path: str, data: bytes) -> bool:
-    try:
-        status = os.stat(path)
-    except FileNotFoundError:
-        return False
-    if not stat.S_ISREG(status.st_mode):
-        raise OutputError(f"cannot write {path}: it is not a regular file")
-    if status.st_size != len(data):
-        return False
-    with open(path, "rb") as stream:
-        return stream.read() == data
-
-
-def _stage(temporary: str, data: bytes, target: str) -> None:
-    old = os.stat(target) if os.path.exists(target) else None
-    with open(temporary, "xb") as stream:
-        if old:
-            if hasattr(os, "chown"):
-                with contextlib.suppress(PermissionError):
-                    os.chown(temporary, old.st_uid, old.st_gid)
-            os.chmod(temporary, stat.S_IMODE(old.st_mode))
-        stream.write(data)
-        if old:  # the old content is about to go, so the new must be on disk first
-            stream.flush()
-            os.fsync(stream.fileno())
+        raise InputError(f"cannot be read: {reason(error)}") from None

@@ -1,9 +1,10 @@
 """The values that flow between stages.
 
-    file -> Picture -> Histogram -> palette -> Indexed -> file
+    file -> frames -> Picture -> Histogram -> palette -> Indexed -> file
 
-A *pixel* is one uint32 whose bytes in memory are red, green, blue and straight alpha.
-Every fully transparent pixel is `CLEAR`. An *entry* is the same four bytes as a palette row.
+An input is a sequence of *frames*, and a still has one. A *pixel* is one uint32 whose bytes in
+memory are red, green, blue and straight alpha. It is *clear*, *soft* or *opaque* by its alpha,
+and every clear pixel is `CLEAR`. An *entry* is the same four bytes as a row of a palette.
 """
 
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ Ints = Array
 
 PIXEL = np.dtype("<u4")
 CLEAR = 0
+RGB = 0x00FFFFFF  # the bits of a pixel that are not alpha
 OPAQUE = 0xFF000000  # alpha is the top byte, so a pixel is opaque when it is at least this
 MAX_PROFILE_BYTES = 1 << 24
 STRIP_PIXELS = 1 << 17  # whole-image temporaries cost memory and miss the cache
@@ -45,6 +47,11 @@ def unpack(pixels: Pixels) -> Bytes:
 def pack(channels: Bytes) -> Pixels:
     """Channels of shape (..., 4) as pixels of shape (...)."""
     return np.ascontiguousarray(channels).view(PIXEL)[..., 0]
+
+
+def is_soft(pixels: Pixels) -> Mask:
+    """Which pixels are neither clear nor opaque."""
+    return (pixels > RGB) & (pixels < OPAQUE)
 
 
 def is_gray(pixels: Pixels) -> bool:
@@ -79,11 +86,34 @@ class Appearance(NamedTuple):
     def dpi(self) -> tuple[float, float] | None:
         return self.density and (self.density[0] * 0.0254, self.density[1] * 0.0254)
 
+
+class Samples(NamedTuple):
+    """An image's stored values, in its own units."""
+
+    bands: Array  # (height, width, 1 or 3)
+    alpha: Bytes | None = None  # (height, width)
+    white: float = 255  # the value that means white; 0 if nothing says
+    declared: bool = True  # whether the file says so, or only the custom for its type of number
+    inverted: bool = False  # zero is white
+    loss: float = 0.0  # as `Picture.loss`
+
     @property
-    def info(self) -> dict[Any, Any]:
-        """The same facts as a Pillow image's `info`."""
-        facts = {"icc_profile": self.profile, "chunks": dict(self.chunks), "dpi": self.dpi}
-        return {name: fact for name, fact in facts.items() if fact}
+    def valid(self) -> Mask | None:
+        """The pixels that are visible and finite; None for all."""
+        valid = None if self.alpha is None else self.alpha > 0
+        if self.bands.dtype.kind == "f":
+            finite = np.asarray(np.isfinite(self.bands).all(axis=2))
+            valid = finite if valid is None else valid & finite
+        return None if valid is None or valid.all() else valid
+
+    @property
+    def gray(self) -> bool:
+        """Whether every valid pixel's bands are equal."""
+        if self.bands.shape[2] == 1:
+            return True
+        colorful = (self.bands[..., 1:] != self.bands[..., :1]).any(axis=2)
+        valid = self.valid
+        return not np.any(colorful if valid is None else colorful & valid)
 
 
 class Picture(NamedTuple):
@@ -92,6 +122,8 @@ class Picture(NamedTuple):
     pixels: Pixels  # (height, width)
     appearance: Appearance = Appearance()
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    loss: float = 0.0  # the summed squared error of bringing deeper data down to 8 bits
+    hidden: frozenset[int] = frozenset()  # the RGB of its clear pixels; if they differ, only a few
 
     @property
     def visible(self) -> Mask | None:

@@ -1,14 +1,12 @@
-"""How users write colors, sizes and formats."""
+"""How users write colors and sizes, and how we write numbers for them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
-from imgquant.errors import OptionError
+from imgquant.errors import OptionError, echo
 
-FORMATS = ("png", "iqz", "gif", "webp", "bmp", "tiff")
-PALETTE_FORMATS = ("hex", "gpl", "json", "png")
 SIZE_UNITS = {"": 1, "k": 1000, "m": 1000**2, "ki": 1024, "mi": 1024**2}
 HEX_COLOR = re.compile(r"(?:#|0x)?((?:[0-9a-f]{2}){3,4}|[0-9a-f]{3,4})", re.IGNORECASE)
 
@@ -38,7 +36,7 @@ def parse_color(color: Any) -> Color:
         channels = ()
     if len(channels) in (3, 4) and all(type(c) is not bool and _is_byte(c) for c in channels):
         return (*map(int, channels), 255)[:4]
-    raise OptionError(f"{color!r} is not a color; write it like '#1a2b3c' or 'white'")
+    raise OptionError(f"{echo(color)} is not a color; write it like '#1a2b3c' or 'white'")
 
 
 def parse_colors(colors: Any) -> tuple[Color, ...]:
@@ -58,20 +56,19 @@ def parse_size(text: str) -> int:
     """The bytes in '40000', '40kB' or '40KiB'."""
     match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *([km]i?|)b?", text.strip().lower())
     if not match:
-        raise OptionError(f"{text!r} is not a size; write it like 40000, 40kB or 40KiB")
+        raise OptionError(f"{echo(text)} is not a size; write it like 40000, 40kB or 40KiB")
     return int(round(float(match[1]) * SIZE_UNITS[match[2]], 6))
 
 
-def parse_formats(formats: str | Sequence[str]) -> tuple[str, ...]:
-    """The image formats in a list, or in text with commas, each once."""
-    names = formats.split(",") if isinstance(formats, str) else formats
-    return tuple(dict.fromkeys(format_named(name.strip(), FORMATS) for name in names or [""]))
+def counted(count: int, one: str, many: str | None = None) -> str:
+    """A number with its noun: '1 color', '2 colors'."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def format_named(name: str, formats: Sequence[str]) -> str:
-    """The one of `formats` that a name, or a file name's extension, stands for."""
-    extension = name.rpartition(".")[2].lower()
-    extension = "tiff" if extension == "tif" else extension
-    if extension not in formats:
-        raise OptionError(f"cannot write {name!r}: the formats are {', '.join(formats)}")
-    return extension
+def digits_for(values: Iterable[float], least: int) -> int:
+    """How many significant digits tell values apart with two to spare, and at least `least`."""
+    distinct = set(values)
+    for digits in range(least - 2, 15):
+        if len({f"{value:.{digits}g}" for value in distinct}) == len(distinct):
+            return digits + 2
+    return 17

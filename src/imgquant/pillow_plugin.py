@@ -1,19 +1,22 @@
 """Teaching `Image.open` and `Image.save` the .iqz format."""
 
-from dataclasses import fields
+import inspect
 from typing import IO, Any, BinaryIO, cast
 
 from PIL import Image, ImageFile, ImagePalette
 
 from imgquant.api import quantize
 from imgquant.errors import InputError
-from imgquant.formats.export import Encoder, pillow_info
-from imgquant.formats.images.pictures import read_indexed
+from imgquant.formats.encoder import Encoder
+from imgquant.formats.images import pillow
+from imgquant.formats.images.frames import open_frames
+from imgquant.formats.images.pictures import as_indexed
 from imgquant.formats.iqz.container import read_iqz
 from imgquant.formats.signatures import IQZ
-from imgquant.options import MAX_COLORS, MAX_PIXELS, CompressOptions, Reading
+from imgquant.formats.writers.pillow import pillow_info
+from imgquant.settings import MAX_COLORS, MAX_PIXELS, Reading
 
-_KEYWORDS = {field.name for field in fields(CompressOptions)}
+_KEYWORDS = set(inspect.signature(quantize).parameters)
 
 
 def register_pillow() -> None:
@@ -37,15 +40,12 @@ class _IqzImageFile(ImageFile.ImageFile):
             file = read_iqz(cast(BinaryIO, self.fp), MAX_PIXELS)
         except InputError as error:
             raise OSError(str(error)) from None
-        self._mode, self._size = "P", (file.width, file.height)
+        pillow.declare(self, "P", (file.width, file.height), "iqz", file)
         self.palette = ImagePalette.raw("RGB", file.entries[:, :3].tobytes())
         self.info = pillow_info(file.entries, file.appearance)
-        self.tile = [ImageFile._Tile("iqz", (0, 0, *self.size), 0, cast(Any, (file,)))]
 
 
-class _IqzDecoder(ImageFile.PyDecoder):
-    _pulls_fd = True
-
+class _IqzDecoder(pillow.WholeDecoder):
     def decode(self, buffer: Any) -> tuple[int, int]:
         try:
             self.set_as_raw(self.args[0].decode().indices.tobytes())
@@ -56,8 +56,12 @@ class _IqzDecoder(ImageFile.PyDecoder):
 
 def _save(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
     options = {key: value for key, value in image.encoderinfo.items() if key in _KEYWORDS}
-    indexed = None if options else read_indexed(image, Reading())
+    indexed = None
+    if image.mode == "P" and not options:
+        with open_frames(image, Reading()) as frames:
+            (indexed,) = frames.each(as_indexed)
     if indexed is None:
         k = options.pop("k", None if "palette" in options else MAX_COLORS)
-        indexed = quantize(image, k, **{"formats": "iqz"} | options)
+        options.setdefault("formats", "iqz")
+        indexed = quantize(image, k, **options)
     file.write(Encoder(indexed)["iqz"])

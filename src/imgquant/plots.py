@@ -37,9 +37,8 @@ def plot_compression(
     rows, columns = _worst_crop(before, after)
     figure = Figure(figsize=(12, 10), layout="constrained")
     axes = figure.subplot_mosaic("ab;cd;pp", height_ratios=(4, 4, 1.2))
-    quality = "lossless" if result.psnr is None else f"{result.psnr:.2f} dB"
     files = ", ".join(f"{kind} {size:,}" for kind, size in sizes.items())
-    titles = f"original: {input_bytes:,} bytes", f"{result.colors} colors, {quality}: {files} bytes"
+    titles = f"original: {input_bytes:,} bytes", f"{result.summary()}: {files} bytes"
     for image, title, whole, detail in zip((before, after), titles, "ab", "cd", strict=True):
         _show(axes[whole], _shrink(image), title, extent=(0, result.width, result.height, 0))
         corner, size = (
@@ -60,10 +59,7 @@ def plot_segmentation(image: Measurements | Picture, result: Segmentation) -> by
     """The image, its labels, and its histogram with the thresholds (for color, the shares)."""
     figure = Figure(figsize=(15, 5), layout="constrained")
     left, middle, right = figure.subplots(1, 3)
-    colors = np.zeros((result.colors, 4), np.uint8)
-    colors[: result.classes] = np.column_stack(
-        [tints(result.classes), np.full(result.classes, 255)]
-    )
+    colors = result.tinted().entries
     _show(middle, thumbnail(Indexed(result.labels, colors)), f"{result.classes} classes")
     if isinstance(image, Picture):
         _show(left, _shrink(unpack(srgb_pixels(image.pixels, image.appearance))), "image")
@@ -118,7 +114,7 @@ def plot_clusters(table: "Table", result: "Clustering", standardized: bool) -> b
         middle, spread = points.mean(axis=0), points.std(axis=0)
         scale = np.where(spread > 0, spread, 1) if standardized else 1
         points, centers = (points - middle) / scale, (centers - middle) / scale
-        components = np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
+        components = _principal_axes(points)
         points, centers = points @ components, centers @ components
         names = ["first principal component", "second principal component"]
     figure = Figure(figsize=(8, 7), layout="constrained")
@@ -139,6 +135,16 @@ def plot_clusters(table: "Table", result: "Clustering", standardized: bool) -> b
     axes.set_ylabel(names[1], parse_math=False)
     axes.set_title(f"{len(centers)} clusters, squared error {result.sse:.6g}")
     return _png(figure)
+
+
+def _principal_axes(points: Array) -> Array:
+    """The two directions (d, 2) of most spread, by power iteration: its time is linear."""
+    axes = np.random.default_rng(0).normal(size=(points.shape[1], min(12, points.shape[1])))
+    for _ in range(6):
+        axes = np.linalg.qr(points.T @ np.linalg.qr(points @ axes)[0])[0]
+    along = points @ axes
+    leading = axes @ np.linalg.eigh(along.T @ along)[1][:, ::-1]
+    return np.pad(leading, ((0, 0), (0, 1)))[:, :2]  # a single point has one axis
 
 
 def plot_sweep(points: Sequence[SweepPoint], pictures: Sequence[Array]) -> bytes:
@@ -208,5 +214,5 @@ def _show(axes: Axes, image: Array, title: str, **settings: Any) -> None:
 def _png(figure: Figure) -> bytes:
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # such as a column's name outside the font
-        figure.savefig(file, format="png", dpi=100, metadata={"Software": None})
+        figure.savefig(file, format="png", dpi=100, metadata={"Software": "imgquant"})
     return file.getvalue()

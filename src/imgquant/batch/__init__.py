@@ -1,1 +1,1 @@
-"""Many inputs: find them, plan their outputs, run the jobs on an executor, and write."""
+"""Many inputs: find them, plan their outputs, run the work and write it. Knows no command."""

@@ -1,39 +1,27 @@
 """From the names on the command line to input files."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from typing import NamedTuple
 
 from imgquant.batch.request import STREAM, Request
 from imgquant.files import identity, location, reason
-from imgquant.formats import signatures
-
-OUR_OUTPUT = re.compile(
-    r"(.+)-(?:k\d+|seg\d+|fit|sweep)(?:-mask\d+|-plot)?\.(?:png|gif|webp|bmp|tiff|csv)", re.S
-)
 
 
 class Found(NamedTuple):
     path: str
-    branch: str = ""  # the folders between the one that was searched and the file
+    root: str | None = None  # the folder that was searched; None for a file that was named
+    branch: str = ""  # the folders between that one and the file
     error: str | None = None
 
-
-def is_image(path: str) -> bool:
-    """By content, or by a name that promises an image, so that a broken one is reported."""
-    if os.path.splitext(path)[1].lower() in signatures.EXTENSIONS:
-        return True
-    return _kind(path) not in (None, "IQZ")
-
-
-def is_iqz(path: str) -> bool:
-    return path.lower().endswith(".iqz") or _kind(path) == "IQZ"
-
-
-def is_table(path: str) -> bool:
-    return path.lower().endswith((".csv", ".tsv", ".txt", ".dat", ".npy", ".mat"))
+    @property
+    def leads_out(self) -> bool:
+        """Whether it is a link to a file outside the folder that was searched."""
+        if self.root is None or not os.path.islink(self.path):
+            return False
+        inside = os.path.join(os.path.realpath(self.root), "")
+        return not os.path.realpath(self.path).startswith(inside)
 
 
 def discover(request: Request, accepts: Callable[[str], bool]) -> list[Found]:
@@ -41,46 +29,36 @@ def discover(request: Request, accepts: Callable[[str], bool]) -> list[Found]:
     found: dict[str, Found] = {}
     for name in request.inputs:
         searched = name != STREAM and os.path.isdir(name)
-        for each in _search(name, "", request, accepts) if searched else [Found(name)]:
-            if not _excluded(each.path, each.branch, request):
-                found.setdefault(
-                    (os.path.realpath if request.in_place else location)(each.path), each
-                )
+        for each in _search(Found(name, name), request, accepts) if searched else [Found(name)]:
+            if not _excluded(each, request):
+                # A file and a link to it have outputs of their own, unless it is replaced.
+                one_file = request.in_place and not each.leads_out
+                key = os.path.realpath(each.path) if one_file else location(each.path)
+                found.setdefault(key, each)
     return list(found.values())
 
 
-def _search(
-    folder: str, branch: str, request: Request, accepts: Callable[[str], bool]
-) -> Iterator[Found]:
+def _search(folder: Found, request: Request, accepts: Callable[[str], bool]) -> Iterator[Found]:
     try:
-        with os.scandir(folder) as listing:
-            entries = sorted(
-                (e for e in listing if not e.name.startswith(".")), key=lambda e: e.name
-            )
+        with os.scandir(folder.path) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith(".")]
     except OSError as error:
-        yield Found(folder, branch, f"{folder}: cannot be searched: {reason(error)}")
+        yield folder._replace(error=f"{folder.path}: cannot be searched: {reason(error)}")
         return
-    files = {entry.name for entry in entries if os.path.isfile(entry.path) and accepts(entry.path)}
-    stems = {os.path.splitext(name)[0] for name in files}
-    for entry in entries:
-        if entry.name in files:
-            if not ((ours := OUR_OUTPUT.fullmatch(entry.name)) and ours[1] in stems):
-                yield Found(entry.path, branch)
-        elif entry.is_dir(follow_symlinks=False):
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        inside = folder._replace(path=entry.path)
+        if entry.is_dir(follow_symlinks=False):
             is_output_tree = request.out_dir and identity(request.out_dir) == identity(entry.path)
-            if not (is_output_tree or _excluded(entry.path, branch, request)):
-                yield from _search(entry.path, os.path.join(branch, entry.name), request, accepts)
+            if not (is_output_tree or _excluded(inside, request)):
+                branch = os.path.join(folder.branch, entry.name)
+                yield from _search(inside._replace(branch=branch), request, accepts)
+        elif os.path.isfile(entry.path) and accepts(entry.path):
+            yield inside
 
 
-def _excluded(path: str, branch: str, request: Request) -> bool:
-    name = os.path.basename(path)
-    spellings = (name, os.path.join(branch, name), path)
+def _excluded(found: Found, request: Request) -> bool:
+    if not request.exclude:
+        return False
+    name = os.path.basename(found.path)
+    spellings = (name, os.path.join(found.branch, name), found.path)
     return any(fnmatch(each, glob.rstrip("/")) for glob in request.exclude for each in spellings)
-
-
-def _kind(path: str) -> str | None:
-    try:
-        with open(path, "rb") as stream:
-            return signatures.identify(stream.read(signatures.HEAD_BYTES))
-    except OSError:
-        return None

@@ -1,51 +1,90 @@
 """Every output's path, worked out and checked before any work is done."""
 
 import os
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from imgquant.batch.discover import Found
 from imgquant.batch.request import STREAM, Request
-from imgquant.errors import OptionError
+from imgquant.errors import OptionError, option
 from imgquant.files import identity, location
 
 
+class Files(NamedTuple):
+    """The kind of file that a command works on."""
+
+    accepts: Callable[[str], bool]  # whether a file in a folder is an input
+    is_ours: Callable[[str], bool] = lambda _: False  # whether we wrote a file, by its content
+    suffixes: str = ""  # a pattern for what any command adds to an output's name by default
+    extras: str = ""  # a pattern for what an extra adds to that
+
+
+class Extra(NamedTuple):
+    """A further file, named after the first output."""
+
+    ending: str  # what takes the place of that one's extension
+    optional: bool = False  # whether the work may find no need for it
+
+
 class Naming(NamedTuple):
-    """What a command writes for each input."""
+    """What a command writes for an input."""
 
     suffix: str = ""
-    formats: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()  # PNGs named after the first output, as 'mask0' or 'plot'
+    formats: tuple[str, ...] = ()  # each is also the extension of its file
+    extras: tuple[Extra, ...] = ()
+    relatives: tuple[str, ...] = ()  # endings of extras that other runs make, which would mislead
+
+
+class Output(NamedTuple):
+    path: str
+    key: str  # its format, or for an extra its ending
+    extra: Extra | None = None
+
+    @property
+    def optional(self) -> bool:
+        return self.extra is not None and self.extra.optional
 
 
 class Job(NamedTuple):
     input: str
-    outputs: tuple[tuple[str, str], ...] = ()  # path, and format or extra
+    outputs: tuple[Output, ...] = ()
     copy: str | None = None  # where the input goes if it is skipped
     error: str | None = None  # why it cannot be done
+    skip: str | None = None  # why it is not to be done
+    relatives: tuple[str, ...] = ()  # those that exist
+
+
+class Plan(NamedTuple):
+    jobs: list[Job]
+    passed_over: int  # files that an earlier run wrote
 
 
 def plan(
-    found: list[Found], request: Request, naming: Naming, also_read: Sequence[str] = ()
-) -> list[Job]:
+    found: list[Found],
+    request: Request,
+    files: Files,
+    naming: Callable[[str], Naming],
+    also_read: Sequence[str] = (),
+) -> Plan:
     """A job for each input. One whose outputs would collide or replace an input has failed."""
-    if naming.extras and request.output[:1] == (STREAM,):
-        raise OptionError("masks and plots are named after the first output, so it cannot be -o -")
-    jobs = [_job(each, request, naming) for each in found]
-    if request.suffix is None and not (request.output or request.in_place):
-        jobs = _without_earlier_outputs(jobs)
+    jobs = [_job(each, request, naming(each.path)) for each in found]
+    suspects = _named_like_outputs(found, jobs, request, files)
+    jobs = [job for job in jobs if not (job.input in suspects and files.is_ours(job.input))]
+
     read = [*also_read, *(job.input for job in jobs if job.input != STREAM)]
     inputs: dict[object, str] = {file: path for path in read if (file := identity(path))}
+    claims = [_claims(job) for job in jobs]
     writers = defaultdict(list)
-    for job in jobs:
-        for path in _claims(job):
-            writers[_destination(path)].append(job.input)
+    for job, claimed in zip(jobs, claims, strict=True):
+        for _, destination in claimed:
+            writers[destination].append(job.input)
 
-    def objection(job: Job) -> str | None:
-        for path in _claims(job):
-            if len(rivals := writers[_destination(path)]) > 1:
+    def objection(job: Job, claimed: list[tuple[str, str]]) -> str | None:
+        for path, destination in claimed:
+            if len(rivals := writers[destination]) > 1:
                 other = next((each for each in rivals if each != job.input), "its other output")
                 return f"{job.input}: its output {path} would also be written for {other}"
             if request.in_place and path == job.input:
@@ -56,7 +95,11 @@ def plan(
                 return f"{job.input}: its output {path} would replace the input {victim}"
         return None
 
-    return [job._replace(error=job.error or objection(job)) for job in jobs]
+    checked = [
+        job._replace(error=job.error or objection(job, claimed))
+        for job, claimed in zip(jobs, claims, strict=True)
+    ]
+    return Plan(checked, len(found) - len(jobs))
 
 
 def replaced_input(path: str, inputs: Sequence[str]) -> str | None:
@@ -65,39 +108,76 @@ def replaced_input(path: str, inputs: Sequence[str]) -> str | None:
     return next((name for name in inputs if identity(name) == target), None) if target else None
 
 
-def _without_earlier_outputs(jobs: list[Job]) -> list[Job]:
-    """What an earlier run of this very command wrote is no input, so `*.png` can be repeated."""
-    outputs = ((location(path), job.input) for job in jobs for path, _ in job.outputs)
-    planned = {place for place, source in outputs if place != location(source)}
-    return [job for job in jobs if location(job.input) not in planned]
+def _named_like_outputs(
+    found: list[Found], jobs: list[Job], request: Request, files: Files
+) -> set[str]:
+    """The inputs whose names say that they were made from another input.
+
+    Those are this very command's outputs and, in a folder that was searched, those of any other.
+    """
+    planned = {
+        place
+        for job in jobs
+        for path in (*(output.path for output in job.outputs), *job.relatives)
+        if os.path.lexists(path) and (place := location(path)) != location(job.input)
+    }
+    suffixes = "|".join(filter(None, [files.suffixes, re.escape(request.suffix or "")]))
+    pattern = re.compile(f"(.+)(?:{suffixes})(?:{files.extras})?", re.DOTALL)
+    stems = {os.path.splitext(each.path)[0] for each in found}
+
+    def has_source(each: Found) -> bool:
+        match = pattern.fullmatch(os.path.splitext(each.path)[0])
+        return bool(files.suffixes and each.root is not None and match and match[1] in stems)
+
+    return {each.path for each in found if has_source(each) or location(each.path) in planned}
 
 
 def _job(found: Found, request: Request, naming: Naming) -> Job:
     if found.error or not naming.formats:
         return Job(found.path, error=found.error)
+    if request.in_place and (reason := _not_to_replace(found)):
+        return Job(found.path, skip=reason)
     folder, name = os.path.split(found.path)
     if request.out_dir:
         folder = os.path.join(request.out_dir, found.branch)
     suffix = naming.suffix if request.suffix is None else request.suffix
     base = os.path.join(folder, os.path.splitext(name)[0] + suffix)
-    paths = list(request.output) or [f"{base}.{kind}" for kind in naming.formats]
+    paths = list(request.output) or [f"{base}.{extension}" for extension in naming.formats]
     if request.in_place:
         paths = [found.path]
-    outputs = list(zip(paths, naming.formats, strict=True))
-    for extra in naming.extras:
-        stem = os.path.splitext(paths[0])[0]
-        outputs.append((f"{stem}-{extra}.png", extra))
+    if naming.extras and paths[0] == STREAM:
+        raise OptionError(
+            f"masks and plots are named after the first {option('output')}, so it cannot be -"
+        )
+    stem = os.path.splitext(paths[0])[0]
+    outputs = [Output(path, key) for path, key in zip(paths, naming.formats, strict=True)]
+    outputs += [Output(stem + extra.ending, extra.ending, extra) for extra in naming.extras]
     copy = os.path.join(folder, name) if request.copy_skipped else None
     if copy and location(copy) == location(found.path):
         copy = None
-    return Job(found.path, tuple(outputs), copy)
+    relatives = filter(os.path.lexists, (stem + ending for ending in naming.relatives))
+    return Job(found.path, tuple(outputs), copy, relatives=tuple(relatives))
 
 
-def _claims(job: Job) -> list[str]:
-    paths = [path for path, _ in job.outputs if path != STREAM]
-    if job.copy and _destination(job.copy) not in map(_destination, paths):
-        paths.append(job.copy)
-    return paths
+def _not_to_replace(found: Found) -> str | None:
+    if found.leads_out:
+        return f"it is a link that leads out of {found.root}"
+    if not os.path.exists(found.path):
+        return None
+    if not os.path.isfile(found.path):
+        return "it is not a regular file"
+    # The administrator may write anything, so the mode counts too.
+    if not (os.access(found.path, os.W_OK) and os.stat(found.path).st_mode & 0o222):
+        return "it is read-only"
+    return None
+
+
+def _claims(job: Job) -> list[tuple[str, str]]:
+    """The paths that a job may write, each with its destination."""
+    claims = [(each.path, _destination(each.path)) for each in job.outputs if each.path != STREAM]
+    if job.copy and _destination(job.copy) not in dict(claims).values():
+        claims.append((job.copy, _destination(job.copy)))
+    return claims
 
 
 def _destination(path: str) -> str:

@@ -9,16 +9,16 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from imgquant.batch.plan import Job
+from imgquant.batch.plan import Job, Plan
 from imgquant.batch.request import STREAM, Request
-from imgquant.errors import ImgquantError, InputError, UnmetTargetError, naming
-from imgquant.files import File, Piped, reading, write_files
-from imgquant.model import Step
-from imgquant.options import Reading
+from imgquant.batch.work import Product, Task, Work, failing_alone
+from imgquant.errors import ImgquantError, UnmetTargetError, naming, option
+from imgquant.files import File, Piped, drained, reading, version
+from imgquant.streams import write_out
+from imgquant.writing import Original, remove_file, write_files
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -26,19 +26,10 @@ if TYPE_CHECKING:
 QUEUED_PER_WORKER = 8  # keeps workers busy behind a slow input, and memory flat
 
 
-class Product(NamedTuple):
-    """What the work on one input yields."""
-
-    files: Mapping[str, bytes]  # by format or extra
-    facts: Mapping[str, Any]  # for the JSON line
-    lines: Sequence[str] = ()  # for people: a summary, then details
-    notes: Sequence[str] = ()
-    trace: Sequence[Step] = ()
-    skip: str | None = None  # why nothing is to be written
-
-
-NOTHING = Product({}, {})
-Work = Callable[[File, Any], Any]  # from a file and options, in a worker
+class Written(NamedTuple):
+    path: str
+    size: int
+    extra: bool = False
 
 
 class Outcome(NamedTuple):
@@ -46,47 +37,22 @@ class Outcome(NamedTuple):
 
     input: str | list[str]
     status: str  # written, unchanged, skipped, failed or ok
-    outputs: Sequence[tuple[str, int]] = ()  # path and bytes
-    product: Product = NOTHING
+    outputs: Sequence[Written] = ()
+    product: Product = Product()
     reason: str | None = None  # for a failure or a skip
 
 
-class Task(NamedTuple):
-    """`work(file, options)`, as something that can be sent to a worker."""
-
-    work: Work
-    file: File
-    options: Any
-
-    def __call__(self, allowance: int | None = None) -> Any:
-        options = self.options
-        if allowance and isinstance(options, Reading) and allowance < options.max_pixels:
-            options = replace(options, max_pixels=allowance)
-        with _as_our_errors():
-            return self.work(self.file, options)
-
-
-@contextlib.contextmanager
-def _as_our_errors() -> Iterator[None]:
-    """Whatever goes wrong with one input must not stop the others."""
-    try:
-        yield
-    except ImgquantError:
-        raise
-    except MemoryError:
-        raise InputError("there is not enough memory for it") from None
-    except Exception as error:
-        raise InputError(f"unexpected {type(error).__name__}: {error}") from None
-
-
 class Runner(contextlib.ExitStack):
-    """Carries out a request. Leaving its context stops the workers."""
+    """Carries out a plan. Leaving its context stops the workers."""
 
-    def __init__(self, request: Request, inputs: int) -> None:
+    def __init__(self, request: Request, plan: Plan, is_ours: Callable[[str], bool]) -> None:
         super().__init__()
-        self.request = request
+        self.request, self._is_ours = request, is_ours
+        self.jobs = [job._replace(skip=job.skip or self._needless(job)) for job in plan.jobs]
+        self._pipes: dict[str, Piped] = {}
+        self._originals: dict[str, Original] = {}
         self._executor: Executor | None = None
-        self._workers = min(request.jobs or _usable_cores(), inputs)
+        self._workers = min(request.jobs or _usable_cores(), len(self.jobs))
         if request.scheduler:
             from imgquant.batch.workers import dask_executor
 
@@ -96,109 +62,137 @@ class Runner(contextlib.ExitStack):
 
             self._executor = self.enter_context(WorkerPool(self._workers))
 
-    def compute(self, work: Work, options: Any, jobs: Iterable[Job]) -> Iterator[Any]:
-        """For each job in order, the result of the work, or its error."""
-        pending: deque[tuple[File, Callable[..., Any]]] = deque()
-        for job in jobs:
-            file = self._file(job.input)
-            task: Any = Task(work, file, options)
-            result = self._executor.submit(task).result if self._executor else task
-            pending.append((file, result))
-            if len(pending) > self._workers * QUEUED_PER_WORKER:
-                yield _settle(*pending.popleft())
-        while pending:
-            yield _settle(*pending.popleft())
-
-    def survey(self, work: Work, options: Any, jobs: list[Job]) -> Iterator[Any]:
-        """A first pass: yields what succeeds, and marks in `jobs` those that fail."""
-        live = {n: job for n, job in enumerate(jobs) if not job.error}
-        for n, result in zip(live, self.compute(work, options, live.values()), strict=True):
+    def survey(self, work: Work) -> Iterator[Any]:
+        """A first pass, also over inputs that will be skipped. Those that fail are marked so."""
+        live = {n: job for n, job in enumerate(self.jobs) if not job.error}
+        for n, result in zip(live, self._compute(work, live.values()), strict=True):
             if isinstance(result, ImgquantError):
-                jobs[n] = jobs[n]._replace(error=str(result))
+                self.jobs[n] = self.jobs[n]._replace(error=result.template)
             else:
                 yield result
 
-    def run(self, work: Work, options: Any, jobs: Sequence[Job]) -> Iterator[Outcome]:
+    def run(self, work: Work) -> Iterator[Outcome]:
         """Do the work and write its files, yielding outcomes in the order of the jobs."""
-        settled = [self._without_work(job) for job in jobs]
-        live = [job for job, outcome in zip(jobs, settled, strict=True) if not outcome]
-        products = self.compute(work, options, live)
-        for job, outcome in zip(jobs, settled, strict=True):
-            yield outcome or self.deliver(job, next(products))
+        products = self._compute(work, (job for job in self.jobs if not (job.error or job.skip)))
+        for job in self.jobs:
+            if job.error:
+                yield Outcome(job.input, "failed", reason=job.error)
+            elif job.skip:
+                yield Outcome(job.input, "skipped", reason=job.skip)
+            else:
+                yield self.deliver(job, next(products))
 
     def deliver(self, job: Job, product: Product | ImgquantError) -> Outcome:
         """Write a job's files, unless it failed or is to be skipped."""
         try:
-            with naming(self._file(job.input)):
+            with naming(self._name(job)):
                 return self._deliver(job, product)
         except ImgquantError as error:
-            return Outcome(job.input, "failed", reason=str(error))
+            return Outcome(job.input, "failed", reason=error.template)
+
+    def _compute(self, work: Work, jobs: Iterable[Job]) -> Iterator[Any]:
+        """For each job in order, the result of the work, or its error."""
+        pending: deque[tuple[Job, Callable[[], Any]]] = deque()
+        for job in jobs:
+            pending.append((job, self._start(work, job)))
+            if len(pending) > self._workers * QUEUED_PER_WORKER:
+                yield self._finish(*pending.popleft())
+        while pending:
+            yield self._finish(*pending.popleft())
+
+    def _start(self, work: Work, job: Job) -> Callable[[], Any]:
+        if self.request.in_place:
+            self._originals[job.input] = Original(job.input, version(job.input))
+        try:
+            file = self._file(job)
+        except ImgquantError as error:
+            return partial(lambda failure: failure, error)
+        task: Any = Task(
+            work, file, tuple(output.key for output in job.outputs if not output.extra)
+        )
+        result: Callable[[], Any] = self._executor.submit(task).result if self._executor else task
+        return result
+
+    def _finish(self, job: Job, result: Callable[[], Any]) -> Any:
+        try:
+            with failing_alone(self._name(job)):
+                return result()
+        except ImgquantError as error:
+            return error
 
     def _deliver(self, job: Job, product: Product | ImgquantError) -> Outcome:
         if isinstance(product, UnmetTargetError) and self.request.skip_if_unmet:
-            return self._skip(job, NOTHING, str(product).removeprefix(f"{job.input}: "))
+            reason = product.template.removeprefix(f"{self._name(job)}: ")
+            return self._skip(job, Product(), reason)
         if isinstance(product, ImgquantError):
             raise product
         if product.skip:
             return Outcome(job.input, "skipped", reason=product.skip)
-        files = {path: product.files[kind] for path, kind in job.outputs if kind in product.files}
-        sizes = _sizes(files)
-        if self.request.skip_if_larger and sizes[0][1] > len(self._content(job)):
-            return self._skip(job, product, f"its output would be larger, at {sizes[0][1]:,} bytes")
-        return Outcome(job.input, self._write(job, files), sizes, product)
+        made = [output for output in job.outputs if output.key in product.files]
+        files = {output.path: product.files[output.key] for output in made}
+        written = [Written(each.path, len(files[each.path]), bool(each.extra)) for each in made]
+        if self.request.skip_if_larger and written[0].size > len(self._content(job)):
+            reason = f"its output would be larger, at {written[0].size:,} bytes"
+            return self._skip(job, product, reason)
+        status = self._write(job, files)
+        stale = [path for path in job.relatives if path not in files]
+        notes = [*product.notes, *map(self._clear_away, stale)]
+        return Outcome(job.input, status, written, product._replace(notes=notes))
 
-    def _without_work(self, job: Job) -> Outcome | None:
-        if job.error:
-            return Outcome(job.input, "failed", reason=job.error)
-        # An image with few levels has fewer masks than planned.
-        sure = [
-            path for path, kind in job.outputs if not kind.startswith("mask") or kind == "mask0"
-        ]
+    def _clear_away(self, path: str) -> str:
+        """Deal with a file that would pass for one of this run's, and say how."""
+        if not self._is_ours(path):
+            return f"{path} is not from this run, nor from any other of imgquant's"
+        if not self.request.force or self.request.dry_run:
+            return f"{path} is left from an earlier run; {option('force')} removes it"
+        remove_file(path)
+        return f"{path} was left from an earlier run, and is removed"
+
+    def _needless(self, job: Job) -> str | None:
+        sure = [output.path for output in job.outputs if not output.optional]
         if self.request.skip_existing and sure and all(map(os.path.exists, sure)):
-            return Outcome(job.input, "skipped", reason="its outputs exist")
+            return "its outputs exist"
         return None
 
     def _skip(self, job: Job, product: Product, reason: str) -> Outcome:
         files = {job.copy: self._content(job)} if job.copy else {}
         self._write(job, files)
-        return Outcome(job.input, "skipped", _sizes(files), product, reason)
+        written = [Written(path, len(data)) for path, data in files.items()]
+        return Outcome(job.input, "skipped", written, product, reason)
 
     def _write(self, job: Job, files: Mapping[str, bytes]) -> str:
         request = self.request
-        named = {path: data for path, data in files.items() if path != STREAM}
-        allowed = named if request.force else [job.input] if request.in_place else []
-        changed = write_files(named, allowed, dry_run=request.dry_run, mkdir=bool(request.out_dir))
+        changed = write_files(
+            {path: data for path, data in files.items() if path != STREAM},
+            force=request.force,
+            original=self._originals.pop(job.input, None),
+            dry_run=request.dry_run,
+            mkdir=bool(request.out_dir),
+        )
         if request.dry_run or not files:
             return "ok"
         if STREAM in files:
-            sys.stdout.buffer.write(files[STREAM])
-            sys.stdout.buffer.flush()
+            write_out(files[STREAM])
         return "written" if changed or STREAM in files else "unchanged"
 
     def _content(self, job: Job) -> bytes:
-        with reading(self._file(job.input)) as stream:
+        with reading(self._file(job)) as stream:
             return stream.read()
 
-    def _file(self, name: str) -> File:
-        if name == STREAM:
-            return self._piped
-        return os.path.abspath(name) if self.request.scheduler else name
+    def _file(self, job: Job) -> File:
+        """The input as work can open it, any number of times and in any process."""
+        name = job.input
+        if name not in self._pipes:
+            file = Piped(sys.stdin.buffer.read()) if name == STREAM else drained(name)
+            if not isinstance(file, Piped):
+                return self._name(job)
+            self._pipes[name] = file
+        return self._pipes[name]
 
-    @cached_property
-    def _piped(self) -> Piped:
-        return Piped(sys.stdin.buffer.read() if sys.stdin else b"")
-
-
-def _settle(file: File, result: Callable[[], Any]) -> Any:
-    try:
-        with naming(file), _as_our_errors():
-            return result()
-    except ImgquantError as error:
-        return error
-
-
-def _sizes(files: Mapping[str, bytes]) -> list[tuple[str, int]]:
-    return [(path, len(data)) for path, data in files.items()]
+    def _name(self, job: Job) -> str:
+        if job.input == STREAM:
+            return str(Piped(b""))
+        return os.path.abspath(job.input) if self.request.scheduler else job.input
 
 
 def _usable_cores() -> int:

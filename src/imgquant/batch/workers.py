@@ -1,4 +1,4 @@
-"""Executors: this process, a pool of worker processes, or a Dask cluster."""
+"""Executors: a pool of worker processes, or a Dask cluster."""
 
 import contextlib
 import multiprocessing
@@ -8,14 +8,21 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
-from imgquant.errors import ImgquantError, InputError, TooLargeError, import_extra
+from imgquant.errors import ImgquantError, InputError, import_extra
 
 PIXEL_BUDGET = 120_000_000  # about 1.5 GB, for small images together and again for large ones
 CONNECT_SECONDS = 10
 
-Task = Callable[[int | None], Any]  # given a number, it refuses an image of more pixels
+Reserve = Callable[[int], None]  # waits until there is room for an image of so many pixels
+Task = Callable[[Reserve], Any]
+
+
+class _Room(NamedTuple):
+    """A worker's request to go on with a large image."""
+
+    pixels: int
 
 
 class WorkerPool(ThreadPoolExecutor):
@@ -29,11 +36,10 @@ class WorkerPool(ThreadPoolExecutor):
         # Forking spares each worker its imports, but is safe only while there are no threads.
         usual = "fork" if sys.platform == "linux" else "spawn"
         method = multiprocessing.get_start_method(allow_none=True) or usual
-        self._workers = [_Worker(method) for _ in range(size)]
+        self._workers = [_Worker(method, PIXEL_BUDGET // size) for _ in range(size)]
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)
-        self._allowance = PIXEL_BUDGET // size
         self._reserved = 0
         self._released = threading.Condition()
 
@@ -49,16 +55,14 @@ class WorkerPool(ThreadPoolExecutor):
     def _attend(self, task: Task) -> Any:
         worker = self._idle.get()
         try:
-            try:
-                return worker.call(task, self._allowance)
-            except TooLargeError as error:  # only its header was read; now wait for room
-                with self._reserve(min(error.pixels, PIXEL_BUDGET)):
-                    return worker.call(task, None)
+            with contextlib.ExitStack() as room:
+                return worker.call(task, lambda pixels: room.enter_context(self._reserve(pixels)))
         finally:
             self._idle.put(worker)
 
     @contextlib.contextmanager
     def _reserve(self, pixels: int) -> Iterator[None]:
+        pixels = min(pixels, PIXEL_BUDGET)
         with self._released:
             self._released.wait_for(lambda: self._reserved + pixels <= PIXEL_BUDGET)
             self._reserved += pixels
@@ -71,7 +75,9 @@ class WorkerPool(ThreadPoolExecutor):
 
 
 class _Worker:
-    def __init__(self, method: str) -> None:
+    def __init__(self, method: str, allowance: int) -> None:
+        """For an image of up to `allowance` pixels, it need not ask for room."""
+        self._allowance = allowance
         self._lock = threading.Lock()
         self._retired = False
         self._start(method)
@@ -79,17 +85,21 @@ class _Worker:
     def _start(self, method: str) -> None:
         context: Any = multiprocessing.get_context(method)
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, self._pipe), daemon=True)
+        self._process = context.Process(
+            target=_serve, args=(theirs, self._pipe, self._allowance), daemon=True
+        )
         self._process.start()
         theirs.close()
 
-    def call(self, task: Task, allowance: int | None) -> Any:
+    def call(self, task: Task, reserve: Callable[[int], object]) -> Any:
         with self._lock:
             if not (self._retired or self._process.is_alive()):
                 self._start("spawn")
         try:
-            self._pipe.send((task, allowance))
-            outcome = self._pipe.recv()
+            self._pipe.send(task)
+            while isinstance(outcome := self._pipe.recv(), _Room):
+                reserve(outcome.pixels)
+                self._pipe.send(None)
         except (EOFError, OSError):
             with self._lock:
                 self._process.join()
@@ -106,15 +116,20 @@ class _Worker:
             self._process.join()
 
 
-def _serve(pipe: Any, parents_end: Any) -> None:
+def _serve(pipe: Any, parents_end: Any, allowance: int) -> None:
+    def reserve(pixels: int) -> None:
+        if pixels > allowance:
+            pipe.send(_Room(pixels))
+            pipe.recv()
+
     parents_end.close()  # so that the pipe ends when the parent does
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with contextlib.suppress(EOFError, OSError):
         while True:
-            task, allowance = pipe.recv()
+            task = pipe.recv()
             try:
-                pipe.send(task(allowance))
+                pipe.send(task(reserve))
             except ImgquantError as error:
                 pipe.send(error)
 
@@ -128,4 +143,10 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     except (OSError, ValueError) as error:
         raise ImgquantError(f"cannot reach the Dask scheduler at {address}: {error}") from None
     with client:
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise ImgquantError(
+                f"the Dask scheduler at {address} has had no workers for {CONNECT_SECONDS} seconds"
+            ) from None
         yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))

@@ -7,18 +7,18 @@ import numpy as np
 from imgquant.clustering.cloud import Cloud
 from imgquant.clustering.exact import optimal_runs, run_means
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
-from imgquant.clustering.search import RELAX, Effort, search
+from imgquant.clustering.search import RELAX, Budget, search
 from imgquant.clustering.textbook import textbook
 from imgquant.errors import InputError
 from imgquant.model import Floats, Ints, Step
-from imgquant.options import ClusterOptions
+from imgquant.settings import Method
 
-EFFORTS = {
-    "fast": Effort(2000, 20, steps=6, stall=1e-3, breaths=2, patience=1, starts=1, polish=5),
-    "balanced": Effort(
+BUDGETS = {
+    "fast": Budget(2000, 20, steps=6, stall=1e-3, breaths=2, patience=1, starts=1, polish=5),
+    "balanced": Budget(
         5000, 50, steps=12, stall=2e-4, breaths=60, patience=10, starts=1, polish=100
     ),
-    "best": Effort(
+    "best": Budget(
         20000, 150, steps=30, stall=1e-5, breaths=400, patience=60, starts=2, polish=300
     ),
 }
@@ -37,11 +37,23 @@ class Clustering:
     trace: tuple[Step, ...] = field(default=(), repr=False)
 
 
-def cluster_points(points: Floats, weights: Floats | None, options: ClusterOptions) -> Clustering:
-    """Cluster finite points (n, d). Centers are sorted, unless `options.centers` gave an order."""
-    given = np.empty((0, points.shape[1])) if options.centers is None else options.centers
+def cluster_points(
+    points: Floats,
+    k: int,
+    method: Method,
+    *,
+    weights: Floats | None = None,
+    start: Floats | None = None,
+    standardize: bool = False,
+) -> Clustering:
+    """Cluster finite points (n, d). Centers are sorted, unless `start` gave an order."""
+    given = np.empty((0, points.shape[1])) if start is None else start
+    if given.shape[1] != points.shape[1]:
+        raise InputError(
+            f"the centers have {given.shape[1]} columns, and the points {points.shape[1]}"
+        )
     shift, scale = np.zeros(points.shape[1]), np.ones(points.shape[1])
-    if options.standardize:
+    if standardize:
         shift = np.average(points, axis=0, weights=weights)
         spread = np.sqrt(np.average(np.square(points - shift), axis=0, weights=weights))
         scale = np.where(np.ptp(points, axis=0) * spread > 0, spread, 1)
@@ -50,14 +62,13 @@ def cluster_points(points: Floats, weights: Floats | None, options: ClusterOptio
     everything = cloud = Cloud(points, weights)
     if weights is not None and not weights.all():
         cloud = Cloud(points[weights > 0], weights[weights > 0])
-    k = len(given) or options.k or 1
-    if not (len(given) and options.max_iter == 0):
+    if not (len(given) and method.max_iter == 0):
         _require_distinct(cloud.points, k)
     steps: list[Step] = []
-    if options.textbook:
-        fit = textbook(cloud, k, options, given, pinned=False, trace=steps)
+    if method.init or len(given):
+        fit = textbook(cloud, k, method, given, pinned=False, trace=steps)
     else:
-        fit = _default(cloud, k, options, steps)
+        fit = _default(cloud, k, method, steps)
 
     order = np.arange(k) if len(given) else np.lexsort(fit.centers.T[::-1])
     labels = fit.labels if cloud is everything else everything.nearest(fit.centers)[0]
@@ -75,18 +86,18 @@ def cluster_points(points: Floats, weights: Floats | None, options: ClusterOptio
     )
 
 
-def _default(cloud: Cloud, k: int, options: ClusterOptions, trace: list[Step]) -> Fit:
+def _default(cloud: Cloud, k: int, method: Method, trace: list[Step]) -> Fit:
     if cloud.points.shape[1] == 1:
         values, labels = np.unique(cloud.points[:, 0], return_inverse=True)
         weights = np.bincount(labels, cloud.weights)
         starts, _ = optimal_runs(values, weights, k)
         return assign(cloud, run_means(values, weights, starts)[0][:, None])
-    effort = EFFORTS[options.effort or "balanced"]
-    centers = search(cloud, k, effort, options.seed or 0, np.empty((0, cloud.points.shape[1])))
+    budget = BUDGETS[method.effort]
+    centers = search(cloud, k, budget, method.seed, np.empty((0, cloud.points.shape[1])))
     if len(cloud) <= CONVERGE_POINTS:
-        fit = lloyd(cloud, centers, effort.polish, trace=trace)
+        fit = lloyd(cloud, centers, budget.polish, trace=trace)
     else:
-        fit = lloyd(cloud, centers, effort.polish, stall=effort.stall / 5, relax=RELAX, trace=trace)
+        fit = lloyd(cloud, centers, budget.polish, stall=budget.stall / 5, relax=RELAX, trace=trace)
     return fill_clusters(cloud, fit)
 
 

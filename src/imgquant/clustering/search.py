@@ -19,8 +19,8 @@ GROWTH = 0.6  # the share of clusters that each round of the start splits
 WORTHWHILE = 1e-4  # a breath that gains less than this share of the error has failed
 
 
-class Effort(NamedTuple):
-    """How hard to search."""
+class Budget(NamedTuple):
+    """How much work a search may do."""
 
     cells: int  # the least size of the coreset
     cells_per_center: int
@@ -32,22 +32,22 @@ class Effort(NamedTuple):
     polish: int  # the most Lloyd steps on all points, afterwards
 
 
-def search(cloud: Cloud, k: int, effort: Effort, seed: int, pinned: Floats) -> Floats:
+def search(cloud: Cloud, k: int, budget: Budget, seed: int, pinned: Floats) -> Floats:
     """Up to k good centers, the `pinned` ones first. They still lack a polish on all points."""
     rng = random.Random(seed)  # numpy.random takes longer to import than a small image to fit
-    cells = effort.cells_per_center * k
+    cells = budget.cells_per_center * k
     # Many distinct points mean a wide spread, which takes more cells to describe.
-    summary = coreset(cloud, max(effort.cells, cells, min(len(cloud) // 8, cells * 3 // 2)), rng)
+    summary = coreset(cloud, max(budget.cells, cells, min(len(cloud) // 8, cells * 3 // 2)), rng)
     attempts = (
-        _Search(summary, effort, len(pinned), rng).run(k, pinned, varied=start > 0)
-        for start in range(effort.starts)
+        _Search(summary, budget, len(pinned), rng).run(k, pinned, varied=start > 0)
+        for start in range(budget.starts)
     )
     return min(attempts, key=lambda fit: fit.sse).centers
 
 
 class _Search(NamedTuple):
     cloud: Cloud
-    effort: Effort
+    budget: Budget
     pinned: int
     rng: random.Random
 
@@ -63,20 +63,20 @@ class _Search(NamedTuple):
         return self.breathe(best) if k > max(1, self.pinned) else best
 
     def settle(self, centers: Floats, steps: int | None = None) -> Fit:
-        steps, stall = steps or self.effort.steps, self.effort.stall
+        steps, stall = steps or self.budget.steps, self.budget.stall
         return lloyd(self.cloud, centers, steps, stall=stall, relax=RELAX, pinned=self.pinned)
 
     def breathe(self, best: Fit) -> Fit:
         k = len(best.centers)
         deepest = max(2, k // 8)
         failures = 0
-        for _ in range(self.effort.breaths):
-            if failures == self.effort.patience or best.sse == 0:
+        for _ in range(self.budget.breaths):
+            if failures == self.budget.patience or best.sse == 0:
                 break
             # Deep breaths mend a rough fit; after a failure, try shallower ones elsewhere.
             depth = deepest if not failures else self.rng.randint(1, max(2, deepest // failures))
             centers = np.concatenate([self.split(best, depth, failures > 0), self.outlier(best)])
-            full = self.settle(centers, self.effort.steps // 2)
+            full = self.settle(centers, self.budget.steps // 2)
             fit = self.settle(self.prune(full, k))
             failures += fit.sse > best.sse * (1 - WORTHWHILE)
             best = min(best, fit, key=lambda fit: fit.sse)

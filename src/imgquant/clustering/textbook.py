@@ -8,26 +8,24 @@ import numpy as np
 from imgquant.clustering.cloud import Cloud
 from imgquant.clustering.lloyd import Fit, fill_clusters, lloyd
 from imgquant.model import Floats, Step
-from imgquant.options import Method
-
-MAX_ITER = 300
+from imgquant.settings import Method
 
 
 def textbook(
     cloud: Cloud, k: int, method: Method, given: Floats, *, pinned: bool, trace: list[Step] | None
 ) -> Fit:
     """The best of `method.restarts` runs, each from the `given` centers plus drawn ones."""
-    rng = np.random.default_rng(method.seed or 0)
-    steps = MAX_ITER if method.max_iter is None else method.max_iter
+    rng = np.random.default_rng(method.seed)
+    steps = method.max_iter
     fixed = len(given) if pinned else 0
 
     def run() -> tuple[Fit, list[Step]]:
         history: list[Step] = []
         start = draw_centers(cloud, k, given, rng, by_distance=method.init == "kmeans++")
-        fit = lloyd(cloud, start, steps, tol=method.tol or 0.0, pinned=fixed, trace=history)
+        fit = lloyd(cloud, start, steps, tol=method.tol, pinned=fixed, trace=history)
         return fill_clusters(cloud, fit, fixed) if steps else fit, history
 
-    best, history = min((run() for _ in range(method.restarts or 1)), key=lambda run: run[0].sse)
+    best, history = min((run() for _ in range(method.restarts)), key=lambda run: run[0].sse)
     if trace is not None:
         trace += history
     return best

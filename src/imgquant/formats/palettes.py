@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from imgquant.errors import InputError, OptionError
-from imgquant.files import read_text, reading
+from imgquant.errors import InputError, OptionError, echo, naming
+from imgquant.files import File, drained, is_file, read_text, reading
 from imgquant.formats import signatures
-from imgquant.formats.export import Encoder
-from imgquant.formats.images.pictures import is_file, named, read_indexed, read_picture
+from imgquant.formats.encoder import Encoder
+from imgquant.formats.images.frames import Source, open_frames
+from imgquant.formats.images.pictures import as_indexed, as_picture
 from imgquant.formats.profiles import hex_codes, srgb_entries
 from imgquant.model import Bytes, Indexed, unpack
 from imgquant.notation import Color, parse_color, parse_hex
-from imgquant.options import MAX_COLORS, Reading
+from imgquant.settings import MAX_COLORS, Reading
 
 MAX_TEXT_BYTES = 1 << 20
 SWATCH_SIDE = 32
@@ -26,9 +27,9 @@ SWATCH_COLUMNS = 16
 
 def read_palette(source: Any) -> Bytes:
     """sRGB entries (n, 4) from a file, an image, or a sequence of colors."""
-    with named(source):
+    with naming(source if is_file(source) else None):
         if is_file(source):
-            colors = _from_file(source)
+            colors = _from_file(drained(source))
         elif isinstance(source, Image.Image | Indexed):
             colors = _from_image(source)
         else:
@@ -59,13 +60,12 @@ def encode_palette(entries: Bytes, shares: Sequence[float], kind: str) -> bytes:
     return "".join(line + "\n" for line in lines).encode()
 
 
-def _from_file(file: Any) -> Sequence[Any]:
+def _from_file(file: File) -> Sequence[Any]:
     with reading(file) as stream:
-        if kind := signatures.identify(stream.read(signatures.HEAD_BYTES)):
-            return _from_image(file, kind)
+        if signatures.identify(stream.read(signatures.HEAD_BYTES)):
+            return _from_image(file)
         if stream.seek(0, os.SEEK_END) > MAX_TEXT_BYTES:
             raise InputError("it is neither an image nor small enough to be a palette file")
-        stream.seek(0)
         text = read_text(stream)
     start = text.lstrip().lower()
     if start.startswith(("{", "[")):
@@ -80,7 +80,7 @@ def _from_file(file: Any) -> Sequence[Any]:
 
 
 def _bad_line(number: int, line: str, expected: str) -> InputError:
-    return InputError(f"line {number} is {line[:40]!r}, not {expected}")
+    return InputError(f"line {number} is {echo(line)}, not {expected}")
 
 
 def _from_hex(lines: list[tuple[int, str]]) -> list[Color]:
@@ -126,13 +126,15 @@ def _from_json(text: str) -> list[Color]:
         raise InputError(str(error)) from None
 
 
-def _from_image(source: Any, kind: str | None = None) -> Sequence[Any]:
+def _from_image(source: Source) -> Sequence[Any]:
     """An indexed image's palette, or any other's colors in the order of their first pixels."""
-    if (image := read_indexed(source, Reading())) is None:
-        picture = read_picture(source, Reading())
-        pixels = picture.pixels.ravel()
+    with open_frames(source, Reading()) as frames:
+        kind = frames.kind
+        (image,) = frames.each(lambda stored: as_indexed(stored) or as_picture(stored))
+    if not isinstance(image, Indexed):
+        pixels = image.pixels.ravel()
         firsts = np.sort(np.unique(pixels, return_index=True)[1])
-        return list(srgb_entries(unpack(pixels[firsts[: MAX_COLORS + 1]]), picture.appearance))
+        return list(srgb_entries(unpack(pixels[firsts[: MAX_COLORS + 1]]), image.appearance))
     entries = image.entries
     if kind in ("GIF", "BMP", "TIFF") or (kind == "PNG" and len(entries) == MAX_COLORS):
         real = (entries != (0, 0, 0, 255)).any(axis=1)  # writers pad a palette with black

@@ -28,9 +28,16 @@ from imgquant.model import (
 SRGB = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)
 CICP_PRIMARIES = {
     1: SRGB,
+    5: (31270, 32900, 64000, 33000, 29000, 60000, 15000, 6000),  # BT.601, 625 lines
+    6: (31270, 32900, 63000, 34000, 31000, 59500, 15500, 7000),  # BT.601, 525 lines
     9: (31270, 32900, 70800, 29200, 17000, 79700, 13100, 4600),  # BT.2020
     12: (31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000),  # Display P3
 }
+# From XYZ to the cone responses in which one white is adapted to another.
+BRADFORD = np.array(
+    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
+)
+NARROW_RANGE = (16, 235)  # video's black and white
 SRGB_GAMMA = 45455
 CICP_GAMMAS = {13: SRGB_GAMMA, 4: SRGB_GAMMA, 8: 100_000} | dict.fromkeys((1, 6, 14, 15), 41667)
 
@@ -64,7 +71,9 @@ def srgb_picture(picture: Picture) -> Picture:
     pixels = srgb_pixels(picture.pixels, picture.appearance)
     if pixels is not picture.pixels:
         pixels[pixels >> 24 == 0] = CLEAR
-    return Picture(pixels, Appearance(density=picture.appearance.density), picture.notes)
+    return picture._replace(
+        pixels=pixels, appearance=Appearance(density=picture.appearance.density)
+    )
 
 
 def srgb_entries(entries: Bytes, appearance: Appearance) -> Bytes:
@@ -91,35 +100,49 @@ def srgb_pixels(pixels: Pixels, appearance: Appearance) -> Pixels:
     return result
 
 
+def usable_code(appearance: Appearance) -> bytes | None:
+    """The cICP chunk, if we can convert what it describes. It goes before a profile."""
+    code = dict(appearance.chunks).get(b"cICP")
+    return code if code and code[0] in CICP_PRIMARIES and code[1] in CICP_GAMMAS else None
+
+
 def _converter(appearance: Appearance) -> Callable[[Bytes], Any] | None:
     """Follows PNG's order of precedence: cICP, the profile, sRGB, then gAMA with cHRM."""
     chunks = dict(appearance.chunks)
-    code = chunks.get(b"cICP")
-    if code and code[0] in CICP_PRIMARIES and code[1] in CICP_GAMMAS:
-        return _by_formula(CICP_GAMMAS[code[1]], CICP_PRIMARIES[code[0]])
+    if code := usable_code(appearance):
+        primaries, transfer, _, full_range = code
+        return _by_formula(CICP_GAMMAS[transfer], CICP_PRIMARIES[primaries], not full_range)
     if appearance.profile:
         apply = to_srgb(appearance.profile, "RGB")
         return lambda rgb: np.asarray(apply(Image.fromarray(rgb)))
     if b"sRGB" in chunks:
         return None
-    primaries = struct.unpack(">8I", chunks[b"cHRM"]) if b"cHRM" in chunks else SRGB
-    return _by_formula(int.from_bytes(chunks.get(b"gAMA", b"")) or SRGB_GAMMA, primaries)
+    corners = struct.unpack(">8I", chunks[b"cHRM"]) if b"cHRM" in chunks else SRGB
+    return _by_formula(int.from_bytes(chunks.get(b"gAMA", b"")) or SRGB_GAMMA, corners)
 
 
-def _by_formula(gamma: int, primaries: tuple[int, ...]) -> Callable[[Bytes], Any] | None:
+def _by_formula(
+    gamma: int, corners: tuple[int, ...], narrow: bool = False
+) -> Callable[[Bytes], Any] | None:
     standard = abs(gamma - SRGB_GAMMA) < 1000  # a gamma near 1/2.2 has always meant sRGB
-    if standard and np.allclose(primaries, SRGB, atol=100):
+    if standard and not narrow and np.allclose(corners, SRGB, atol=100):
         return None
-    light = SRGB_TO_LINEAR if standard else (np.arange(256) / 255) ** (100_000 / gamma)
+    levels = np.interp(np.arange(256), NARROW_RANGE if narrow else (0, 255), (0, 255))
+    if standard:
+        light = np.interp(levels, np.arange(256), SRGB_TO_LINEAR)
+    else:
+        light = (levels / 255) ** (100_000 / gamma)
     try:
-        matrix = np.linalg.solve(_to_xyz(SRGB), _to_xyz(primaries))
-    except np.linalg.LinAlgError:
+        with np.errstate(divide="raise", invalid="raise"):
+            matrix = np.linalg.solve(_to_cones(SRGB), _to_cones(corners))
+    except (np.linalg.LinAlgError, FloatingPointError):
         matrix = np.eye(3)
     return lambda rgb: np.rint(linear_to_srgb(light[rgb] @ matrix.T))
 
 
-def _to_xyz(primaries: tuple[int, ...]) -> Floats:
-    """Linear RGB to XYZ, scaled so that white stays white."""
-    x, y = np.reshape(primaries[2:], (3, 2)).T / 100_000
-    columns = np.array([x, y, 1 - x - y])
-    return np.asarray(columns * np.linalg.solve(columns, [0.95046, 1, 1.08906]))
+def _to_cones(corners: tuple[int, ...]) -> Floats:
+    """Linear RGB to the cone responses of an eye that is adapted to its white."""
+    x, y = np.reshape(corners, (4, 2)).T / 100_000
+    cones = BRADFORD @ np.array([x, y, 1 - x - y])
+    white, primaries = cones[:, 0], cones[:, 1:]
+    return np.asarray(primaries * np.linalg.solve(primaries, white) / white[:, None])

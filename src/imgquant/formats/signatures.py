@@ -1,29 +1,73 @@
-"""Telling image formats apart by their first bytes. Anything else never reaches a decoder."""
+"""The kinds of image that we read, told by their first bytes. Nothing else reaches a decoder."""
 
+import os
 import re
+from typing import NamedTuple
 
 PNG = b"\x89PNG\r\n\x1a\n"
 IQZ = b"\x89IQZ"
 HEAD_BYTES = 64
 
-PATTERNS = {
-    "PNG": re.escape(PNG),
-    "JPEG": rb"\xff\xd8\xff",
-    "IQZ": re.escape(IQZ),
-    "WebP": rb"RIFF....WEBP",
-    "GIF": rb"GIF8[79]a",
-    "BMP": rb"BM.{13}\0\0\0",
-    "TIFF": rb"II[*+]\0|MM\0[*+]",
-    "PNM": rb"P[1-6f]\s+[#\d]",
-    "AVIF": rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}avi[fs])",
-    "HEIC": rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)",
+
+class Kind(NamedTuple):
+    start: bytes  # a pattern
+    extensions: str
+    reader: str  # its module in `images`, and its class
+
+
+KINDS = {
+    "PNG": Kind(re.escape(PNG), ".png .apng", "png.PngReader"),
+    "JPEG": Kind(rb"\xff\xd8\xff", ".jpg .jpeg .mpo", "plain.JpegReader"),
+    "IQZ": Kind(re.escape(IQZ), ".iqz", "iqz.IqzReader"),
+    "WebP": Kind(rb"RIFF....WEBP", ".webp", "plain.WebpReader"),
+    "GIF": Kind(rb"GIF8[79]a", ".gif", "gif.GifReader"),
+    "BMP": Kind(rb"BM.{13}\0\0\0", ".bmp", "plain.BmpReader"),
+    "TIFF": Kind(rb"II[*+]\0|MM\0[*+]", ".tif .tiff", "tiff.TiffReader"),
+    "PNM": Kind(rb"P[1-6f]\s+[#\d]", ".pbm .pgm .ppm .pnm", "plain.PnmReader"),
+    "AVIF": Kind(rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}avi[fs])", ".avif", "heif.AvifReader"),
+    "HEIC": Kind(rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)", ".heic .heif", "heif.HeicReader"),
 }
-EXTENSIONS = {
-    *(".png", ".apng", ".jpg", ".jpeg", ".mpo", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
-    *(".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".heic", ".heif"),
-}
+RAW_EXTENSIONS = (
+    ".3fr .arw .cr2 .cr3 .dcr .dng .erf .fff .iiq .k25 .kdc .mef .mos .nef .nrw .orf .pef .raf "
+    ".rw2 .rwl .sr2 .srf .srw"
+)
+CAMERA_RAW = "it is a camera raw file; develop it to a TIFF or a JPEG first"
 
 
 def identify(head: bytes) -> str | None:
-    """The format of a file that begins with these bytes, if we read it."""
-    return next((name for name, start in PATTERNS.items() if re.match(start, head, re.S)), None)
+    """The kind of a file that begins with these bytes, if we read it."""
+    return next((name for name, kind in KINDS.items() if re.match(kind.start, head, re.S)), None)
+
+
+def kind_of_file(path: str) -> str | None:
+    """The kind of a file by its content; None also if it cannot be read."""
+    try:
+        with open(path, "rb") as stream:
+            return identify(stream.read(HEAD_BYTES))
+    except OSError:
+        return None
+
+
+def is_camera_raw(path: str) -> bool:
+    """Most of them are TIFFs by their first bytes, with a small preview for a first page."""
+    return _extension(path) in RAW_EXTENSIONS.split()
+
+
+def is_image(path: str) -> bool:
+    """By a name that promises an image, so that a broken one is reported, or else by content."""
+    return not is_camera_raw(path) and _promised_kind(path) not in (None, "IQZ")
+
+
+def is_iqz(path: str) -> bool:
+    return _extension(path) == ".iqz" or kind_of_file(path) == "IQZ"
+
+
+def _promised_kind(path: str) -> str | None:
+    return _BY_EXTENSION.get(_extension(path)) or kind_of_file(path)
+
+
+def _extension(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+_BY_EXTENSION = {each: name for name, kind in KINDS.items() for each in kind.extensions.split()}

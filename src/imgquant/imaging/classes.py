@@ -14,7 +14,7 @@ from imgquant.errors import InputError
 from imgquant.imaging.palette import fit_palette
 from imgquant.imaging.spaces import LUMA, Space
 from imgquant.model import Array, Bytes, Floats, Histogram, Ints, Step, look_up, strips
-from imgquant.options import Method, PaletteOptions
+from imgquant.settings import Fitting, Method
 
 # Okabe and Ito's colors, which stay distinct under color blindness.
 TINTS = ("0072b2", "e69f00", "009e73", "cc79a7", "f0e442", "56b4e9", "d55e00", "000000")
@@ -42,7 +42,7 @@ def find_thresholds(levels: Histogram, k: int, method: Method) -> Thresholds:
     """Split gray levels into up to k classes."""
     values, weights = levels.values.astype(np.float64), levels.counts.astype(np.float64)
     steps: list[Step] = []
-    if method.textbook and len(values) > k:
+    if method.init and len(values) > k:
         if np.abs(values).max() > 1e150:
             raise InputError("its values are too large to square")
         cloud = Cloud(values[:, None], weights)
@@ -89,8 +89,7 @@ def color_classes(
     colors: Histogram, k: int, method: Method
 ) -> tuple[Bytes, Classes, tuple[Step, ...]]:
     """The class of each opaque color, the classes, and the steps that found them."""
-    options = PaletteOptions(**{name: getattr(method, name) for name in Method.SETTINGS})
-    palette = fit_palette(colors, k, options, careful=False)
+    palette = fit_palette(colors, k, Fitting(k, method=method), careful=False)
     points = Space("rgb", alpha=False).points(colors.values)
     cloud = Cloud(points, colors.counts.astype(np.float64), np.float32)
     means, counts = cloud.means(palette.labels, len(palette.entries))

@@ -12,21 +12,21 @@ import numpy as np
 from imgquant.clustering.cloud import Cloud
 from imgquant.clustering.exact import optimal_runs
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
-from imgquant.clustering.search import RELAX, Effort, search
+from imgquant.clustering.search import RELAX, Budget, search
 from imgquant.clustering.textbook import textbook
 from imgquant.imaging.accents import Damage
 from imgquant.imaging.matching import ColorCloud
 from imgquant.imaging.spaces import space_for
 from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Histogram, Mask, Pixels, Step, is_gray
-from imgquant.options import PaletteOptions
+from imgquant.settings import Fitting
 
-EFFORTS = {
-    "fast": Effort(1000, 12, steps=4, stall=2e-3, breaths=1, patience=1, starts=1, polish=1),
-    "balanced": Effort(1500, 25, steps=4, stall=1e-3, breaths=6, patience=4, starts=1, polish=3),
-    "best": Effort(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=8, polish=40),
+BUDGETS = {
+    "fast": Budget(1000, 12, steps=4, stall=2e-3, breaths=1, patience=1, starts=1, polish=1),
+    "balanced": Budget(1500, 25, steps=4, stall=1e-3, breaths=6, patience=4, starts=1, polish=3),
+    "best": Budget(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=8, polish=40),
 }
 ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so we take fewer
-ICON_EFFORT = Effort(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
+ICON_BUDGET = Budget(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
 FLAT_SHARE = 0.02  # of the visible pixels
 ACCENT_BOOST = 4
 ACCENT_ROUNDS = 4
@@ -42,31 +42,31 @@ class Fitted(NamedTuple):
     steps: tuple[Step, ...]
 
 
-def _effort(level: str, k: int, pixels: int) -> Effort:
-    effort = EFFORTS[level]
+def _budget(level: str, k: int, pixels: int) -> Budget:
+    budget = BUDGETS[level]
     if level == "balanced" and pixels <= ICON_PIXELS:
-        return ICON_EFFORT._replace(breaths=int(k <= 64))
+        return ICON_BUDGET._replace(breaths=int(k <= 64))
     # Among many centers, luck evens out and one breath mends many places at once.
     share = 24 / max(k, 24)
     if level == "balanced":
-        return effort._replace(breaths=max(2, int(effort.breaths * share)))
-    return effort._replace(starts=math.ceil(effort.starts * share))
+        return budget._replace(breaths=max(2, int(budget.breaths * share)))
+    return budget._replace(starts=math.ceil(budget.starts * share))
 
 
 class Fitter:
     """The fit of k entries, the `pinned` ones first, to more than k visible colors."""
 
-    def __init__(self, colors: Histogram, k: int, pinned: Pixels, options: PaletteOptions) -> None:
+    def __init__(self, colors: Histogram, k: int, pinned: Pixels, fitting: Fitting) -> None:
         self.colors, self.counts = colors.values, colors.counts.astype(np.float64)
-        self.space = space_for(options.space, self.colors, pinned, bits=options.bits)
+        self.space = space_for(fitting.space, self.colors, pinned, bits=fitting.bits)
         # Only soft colors can take the clear entry, so without them it stays out of the fit.
         self.aside = pinned[: int(not self.space.alpha and CLEAR in pinned[:1])]
         self.pinned = self.space.points(pinned[len(self.aside) :]).astype(np.float64)
         self.k = k - len(self.aside)
-        self.options = options
-        self.effort = _effort(options.effort or "balanced", k, int(colors.counts.sum()))
+        self.fitting = fitting
+        self.budget = _budget(fitting.method.effort, k, int(colors.counts.sum()))
         self.steps: list[Step] = []
-        self.gray = not (self.space.alpha or options.keep or options.bits) and is_gray(self.colors)
+        self.gray = not (self.space.alpha or fitting.keep or fitting.bits) and is_gray(self.colors)
 
     def run(self, careful: bool) -> Fitted:
         """Without `careful`, flat and accent colors get no special treatment."""
@@ -85,9 +85,11 @@ class Fitter:
         cloud = ColorCloud(self.colors, weights, self.space)
         self.steps = []
         polish = 0
-        if self.options.textbook:
+        if self.fitting.method.init:
             plain = Cloud(cloud.points, weights)
-            run = textbook(plain, self.k, self.options, self.pinned, pinned=True, trace=self.steps)
+            run = textbook(
+                plain, self.k, self.fitting.method, self.pinned, pinned=True, trace=self.steps
+            )
             centers = self.make_opaque(plain, run.centers)
         elif self.gray:
             levels = cloud.points[:, 0].astype(np.float64)
@@ -98,8 +100,8 @@ class Fitter:
             rough: Cloud = cloud
             if self.space.precision != np.float32:  # only the last labels need to be exact
                 rough = Cloud(cloud.points, weights, np.float32)
-            centers = search(rough, self.k, self.effort, self.options.seed or 0, self.pinned)
-            centers, polish = self.make_opaque(rough, centers), self.effort.polish
+            centers = search(rough, self.k, self.budget, self.fitting.method.seed, self.pinned)
+            centers, polish = self.make_opaque(rough, centers), self.budget.polish
             if rough is not cloud and not self.space.alpha:
                 centers, polish = self.polish(rough, centers, polish, len(self.pinned)).centers, 0
         return cloud, self.polish(cloud, centers, polish, len(self.pinned))
@@ -108,7 +110,7 @@ class Fitter:
         """Lloyd steps on every color, against the rounded entries that will be stored."""
         snap = self.space.snap
         fit = lloyd(
-            cloud, snap(centers), steps, stall=3 * self.effort.stall, relax=RELAX, pinned=pinned,
+            cloud, snap(centers), steps, stall=3 * self.budget.stall, relax=RELAX, pinned=pinned,
             constrain=snap, trace=self.steps,
         )  # fmt: skip
         return fill_clusters(cloud, fit, pinned, snap)
@@ -168,5 +170,5 @@ class Fitter:
             others = np.delete(fit.centers, fit.labels[new], axis=0)
             centers = np.concatenate([others[:pinned], spots, others[pinned:]])
             pinned += len(new)
-            fit = self.polish(cloud, centers, self.effort.polish, pinned)
+            fit = self.polish(cloud, centers, self.budget.polish, pinned)
         return fit, flats

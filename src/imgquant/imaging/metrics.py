@@ -1,17 +1,22 @@
-"""Error as we report it: per channel on the 0..255 scale, over premultiplied RGBA with alpha."""
+"""Error as we report it: per channel from 0 to 255, over the pixels that can be seen.
+
+The error of a soft pixel is the mean of its errors over black and over white.
+"""
 
 import math
 
 import numpy as np
 
-from imgquant.imaging.spaces import PREMULTIPLIED
-from imgquant.model import OPAQUE, Bytes, Floats, Histogram, Ints, Pixels, strips, unpack
+from imgquant.imaging.spaces import Space
+from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Histogram, Ints, Pixels, strips, unpack
+
+SEEN = Space("rgb", alpha=True)
 
 
 def squared_errors(source: Pixels, result: Pixels) -> Floats:
     """The squared distance between each pair of colors, both of shape (n,)."""
     if min(source.min(), result.min()) < OPAQUE:
-        gaps = PREMULTIPLIED.points(source).T - PREMULTIPLIED.points(result).T
+        gaps = SEEN.points(source).T - SEEN.points(result).T
         return np.asarray(np.einsum("dn,dn->n", gaps, gaps))
     one, other = unpack(source), unpack(result)
     squares = np.square(np.maximum(one, other) - np.minimum(one, other), dtype=np.uint16)
@@ -20,7 +25,7 @@ def squared_errors(source: Pixels, result: Pixels) -> Floats:
 
 def samples(colors: Histogram) -> int:
     """How many channel values the error is averaged over."""
-    return int(colors.counts.sum()) * (3 if colors.values[0] >= OPAQUE else 4)
+    return 3 * max(1, int(colors.counts[colors.values != CLEAR].sum()))
 
 
 def histogram_mse(colors: Histogram, entries: Pixels, labels: Ints) -> float:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.errors import InputError
+from imgquant.errors import InputError, option
 from imgquant.imaging.fitting import Fitter
 from imgquant.imaging.matching import as_seen, match
 from imgquant.imaging.spaces import luma, space_for
@@ -20,7 +20,7 @@ from imgquant.model import (
     pack,
     strips,
 )
-from imgquant.options import MAX_COLORS, PaletteOptions
+from imgquant.settings import MAX_COLORS, Fitting
 
 NO_COLORS = np.empty(0, PIXEL)
 
@@ -48,46 +48,44 @@ def given_palette(colors: Histogram, entries: Pixels, space: str) -> Palette:
     return Palette(entries, match(colors.values, entries, space), entries, seen, len(entries))
 
 
-def fewest_colors(colors: Histogram, options: PaletteOptions) -> int:
+def fewest_colors(colors: Histogram, fitting: Fitting) -> int:
     """The entries needed to keep the given colors, and clear and opaque pixels as they are."""
-    keeps_opaque = any(color[3] == 255 for color in options.keep)
-    unserved = not keeps_opaque if colors.values[-1] >= OPAQUE else not options.keep
+    keeps_opaque = any(color[3] == 255 for color in fitting.keep)
+    unserved = not keeps_opaque if colors.values[-1] >= OPAQUE else not fitting.keep
     clear, visible = colors.values[0] == CLEAR, colors.values[-1] != CLEAR
-    return len(options.keep) + int(clear) + int(visible and unserved)
+    return len(fitting.keep) + int(clear) + int(visible and unserved)
 
 
-def fit_palette(
-    colors: Histogram, k: int, options: PaletteOptions, careful: bool = True
-) -> Palette:
+def fit_palette(colors: Histogram, k: int, fitting: Fitting, careful: bool = True) -> Palette:
     """Up to k entries: the clear one, those to keep, then the rest from dark to bright.
 
     Without `careful`, flat and accent colors get no special treatment.
     """
     clear = colors.values[:1][colors.values[:1] == CLEAR]
-    keep = pack(np.array(options.keep, np.uint8).reshape(-1, 4))
+    keep = pack(np.array(fitting.keep, np.uint8).reshape(-1, 4))
     pinned = np.concatenate([clear, keep])
     visible = Histogram(colors.values[len(clear) :], colors.counts[len(clear) :])
-    if fewest_colors(colors, options) > k:
+    if fewest_colors(colors, fitting) > k:
         what = "transparent pixels need an entry of their own" if len(clear) else "it is opaque"
-        raise InputError(f"{what}, and -k {k} leaves no room for that")
+        raise InputError(f"{what}, and {option('k', k)} leaves no room for that")
 
     held = guarded = pinned
     steps: tuple[Step, ...] = ()
-    if (entries := _every_color(visible.values, pinned, k, options)) is not None:
-        labels = match(visible.values, entries, options.space)
+    if (entries := _every_color(visible.values, pinned, k, fitting)) is not None:
+        labels = match(visible.values, entries, fitting.space)
     else:
-        fitter = Fitter(visible, k, pinned, options)
-        entries, labels, special, steps = fitter.run(careful and not options.textbook)
+        fitter = Fitter(visible, k, pinned, fitting)
+        entries, labels, special, steps = fitter.run(careful and not fitting.method.init)
         held = np.append(pinned, entries[labels[special]])
         guarded = np.append(pinned, visible.values[special])
     labels = np.concatenate([np.zeros(len(clear), np.uint8), labels])
     return tidy(Palette(entries, labels, held, guarded, len(pinned), steps))
 
 
-def _every_color(colors: Pixels, pinned: Pixels, k: int, options: PaletteOptions) -> Pixels | None:
+def _every_color(colors: Pixels, pinned: Pixels, k: int, fitting: Fitting) -> Pixels | None:
     """The pinned entries and all other colors, on the grid if there is one; None if over k."""
-    if options.bits:
-        grid = space_for("rgb", colors, bits=options.bits)
+    if fitting.bits:
+        grid = space_for("rgb", colors, bits=fitting.bits)
         colors = np.unique(grid.colors(grid.points(colors)))
     if len(colors) > k:
         return None

@@ -10,19 +10,18 @@ import numpy as np
 
 from imgquant.model import (
     CLEAR,
-    OPAQUE,
     SRGB_TO_LINEAR,
     Array,
     Bytes,
     Floats,
     Ints,
-    Mask,
     Pixels,
+    is_soft,
     linear_to_srgb,
     pack,
     unpack,
 )
-from imgquant.options import grid_levels
+from imgquant.settings import grid_levels
 
 LUMA = (19595, 38470, 7471)
 RGB_TO_LMS = np.array([
@@ -112,16 +111,16 @@ def space_for(name: str, *palettes: Pixels, bits: tuple[int, ...] | None = None)
     return Space(name, any(is_soft(colors).any() for colors in palettes), bits)
 
 
-def is_soft(pixels: Pixels) -> Mask:
-    """Which pixels are neither clear nor opaque."""
-    return (pixels > 0xFFFFFF) & (pixels < OPAQUE)
-
-
 def luma(pixels: Pixels) -> Ints:
     """Rec. 601 brightness, in 65,536ths of a level."""
     red, green, blue = LUMA
     total: Ints = (pixels & 255) * red + (pixels >> 8 & 255) * green + (pixels >> 16 & 255) * blue
     return total
+
+
+def gray_levels(pixels: Pixels) -> Ints:
+    """Rec. 601 brightness, rounded to whole levels."""
+    return np.asarray((luma(pixels) + 32768) // 65536)
 
 
 def _mix(matrix: Floats, channels: Floats) -> Array:

@@ -1,91 +1,76 @@
-"""Picture to histogram to palette to indices."""
+"""Count, pool, fit, apply: from frames to a palette and indices."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
-from imgquant.formats.export import Encoder
-from imgquant.formats.images.pictures import Source, read_picture
-from imgquant.formats.profiles import srgb_picture
-from imgquant.imaging.histogram import histogram, remap
+from imgquant.formats.encoder import Encoder, Encoding
+from imgquant.formats.images.frames import Frames
+from imgquant.imaging.histogram import remap
 from imgquant.imaging.metrics import histogram_mse, image_sse, samples
 from imgquant.imaging.palette import Palette, fit_palette, given_palette
-from imgquant.model import OPAQUE, Bytes, Histogram, Picture, Pixels, pack, strips, unpack
-from imgquant.notation import Color
-from imgquant.options import CompressOptions, PaletteOptions
+from imgquant.imaging.tone import pool_spans
+from imgquant.model import CLEAR, Bytes, Picture, pack, unpack
+from imgquant.pipeline.counting import Census, Survey, count, pool_censuses
+from imgquant.pipeline.preparing import Pictures, find_spans
 from imgquant.pipeline.results import FittedPalette, Quantized, SweepPoint
+from imgquant.settings import Compression, Fitting, Preparing
 
 SWEEP_COLORS = (2, 4, 8, 16, 32, 64, 128, 256)
 
 
-def prepare(source: Source, options: PaletteOptions, srgb: bool = False) -> Picture:
-    """Read an image and flatten it if asked. Colors that users give or share are sRGB."""
-    picture = read_picture(source, options)
-    background = (
-        options.background if options.background and picture.pixels.min() < OPAQUE else None
-    )
-    # Black and white are the same numbers under every gamma.
-    plain = background is None or (
-        set(background[:3]) in ({0}, {255}) and not picture.appearance.profile
-    )
-    if srgb or options.keep or not plain:
-        picture = srgb_picture(picture)
-    if background:
-        _flatten(picture.pixels, background)
-    return picture
+class Quantizer:
+    """Pictures and their census, from which any number of results can be made."""
 
-
-def _flatten(pixels: Pixels, background: Color) -> None:
-    for rows in strips(pixels.shape):
-        channels = unpack(pixels[rows])
-        alpha = channels[..., 3].astype(np.uint16)
-        for channel, level in enumerate(background[:3]):
-            blend = channels[..., channel] * alpha + level * (255 - alpha)
-            channels[..., channel] = (blend + 127) // 255
-        channels[..., 3] = 255
-
-
-class Quantizer(NamedTuple):
-    """One picture and its histogram, from which any number of results can be made."""
-
-    picture: Picture
-    colors: Histogram
-    options: CompressOptions
+    def __init__(self, pictures: Iterable[Picture], settings: Compression) -> None:
+        self.pictures, self.settings = pictures, settings
+        self.census = count(pictures)
+        self.picture, self.colors = next(iter(pictures)), self.census.colors
 
     @classmethod
-    def of(cls, source: Source, options: CompressOptions) -> "Quantizer":
-        """`options.palette` must be None or RGBA entries."""
-        picture = prepare(source, options, srgb=options.palette is not None)
-        return cls(picture, histogram(picture.pixels), options)
+    def of(cls, frames: Frames, settings: Compression) -> "Quantizer":
+        return cls(Pictures(frames, settings.preparing), settings)
+
+    def run(self, encoding: Encoding) -> Encoder[Quantized]:
+        """The result that the settings ask for. Targets hold for the files of the encoding."""
+        if self.settings.targets is None:
+            return Encoder(self.render(self.fit(self.settings.fitting.k)), encoding)
+        from imgquant.pipeline.targets import meet_targets
+
+        return Encoder(meet_targets(self, encoding, self.settings.targets), encoding)
 
     def fit(self, k: int) -> Palette:
-        if self.options.palette is not None:
-            return given_palette(self.colors, pack(self.options.palette), self.options.space)
-        return fit_palette(self.colors, k, self.options)
+        fitting = self.settings.fitting
+        if fitting.given is not None:
+            return given_palette(self.colors, pack(fitting.given), fitting.space)
+        return fit_palette(self.colors, k, fitting)
 
     def render(self, palette: Palette) -> Quantized:
         """Give each pixel its nearest entry, or dither."""
-        pixels, colors, options = self.picture.pixels, self.colors, self.options
-        if options.dither == "none":
+        pixels, colors, dithering = self.picture.pixels, self.colors, self.settings.dithering
+        if dithering.method == "none":
             mse = histogram_mse(colors, palette.entries, palette.labels)
             return self.result(palette, remap(pixels, colors.values, palette.labels), mse)
         from imgquant.imaging.dither import dither
 
-        strength = 1.0 if options.dither_strength is None else options.dither_strength
         indices = dither(
             pixels, colors.values, palette.entries, palette.labels,
-            method=options.dither, strength=strength, space=options.space,
+            method=dithering.method, strength=dithering.strength, space=self.settings.fitting.space,
         )  # fmt: skip
         return self.result(palette, indices)
 
     def result(self, palette: Palette, indices: Bytes, mse: float | None = None) -> Quantized:
-        picture = self.picture
+        picture, census = self.picture, self.census
         if mse is None:
             mse = image_sse(picture.pixels, palette.entries, indices) / samples(self.colors)
-        entries = unpack(palette.entries)
         return Quantized(
-            indices, entries, picture.appearance, mse=mse, notes=picture.notes, trace=palette.steps
+            indices,
+            _entries(palette, census, self.settings.fitting),
+            picture.appearance,
+            mse=mse + census.loss / samples(self.colors),
+            notes=census.notes,
+            trace=palette.steps,
         )
 
     def sweep(self) -> Iterator[tuple[SweepPoint, Quantized]]:
@@ -93,19 +78,36 @@ class Quantizer(NamedTuple):
         for k in SWEEP_COLORS:
             result = self.render(self.fit(k))
             files = Encoder(result)
-            yield (
-                SweepPoint(result.colors, result.psnr, len(files["png"]), len(files["iqz"])),
-                result,
-            )
+            point = SweepPoint(result.colors, result.psnr, len(files["png"]), len(files["iqz"]))
+            yield point, result
 
 
-def count_colors(source: Source, options: PaletteOptions) -> Histogram:
-    """The first pass of a palette that stands apart from its images, and so is in sRGB."""
-    return histogram(prepare(source, options, srgb=True).pixels)
+def share_palette(
+    survey: Survey, settings: Compression
+) -> tuple[FittedPalette, Compression] | None:
+    """One palette for a set of inputs, and the settings that apply it. None without inputs.
+
+    It stands apart from its images, and so is in sRGB.
+    """
+    preparing = settings.preparing._replace(srgb=True, spans=pool_spans(survey(find_spans)))
+    census = pool_censuses(survey(partial(_count_frames, preparing)))
+    if census is None:
+        return None
+    palette = fit_palette(census.colors, settings.fitting.k, settings.fitting)
+    counts = np.bincount(palette.labels, census.colors.counts, len(palette.entries))
+    entries = _entries(palette, census, settings.fitting)
+    fitted = FittedPalette(entries, counts / counts.sum(), palette.steps, census.notes)
+    return fitted, settings._replace(preparing=preparing).with_palette(entries)
 
 
-def fit_colors(colors: Histogram, options: PaletteOptions) -> FittedPalette:
-    """The palette of counted colors."""
-    palette = fit_palette(colors, options.colors, options)
-    shares = np.bincount(palette.labels, colors.counts, len(palette.entries)) / colors.counts.sum()
-    return FittedPalette(unpack(palette.entries), shares, palette.steps)
+def _count_frames(preparing: Preparing, frames: Frames) -> Census:
+    return count(Pictures(frames, preparing))
+
+
+def _entries(palette: Palette, census: Census, fitting: Fitting) -> Bytes:
+    """The entries as they are stored. Our clear one keeps a color that all clear pixels share."""
+    entries = palette.entries.copy()
+    ours = entries[0 if fitting.given is None else len(fitting.given) :]
+    if len(census.hidden) == 1:
+        ours[ours == CLEAR] = min(census.hidden)
+    return unpack(entries)

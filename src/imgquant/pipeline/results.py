@@ -1,32 +1,39 @@
 """What the Python API returns."""
 
 import os
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from PIL import Image
+import numpy as np
 
 from imgquant.errors import OutputError
-from imgquant.files import identity, write_files
-from imgquant.formats.export import Encoder, to_pillow
+from imgquant.files import identity
+from imgquant.formats.encoder import Encoder
+from imgquant.formats.registry import PALETTE_FORMATS, format_named
 from imgquant.imaging.metrics import psnr
-from imgquant.model import Bytes, Floats, Histogram, Indexed, Ints, Step
-from imgquant.notation import FORMATS, format_named
+from imgquant.model import Appearance, Bytes, Floats, Histogram, Indexed, Ints, Mask, Step
+from imgquant.notation import counted
+from imgquant.writing import write_files
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class IndexedImage(Indexed):
     """`indices` (height, width) into a `palette`, ready to be shown or saved."""
 
     source: str | None = None  # the file that it was made from, which `save` never replaces
 
-    def to_pil(self) -> Image.Image:
+    def to_pil(self) -> "Image.Image":
         """The image in Pillow's mode P."""
+        from imgquant.formats.writers.pillow import to_pillow
+
         return to_pillow(self)
 
     def encode(self, format: str) -> bytes:
-        """The bytes of a 'png', 'iqz', 'gif', 'webp', 'bmp' or 'tiff' file."""
-        return Encoder(self)[format_named(format, FORMATS)]
+        """The bytes of a file in any format of the command line, such as 'png' or 'iqz'."""
+        return Encoder(self)[format_named(format)]
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> int:
         """Write the format that the extension names, atomically, and return its size in bytes.
@@ -34,28 +41,42 @@ class IndexedImage(Indexed):
         A file that exists with other content is replaced only with `force`.
         """
         path = os.fspath(path)
-        data = self.encode(path)
         if self.source and identity(path) and identity(path) == identity(self.source):
             raise OutputError(f"cannot write {path}: it is the input")
-        write_files({path: data}, replace=[path] if force else [])
+        data = self.encode(path)
+        write_files({path: data}, force=force)
         return len(data)
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.width}x{self.height}, {self.summary()}>"
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+    def summary(self) -> str:
+        """What the command line says of it."""
+        return counted(self.colors, "color")
+
+    def _repr_png_(self) -> bytes:
+        """Has a notebook show the picture."""
+        return self.encode("png")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Quantized(IndexedImage):
     """An image reduced to a palette."""
 
-    mse: float  # per channel, from 0 to 255; with alpha, over premultiplied RGBA
+    mse: float  # per channel, from 0 to 255, over the pixels that can be seen
     notes: tuple[str, ...] = ()
-    trace: tuple[Step, ...] = field(default=(), repr=False)
+    trace: tuple[Step, ...] = ()
 
     @property
     def psnr(self) -> float | None:
         """In decibels; None when lossless."""
         return psnr(self.mse)
 
+    def summary(self) -> str:
+        return f"{super().summary()}, {decibels(self.psnr)}"
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Segmentation(IndexedImage):
     """Classes from dark to bright. Pixels that were left out have the label `classes`."""
 
@@ -64,10 +85,10 @@ class Segmentation(IndexedImage):
     sse: float
     exact: bool
     thresholds: tuple[float, ...] | None  # gray only: the highest value of the class below
-    ranges: tuple[tuple[float, float] | None, ...] = field(repr=False)
-    histogram: Histogram = field(repr=False)
+    ranges: tuple[tuple[float, float] | None, ...]
+    histogram: Histogram
     notes: tuple[str, ...] = ()
-    trace: tuple[Step, ...] = field(default=(), repr=False)
+    trace: tuple[Step, ...] = ()
 
     @property
     def labels(self) -> Bytes:
@@ -82,6 +103,23 @@ class Segmentation(IndexedImage):
         """Of the pixels that took part."""
         return self.counts / max(1, self.counts.sum())
 
+    @property
+    def masks(self) -> Mask:
+        """For each class, which pixels are in it: (classes, height, width)."""
+        return np.asarray(np.equal.outer(np.arange(self.classes, dtype=np.uint8), self.labels))
+
+    def tinted(self) -> Self:
+        """The same labels in distinct colors, in place of the means."""
+        from imgquant.imaging.classes import tints
+
+        entries = self.entries.copy()
+        entries[: self.classes, :3] = tints(self.classes)
+        untagged = Appearance(density=self.appearance.density)
+        return replace(self, entries=entries, appearance=untagged)
+
+    def summary(self) -> str:
+        return counted(self.classes, "class", "classes") + (", optimal" if self.exact else "")
+
 
 class FittedPalette(NamedTuple):
     """One palette for some images."""
@@ -89,11 +127,26 @@ class FittedPalette(NamedTuple):
     entries: Bytes  # (colors, 4) RGBA, in sRGB
     shares: Floats
     trace: tuple[Step, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def palette(self) -> Bytes:
         """The entries as RGB, or as RGBA if any is not opaque."""
         return self.entries[:, :3] if self.entries[:, 3].min() == 255 else self.entries
+
+    def encode(self, format: str) -> bytes:
+        """The bytes of a 'hex', 'gpl' or 'json' file, or of a 'png' of swatches."""
+        from imgquant.formats.palettes import encode_palette
+
+        name = format_named(format, PALETTE_FORMATS)
+        return encode_palette(self.entries, self.shares.tolist(), name)
+
+    def __repr__(self) -> str:
+        return f"<FittedPalette {' '.join(self.encode('hex').decode().split())}>"
+
+    def _repr_png_(self) -> bytes:
+        """Has a notebook show the swatches."""
+        return self.encode("png")
 
 
 class SweepPoint(NamedTuple):
@@ -103,3 +156,7 @@ class SweepPoint(NamedTuple):
     psnr: float | None
     png_bytes: int
     iqz_bytes: int
+
+
+def decibels(psnr: float | None) -> str:
+    return "lossless" if psnr is None else f"{psnr:.2f} dB"

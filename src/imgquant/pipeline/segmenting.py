@@ -1,9 +1,12 @@
 """Gray values or colors to classes to labels."""
 
+from functools import partial
+
 import numpy as np
 
-from imgquant.errors import InputError
-from imgquant.formats.images.pictures import Source, read_values
+from imgquant.errors import InputError, option
+from imgquant.formats.images.frames import Frames
+from imgquant.formats.images.pictures import as_values
 from imgquant.imaging.classes import (
     Classes,
     Thresholds,
@@ -13,44 +16,57 @@ from imgquant.imaging.classes import (
     gray_shades,
     label_values,
 )
-from imgquant.imaging.histogram import histogram, remap
-from imgquant.imaging.spaces import luma
+from imgquant.imaging.histogram import histogram, pool, remap
+from imgquant.imaging.spaces import gray_levels
 from imgquant.model import OPAQUE, Histogram, Measurements, Picture, strips
-from imgquant.options import MAX_COLORS, SegmentOptions
+from imgquant.pipeline.counting import Survey
 from imgquant.pipeline.results import Segmentation
+from imgquant.settings import MAX_COLORS, Classing
 
 
-def measure(source: Source, options: SegmentOptions) -> Measurements | Picture:
+def measure(frames: Frames, settings: Classing) -> Measurements | Picture:
     """Read an image for segmenting: as gray values unless it is to be segmented by color."""
-    image = read_values(source, options)
+    (image,) = frames.each(as_values)
     if isinstance(image, Measurements):
         return image
-    if options.gray:
+    if settings.gray:
         levels = np.empty(image.pixels.shape, np.uint8)
         for rows in strips(levels.shape):
-            levels[rows] = luma(image.pixels[rows]) + 32768 >> 16
+            levels[rows] = gray_levels(image.pixels[rows])
         return Measurements(levels, image.visible, image.appearance)
-    if options.thresholds is not None or options.shared_thresholds:
-        raise InputError("it is in color, and thresholds are for gray values; add --gray")
     return image
 
 
-def count_levels(source: Source, options: SegmentOptions) -> Histogram:
-    """The first pass of shared thresholds."""
-    image = measure(source, options)
-    assert isinstance(image, Measurements)
+def share_thresholds(survey: Survey, settings: Classing) -> Thresholds | None:
+    """One set of thresholds for a set of inputs; None without inputs."""
+    levels = pool(survey(partial(_count_levels, settings)))
+    return levels and find_thresholds(levels, settings.k, settings.method)
+
+
+def _count_levels(settings: Classing, frames: Frames) -> Histogram:
+    image = measure(frames, settings)
+    if isinstance(image, Picture):
+        raise _in_color()
     return histogram(image.values, image.valid)
 
 
+def _in_color() -> InputError:
+    return InputError(
+        f"it is in color, and thresholds are for gray values; add {option('gray', True)}"
+    )
+
+
 def segment_image(
-    image: Measurements | Picture, options: SegmentOptions, shared: Thresholds | None = None
+    image: Measurements | Picture, settings: Classing, shared: Thresholds | None = None
 ) -> Segmentation:
     """Classify every pixel, by thresholds that are given, shared, or found for this image."""
     cuts: tuple[float, ...] | None
     if isinstance(image, Picture):
+        if settings.thresholds is not None:
+            raise _in_color()
         valid, opaque = image.visible, image.pixels | OPAQUE
         counted = histogram(opaque, valid)
-        by_color, classes, steps = color_classes(counted, options.classes, options)
+        by_color, classes, steps = color_classes(counted, settings.k, settings.method)
         if valid is not None:
             opaque[~valid] = counted.values[0]
         labels, shades = remap(opaque, counted.values, by_color), np.rint(classes.means)
@@ -62,8 +78,8 @@ def segment_image(
             cuts, exact, steps = (), True, ()
             classes, shades = Classes(np.empty(0), np.empty(0, np.int64), 0.0), np.empty((0, 3))
         else:
-            given = shared if options.thresholds is None else Thresholds(options.thresholds)
-            cuts, exact, steps = given or find_thresholds(counted, options.classes, options)
+            given = shared if settings.thresholds is None else Thresholds(settings.thresholds)
+            cuts, exact, steps = given or find_thresholds(counted, settings.k, settings.method)
             classes = gray_classes(counted, cuts)
             shades = gray_shades(classes.means, stretch=image.values.dtype != np.uint8)
         labels = label_values(image.values, cuts)

@@ -7,14 +7,15 @@ bytes that are written.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from imgquant.errors import UnmetTargetError
-from imgquant.formats.export import Encoder
+from imgquant.formats.encoder import Encoder, Encoding
 from imgquant.imaging.metrics import psnr
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.pipeline.results import Quantized
 from imgquant.pipeline.trials import Trial, Trials
+from imgquant.settings import Targets
 
 USUAL_RATE = 6.0
 SPARE_COLORS = (1.4, 2.0)  # trading pays most with so many times the colors that do without it
@@ -24,23 +25,23 @@ CLEAR_GAIN = 0.9  # short of this, as on many graphics, a plain result may be be
 SLOPE = 1.5  # near a target, error falls as this power of size
 
 
-def meet_targets(whole: Quantizer) -> Quantized:
+def meet_targets(whole: Quantizer, encoding: Encoding, targets: Targets) -> Quantized:
     """The best result within `max_bytes` or, without that, the smallest at `min_psnr`."""
-    min_psnr, budget = whole.options.min_psnr or 0, whole.options.max_bytes
+    min_psnr, budget = targets.min_psnr or 0, targets.max_bytes
     if budget is None:
-        return _smallest(whole, min_psnr)
-    best = _best(whole, budget)
+        return _smallest(whole, encoding, min_psnr)
+    best = _best(whole, encoding, budget)
     if best.psnr is None or best.psnr >= min_psnr:
         return best
-    smallest = _smallest(whole, min_psnr)
-    if (size := _largest_file(smallest, whole.options.formats)) <= budget:
+    smallest = _smallest(whole, encoding, min_psnr)
+    if (size := _largest_file(smallest, encoding)) <= budget:
         return smallest
     raise UnmetTargetError(
         f"{min_psnr:g} dB takes {size:,} bytes, and {budget:,} bytes reach only {best.psnr:.2f} dB"
     )
 
 
-def _smallest(whole: Quantizer, min_psnr: float) -> Quantized:
+def _smallest(whole: Quantizer, encoding: Encoding, min_psnr: float) -> Quantized:
     trials = Trials(whole, lambda result: result.mse)
     goal = 255**2 * 10 ** (-min_psnr / 10) * (1 - 1e-9)
 
@@ -49,7 +50,7 @@ def _smallest(whole: Quantizer, min_psnr: float) -> Quantized:
         return mse <= goal and trials.keeps_accents(k)
 
     def size(trial: Trial) -> int:
-        return sum(_sizes(trial.result, whole.options.formats))
+        return sum(_sizes(trial.result, encoding))
 
     def size_at_goal(k: int) -> tuple[float, int, float]:
         alike = goal * trials.run(k, whole=False).value / (trials.mse(k) or 1)
@@ -80,8 +81,8 @@ def _smallest(whole: Quantizer, min_psnr: float) -> Quantized:
     return trial.result
 
 
-def _best(whole: Quantizer, budget: int) -> Quantized:
-    trials = Trials(whole, lambda result: _largest_file(result, whole.options.formats))
+def _best(whole: Quantizer, encoding: Encoding, budget: int) -> Quantized:
+    trials = Trials(whole, lambda result: _largest_file(result, encoding))
     share = trials.sample.picture.pixels.size / whole.picture.pixels.size
     fixed = min(budget, len(whole.picture.appearance.profile or b"") // 2)
     alike = fixed + (budget - fixed) * share  # the sample's budget
@@ -148,11 +149,18 @@ def _fewest(
     return above
 
 
-def _largest_file(result: Quantized, formats: Sequence[str]) -> int:
+def _largest_file(result: Quantized, encoding: Encoding) -> int:
     """An .iqz is never larger than its PNG, so beside one it need not be made."""
-    return max(_sizes(result, [kind for kind in formats if kind != "iqz" or "png" not in formats]))
+    formats = encoding.formats
+    return max(
+        _sizes(
+            result,
+            encoding._replace(
+                formats=tuple(kind for kind in formats if kind != "iqz" or "png" not in formats)
+            ),
+        )
+    )
 
 
-def _sizes(result: Quantized, formats: Sequence[str]) -> list[int]:
-    files = Encoder(result)
-    return [len(files[kind]) for kind in formats]
+def _sizes(result: Quantized, encoding: Encoding) -> list[int]:
+    return list(map(len, Encoder(result, encoding).files().values()))

@@ -8,15 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.imaging.accents import hue_changes, is_graphic, vivid_fills
-from imgquant.imaging.histogram import histogram
-from imgquant.imaging.metrics import histogram_mse
+from imgquant.imaging.metrics import histogram_mse, samples
 from imgquant.imaging.palette import Palette, fewest_colors
 from imgquant.imaging.spaces import space_for
 from imgquant.imaging.tradeoff import trade
 from imgquant.model import Mask
-from imgquant.options import CompressOptions
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.pipeline.results import Quantized
+from imgquant.settings import USUAL_COLORS
 
 TILE = (64, 128)
 TILES = (8, 6)
@@ -42,11 +41,11 @@ class Trials:
     """Makes results and takes one measure of each: its error, or its size."""
 
     def __init__(self, whole: Quantizer, measure: Callable[[Quantized], float]) -> None:
-        options = whole.options
+        options = whole.settings.fitting
         self.whole, self.sample, self._measure = whole, _sample(whole), measure
-        self.trading = options.dither == "none"
-        self.fewest = self.most = options.colors
-        if options.palette is None:
+        self.trading = whole.settings.dithering.method == "none"
+        self.fewest = self.most = options.k
+        if options.given is None:
             self.fewest = min(self.most, fewest_colors(whole.colors, options))
             enough = len(whole.colors.values) + len(options.keep)
             self.most = max(self.fewest, min(self.most, enough))
@@ -104,7 +103,7 @@ class Trials:
 
     def keeps_accents(self, k: int) -> bool:
         """Whether k colors keep every hue of a graphic that a plain run would keep."""
-        usual = min(self.most, CompressOptions.DEFAULT_K)
+        usual = min(self.most, USUAL_COLORS)
         return (
             k >= usual
             or not self._vivid.any()
@@ -127,7 +126,9 @@ class Trials:
     def _mse(self, k: int) -> float:
         """The error of the nearest entries, which the histogram alone tells."""
         palette = self._fit(k)
-        return histogram_mse(self.whole.colors, palette.entries, palette.labels)
+        return histogram_mse(
+            self.whole.colors, palette.entries, palette.labels
+        ) + self.whole.census.loss / samples(self.whole.colors)
 
     def _make(self, on: Quantizer, k: int, rate: float) -> Trial:
         palette, colors = self._fit(k), on.colors.values
@@ -136,7 +137,9 @@ class Trials:
                 labels=palette.labels[self.whole.colors.values.searchsorted(colors)]
             )
         if rate:
-            space = space_for(on.options.space, colors, palette.entries, bits=on.options.bits)
+            space = space_for(
+                on.settings.fitting.space, colors, palette.entries, bits=on.settings.fitting.bits
+            )
             traded = trade(on.picture.pixels, colors, palette, space, self.mse(k), rate)
             result = on.result(traded, traded.labels)
         else:
@@ -155,4 +158,4 @@ def _sample(whole: Quantizer) -> Quantizer:
     lefts = (np.arange(count) * 0.618034 % 1 * (pixels.shape[1] - TILE[1])).astype(int)
     tiles = [pixels[y : y + TILE[0], x : x + TILE[1]] for y, x in zip(tops, lefts, strict=True)]
     mosaic = np.block([tiles[row :: TILES[0]] for row in range(TILES[0])])
-    return Quantizer(whole.picture._replace(pixels=mosaic), histogram(mosaic), whole.options)
+    return Quantizer([whole.picture._replace(pixels=mosaic)], whole.settings)

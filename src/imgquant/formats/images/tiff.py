@@ -1,77 +1,202 @@
-"""The TIFFs that Pillow misreads or cannot open, through tifffile."""
+"""Reading TIFF. tifffile tells what is in a file, and decodes the pages that Pillow misreads."""
 
+import contextlib
 import logging
-import re
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
+import tifffile
+from PIL import Image
 
-from imgquant.errors import InputError, check_size, import_extra
-from imgquant.formats.images.samples import Samples, samples_of
+from imgquant.errors import InputError, missing_extra
+from imgquant.formats.images import pillow
+from imgquant.formats.images.plain import DEEP_MODES, dots_per_inch, tags_of
+from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of, without
+from imgquant.formats.signatures import CAMERA_RAW
+from imgquant.model import Array, Samples
+from imgquant.settings import MAX_FRAMES
 
-BITS, COMPRESSION, PHOTOMETRIC, DESCRIPTION, ORIENTATION = 258, 259, 262, 270, 274
-CHANNELS, PLANAR, EXTRAS, NUMBERS = 277, 284, 338, 339
-WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = 0, 1, 2
-UNSIGNED, SIGNED, FLOAT = 1, 2, 3
+BITS, PHOTOMETRIC, ORIENTATION, COLORMAP = 258, 262, 274, 320
+NO_DATA, DNG_VERSION, CR2_SLICES = 42113, 50706, 50752
+WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE = 0, 1, 2, 3
+SENSOR_DATA = (32803, 34892)  # the photometric interpretations of a camera raw
+UNSIGNED, PLANAR, UNCOMPRESSED = 1, 2, 1
 PREMULTIPLIED, STRAIGHT = 1, 2
 
-
-def pillow_reads(tags: Any) -> bool:
-    """Whether Pillow gets the stored values of a page with these tags."""
-    bits, numbers = tags.get(BITS, (1,))[0], tags.get(NUMBERS, (UNSIGNED,))[0]
-    channels = tags.get(CHANNELS, 1)
-    has_alpha = tags.get(EXTRAS) in ((PREMULTIPLIED,), (STRAIGHT,))
-    if tags.get(PHOTOMETRIC) in (WHITE_IS_ZERO, BLACK_IS_ZERO) and channels > 1 + has_alpha:
-        return False
-    if channels > 1 and tags.get(PLANAR) == 2:
-        return bool(bits == 8 and numbers == UNSIGNED and channels > 2)
-    if numbers == UNSIGNED:
-        return bool(bits <= 16)
-    swapped = tags.prefix == b"MM" and tags.get(COMPRESSION, 1) != 1
-    return bool(bits > 8 and not swapped)
+# Without a handler, tifffile's complaints go to standard error.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
-def check_stack(description: object, pages: int) -> None:
-    """ImageJ can store a whole stack behind one page, which would pass for a single image."""
-    found = re.match(r"ImageJ=.*?\nimages=(\d{1,9})", str(description), re.DOTALL)
-    if found and int(found[1]) > pages:
-        raise InputError(
-            f"it is an ImageJ stack of {found[1]} slices without pages; save them apart"
-        )
-
-
-def read_tiff(
-    stream: BinaryIO, choose: Callable[[int], int], max_pixels: int
-) -> tuple[Samples, dict[str, Any], int]:
-    """The samples, Pillow-style info and orientation of the page that `choose` picks."""
-    tifffile = import_extra("tifffile", "tiff", "this TIFF is damaged, or of a kind that")
-    logging.getLogger("tifffile").addHandler(_QUIET)
-    stream.seek(0)
-    with tifffile.TiffFile(stream, name="image") as file:
-        if not len(file.pages):
+class TiffReader(Reader):
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        stream.seek(0)
+        # An OME file can name others, which tifffile is not to go and open.
+        self._file = tifffile.TiffFile(stream, name="image", _multifile=False)
+        everything = [page.aspage() for page in islice(self._file.pages, MAX_FRAMES + 1)]
+        if not everything:
             raise InputError("it is a damaged TIFF: it has no pages")
-        page = file.pages[choose(len(file.pages))]
-        check_stack(file.pages[0].description, len(file.pages))
-        planes, depth, height, width, interleaved = page.shaped
-        check_size(width, height, max_pixels)
-        colors = {WHITE_IS_ZERO: 1, BLACK_IS_ZERO: 1, RGB: 3}.get(page.photometric, 0)
-        extras = [kind for kind in page.extrasamples if kind in (PREMULTIPLIED, STRAIGHT)]
-        channels = planes * interleaved
-        if depth > 1 or not colors or channels != colors + len(extras[:1]):
-            raise InputError(
-                f"it is a TIFF of {channels} channels, depth {depth} and photometric "
-                f"interpretation {int(page.photometric)}, not a plain gray or RGB image"
+        if _is_camera_raw(everything):
+            raise InputError(CAMERA_RAW)
+        # Thumbnails and overviews are marked as reduced.
+        self._pages = [page for page in everything if not page.is_reduced] or everything[:1]
+        first = self._pages[0]
+        self.width, self.height = first.imagewidth, first.imagelength
+        self.deep = any(_is_deep(page) for page in self._pages)
+        self.count = len(self._pages)
+        self._run = None  # a stack whose slices all lie behind one page
+        if self.count == 1 and self._file.series[0].is_truncated:
+            self._run = self._file.series[0]
+            self.count = self._run.size // first.size
+
+    def pixels(self, numbers: range) -> int:
+        if self._run:
+            return super().pixels(numbers)
+        return sum(math.prod(self._pages[number].shaped[1:4]) for number in numbers)
+
+    def read(self, numbers: range) -> Iterator[Stored]:
+        image = None
+        with contextlib.suppress(SyntaxError, OSError):  # a kind that only tifffile reads
+            image = None if self._run else pillow.open_as("Tiff", self._stream)
+        for number in numbers:
+            page = self._pages[0 if self._run else number]
+            tags = Tags(
+                profile=page.iccprofile,
+                dpi=dots_per_inch(page.resolution, page.resolutionunit),
+                orientation=int(page.tags.valueof(ORIENTATION, 1)),
             )
-        array = np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, 2).reshape(height, width, -1)
-        samples = samples_of(array, premultiplied=PREMULTIPLIED in extras)
-        per_inch = {2: 1, 3: 2.54}.get(page.resolutionunit, 0)
-        info = {
-            "icc_profile": page.iccprofile,
-            "dpi": tuple(per_inch * value for value in page.resolution),
-        }
-        samples = samples._replace(inverted=page.photometric == WHITE_IS_ZERO)
-        return samples, info, int(page.tags.valueof(ORIENTATION, 1))
+            content = self._through_pillow(image, page) if image and _pillow_reads(page) else None
+            if content is None:
+                content = _samples(page, self._values(page, number))
+            else:
+                tags = _upright_tags(tags)
+            yield Stored(_without_no_data(content, page.tags.valueof(NO_DATA)), tags)
+
+    def _through_pillow(self, image: Any, page: Any) -> Image.Image | Samples | None:
+        """The page, upright; None if Pillow has no mode for it."""
+        try:
+            image.seek(page.index)
+        except (SyntaxError, OSError):
+            return None
+        with pillow.quiet_libtiff():
+            if pillow.layout(image)[:-1] in ("RGB;16", "RGBA;16", "RGBX;16"):
+                twin = pillow.open_as("Tiff", self._stream)
+                twin.seek(page.index)
+                return samples_of(pillow.sixteen_bits(image, twin))
+            if pillow.layout(image)[:-1] == "RGBa;16":
+                return None
+            return _page_content(image)
+
+    def _values(self, page: Any, number: int) -> Array:
+        """The page's values as (height, width, samples)."""
+        planes, depth, height, width, interleaved = page.shaped
+        if depth > 1:
+            raise InputError(f"it is a TIFF volume of depth {depth}; save its slices as pages")
+        if self._run:
+            self._stream.seek(self._run.dataoffset + number * page.nbytes)
+            data = self._stream.read(page.nbytes)
+            values = np.frombuffer(data, page.dtype.newbyteorder(self._file.byteorder))
+        else:
+            try:
+                values = page.asarray(maxworkers=1)
+            except (ValueError, NotImplementedError, ImportError) as error:
+                if "imagecodecs" not in str(error):
+                    raise
+                raise missing_extra("tiff", "this kind of TIFF") from None
+        values = values.reshape(planes, height, width, interleaved)
+        return np.moveaxis(values, 0, 2).reshape(height, width, -1)
 
 
-_QUIET = logging.NullHandler()  # without a handler, tifffile's complaints go to standard error
+def stored_page(image: Any) -> Stored:
+    """The current page of a caller's Pillow image."""
+    tags = _upright_tags(tags_of(image))
+    content = _page_content(image)
+    return Stored(_without_no_data(content, image.tag_v2.get(NO_DATA)), tags)
+
+
+def _page_content(image: Any) -> Image.Image | Samples:
+    """The current page of a TIFF that Pillow has opened, with what Pillow leaves undone."""
+    image.load()
+    inverted = image.tag_v2.get(PHOTOMETRIC) == WHITE_IS_ZERO
+    if image.mode in DEEP_MODES:
+        white = 4095 if image.tag_v2.get(BITS) == (12,) else None
+        return samples_of(np.asarray(image), white=white)._replace(inverted=inverted)
+    if inverted and image.mode == "L":  # at this depth alone, Pillow has flipped the values
+        return samples_of(~np.asarray(image))._replace(inverted=True)
+    if image.mode == "P" and max(colormap := image.tag_v2.get(COLORMAP, (256,))) < 256:
+        image = image.copy()  # some writers give 8-bit colors in place of 16-bit ones
+        image.putpalette(np.array(colormap, np.uint8).reshape(3, -1).T.tobytes())
+    return image  # type: ignore[no-any-return]
+
+
+def _upright_tags(tags: Tags) -> Tags:
+    """The tags of a page whose pixels Pillow has turned upright."""
+    dpi = tags.dpi[::-1] if tags.dpi and tags.orientation >= 5 else tags.dpi
+    return tags._replace(dpi=dpi, orientation=1)
+
+
+def _is_camera_raw(pages: list[Any]) -> bool:
+    """Such a file starts with a preview, which would pass for its picture."""
+    marked = any(
+        page.photometric in SENSOR_DATA or DNG_VERSION in page.tags or CR2_SLICES in page.tags
+        for page in pages
+    )
+    return marked or bool(pages[0].is_reduced and pages[0].subifds)
+
+
+def _is_deep(page: Any) -> bool:
+    return bool(np.max(page.bitspersample) > 8 or page.sampleformat != UNSIGNED)
+
+
+def _pillow_reads(page: Any) -> bool:
+    """Whether Pillow, if it takes this page at all, gets its stored values."""
+    samples, extras = page.samplesperpixel, tuple(page.extrasamples)
+    has_alpha = extras in ((PREMULTIPLIED,), (STRAIGHT,))
+    if page.imagedepth > 1 or (page.photometric < RGB and samples > 1 + has_alpha):
+        return False
+    if samples > 1 and page.planarconfig == PLANAR:
+        return not _is_deep(page) and samples > 2 and extras in ((), (STRAIGHT,))
+    if page.sampleformat == UNSIGNED:
+        return bool(np.max(page.bitspersample) <= 16)
+    swapped = page.parent.byteorder == ">" and page.compression != UNCOMPRESSED
+    return bool(page.bitspersample > 8 and not swapped)
+
+
+def _samples(page: Any, values: Array) -> Samples:
+    colors = {WHITE_IS_ZERO: 1, BLACK_IS_ZERO: 1, RGB: 3}.get(page.photometric, 0)
+    extras = list(page.extrasamples)
+    alphas = [n for n, kind in enumerate(extras) if kind in (PREMULTIPLIED, STRAIGHT)][:1]
+    if not colors or (colors == 1 and values.shape[2] > 1 + len(alphas)):
+        raise InputError(
+            f"it is a TIFF of {values.shape[2]} channels and photometric "
+            f"interpretation {int(page.photometric)}, not a plain gray or RGB image"
+        )
+    if values.shape[2] > colors + len(alphas):
+        values = values[..., [*range(colors), *(colors + n for n in alphas)]]
+    odd_depth = page.sampleformat == UNSIGNED and page.bitspersample not in (1, 8, 16, 32, 64)
+    samples = samples_of(
+        values,
+        white=(1 << page.bitspersample) - 1 if odd_depth else None,
+        premultiplied=any(extras[n] == PREMULTIPLIED for n in alphas),
+    )
+    return samples._replace(inverted=page.photometric == WHITE_IS_ZERO)
+
+
+def _without_no_data(content: Image.Image | Samples, declared: object) -> Image.Image | Samples:
+    """Leave out the pixels that hold the value that the page declares to mean 'no data'."""
+    try:
+        value = float(str(declared).replace(",", "."))
+    except ValueError:
+        return content
+    if not isinstance(content, Samples):
+        if content.mode == "P" and value in range(256):
+            content = content.copy()
+            content.info["transparency"] = int(value)
+        if content.mode not in ("L", "LA", "RGB", "RGBA"):
+            return content
+        content = samples_of(np.asarray(content))
+    with np.errstate(over="ignore"):  # the value is compared in the precision of the data
+        return without(content, (content.bands == value).all(axis=2))

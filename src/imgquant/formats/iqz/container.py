@@ -7,18 +7,26 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from imgquant.errors import InputError, check_size
-from imgquant.formats import png
-from imgquant.formats.iqz import context
+from imgquant.formats.encoder import Encoder
+from imgquant.formats.iqz.methods import METHODS, smallest
+from imgquant.formats.png.chunks import COLOR_CHUNKS
+from imgquant.formats.png.encode import compress_profile, palette_chunks
+from imgquant.formats.png.rows import inflate
 from imgquant.formats.signatures import IQZ
 from imgquant.model import MAX_PROFILE_BYTES, Appearance, Bytes, Indexed
 
 VERSION = 1
-DEFLATE, CONTEXT = 0, 1
-METHODS = {DEFLATE: "deflate", CONTEXT: "context"}
 HEADER = struct.Struct(">4sBBII")  # magic, version, method, width, height
 SECTION = struct.Struct(">4sI")  # name, length
 DENSITY = struct.Struct(">II")
-FIXED_LENGTHS = png.COLOR_CHUNKS | {b"pHYs": DENSITY.size}
+FIXED_LENGTHS = COLOR_CHUNKS | {b"pHYs": DENSITY.size}
+
+
+class Header(NamedTuple):
+    version: int
+    method: int
+    width: int
+    height: int
 
 
 class Iqz(NamedTuple):
@@ -35,10 +43,7 @@ class Iqz(NamedTuple):
     def decode(self) -> Indexed:
         colors = len(self.entries)
         try:
-            if self.method == CONTEXT:
-                indices = context.decode(self.data, self.height, self.width, colors)
-            else:
-                indices = png.expand_rows(self.data, self.height, self.width, png.bit_depth(colors))
+            indices = METHODS[self.method].decode(self.data, self.height, self.width, colors)
             if indices.max() >= colors:
                 raise InputError("an index lies outside the palette")
         except InputError as error:
@@ -46,23 +51,24 @@ class Iqz(NamedTuple):
         return Indexed(indices, self.entries, self.appearance)
 
 
-def encode_iqz(image: Indexed, deflated: bytes) -> bytes:
-    """The file, by the method that makes it smaller. `deflated` is the PNG's pixel stream."""
-    modelled = context.encode(image.indices, image.colors, to_beat=len(deflated))
+def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
+    """The file, by the method that makes it smallest."""
+    image = encoder.image
+    method, data = smallest(encoder)
     appearance = image.appearance
-    sections = [*png.palette_chunks(image.entries), *appearance.chunks]
+    sections = [*palette_chunks(image.entries), *appearance.chunks]
     if appearance.profile:
-        sections.append((b"iCCP", png.compress_profile(appearance.profile)))
+        sections.append((b"iCCP", compress_profile(appearance.profile)))
     if appearance.density:
         sections.append((b"pHYs", DENSITY.pack(*appearance.density)))
-    sections.append((b"DATA", modelled or deflated))
-    header = HEADER.pack(IQZ, VERSION, CONTEXT if modelled else DEFLATE, image.width, image.height)
+    sections.append((b"DATA", data))
+    header = HEADER.pack(IQZ, VERSION, method, image.width, image.height)
     body = header + b"".join(SECTION.pack(name, len(data)) + data for name, data in sections)
     return body + zlib.crc32(body).to_bytes(4)
 
 
-def read_iqz(stream: BinaryIO, max_pixels: int) -> Iqz:
-    """Check a file from its header on, and parse all but the indices."""
+def read_header(stream: BinaryIO) -> Header:
+    """The start of a file, which is not verified yet."""
     stream.seek(0)
     header = stream.read(HEADER.size)
     if not header.startswith(IQZ):
@@ -72,8 +78,14 @@ def read_iqz(stream: BinaryIO, max_pixels: int) -> Iqz:
     _, version, method, width, height = HEADER.unpack(header)
     if version > VERSION:
         raise _too_new(f"format version {version}")
+    return Header(version, method, width, height)
+
+
+def read_iqz(stream: BinaryIO, max_pixels: int) -> Iqz:
+    """Check a file from its header on, and parse all but the indices."""
+    version, method, width, height = fields = read_header(stream)
     check_size(width, height, max_pixels)
-    rest = stream.read()
+    header, rest = HEADER.pack(IQZ, *fields), stream.read()
     if not version or zlib.crc32(rest[:-4], zlib.crc32(header)).to_bytes(4) != rest[-4:]:
         raise _damaged("its checksum is wrong, so it was changed or cut short")
     if method not in METHODS:
@@ -109,10 +121,10 @@ def _entries(colors: bytes, alphas: bytes) -> Bytes:
 
 def _appearance(sections: dict[bytes, bytes]) -> Appearance:
     try:
-        profile = png.inflate(sections[b"iCCP"], MAX_PROFILE_BYTES) if b"iCCP" in sections else None
+        profile = inflate(sections[b"iCCP"], MAX_PROFILE_BYTES) if b"iCCP" in sections else None
     except InputError as error:
         raise _damaged(str(error)) from None
-    chunks = tuple((name, sections[name]) for name in png.COLOR_CHUNKS if name in sections)
+    chunks = tuple((name, sections[name]) for name in COLOR_CHUNKS if name in sections)
     return Appearance(
         profile, chunks, DENSITY.unpack(sections[b"pHYs"]) if b"pHYs" in sections else None
     )

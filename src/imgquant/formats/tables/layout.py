@@ -5,13 +5,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
-from imgquant.errors import InputError
+from imgquant.errors import InputError, option
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie, the first
+YEARS, DECADE = (1800, 2200), 10
 HEAD_ROWS = 500
 HEAD_CHARACTERS = 1 << 22
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "inf", "-inf"}
@@ -23,6 +24,7 @@ DOTTED = re.compile(r"\d+\.\d\d?\.\d+(\.\d+)?")  # a date or a version, though i
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    empty_above: tuple[tuple[int, bool], ...] = ()  # each one's line, and if it has separators
 
     @property
     def numbers(self) -> list[str]:
@@ -41,8 +43,8 @@ class Layout(NamedTuple):
     body: list[Row]  # the first rows of data
 
 
-def find_layout(text: str) -> Layout:
-    """Work out how a table is written."""
+def find_layout(text: str, has_header: bool | None) -> Layout:
+    """Work out how a table is written. `has_header` decides about a first row of numbers."""
     heads = {separator: _head(text, separator) for separator in SEPARATORS}
     separator = max(SEPARATORS, key=lambda each: _merit(heads[each], each))
     head = heads[separator]
@@ -51,6 +53,8 @@ def find_layout(text: str) -> Layout:
         raise InputError("it has no column of plain numbers")
     top = _Top(head)
     start, header = top.header() or (top.titles(), [])
+    if not header and (_names_by_numbers(head[start:]) if has_header is None else has_header):
+        start, header = start + 1, head[start].cells
     one_name = not header and start and separator == "," and len(head[start - 1].cells) == 1
     if one_name and all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells)) for row in head[start:]):
         raise InputError(
@@ -69,18 +73,21 @@ def rows(text: str, separator: str) -> Iterator[Row]:
     lines = ("NA" if line.strip() == '""' else line for line in lines)  # a lone missing value
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     started, line = False, 0
+    empty: list[tuple[int, bool]] = []
     try:
         for cells in reader:
             if reader.line_num > line + 1 and _swallows_rows(cells, separator):
                 raise csv.Error("a quote is not closed")
             row, line = Row(line + 1, cells), reader.line_num
             if not "".join(cells).strip():
+                empty.append((row.line, len(cells) > 1))
                 continue
             if separator == " " and cells[0] == "#" and row.numbers:
                 row = Row(row.line, [" ".join(cells)])
             if not (started and f"{row.cells[0]} ".startswith("# ") and row.is_comment):
                 started = started or bool(row.numbers)
-                yield row
+                yield row._replace(empty_above=tuple(empty)) if empty else row
+                empty.clear()
     except csv.Error as error:
         raise InputError(f"line {line + 1} is malformed: {error}") from None
 
@@ -104,6 +111,36 @@ def numbers_rows(some: Sequence[Row]) -> bool:
     """Whether the first column could be the row numbers that pandas and R write."""
     firsts = [row.cells[0].strip() for row in some]
     return all(first.isdigit() for first in firsts) and len(set(firsts)) == len(firsts)
+
+
+def _names_by_numbers(some: list[Row]) -> bool:
+    """Whether the first row is a header of years. Other series of whole numbers are in doubt."""
+    values = [[float(_plain(cell)) for cell in row.numbers] for row in some]
+    first, rest = values[0] if values else [], [value for row in values[1:] for value in row]
+    steps = {after - before for before, after in pairwise(first)}
+    series = all(map(float.is_integer, first)) and (min(steps, default=1) > 0 or max(steps) < 0)
+    if not (first and series and len(values) > 2 and rest):
+        return False
+
+    def mostly(holds: Callable[[float], bool]) -> bool:
+        return 2 * sum(map(holds, rest)) > len(rest)
+
+    years = all(YEARS[0] <= value <= YEARS[1] for value in first) and mostly(
+        lambda value: not YEARS[0] <= value <= YEARS[1]
+    )
+    if years and len(first) > 1 and max(map(abs, steps)) <= DECADE:
+        return True
+    even = len(steps) == 1 and (len(first) > 2 or first == [0, 1])
+    if (years or even) and mostly(lambda value: not value.is_integer()):
+        raise InputError(
+            f"line {some[0].line} may be a header made of numbers, or a point; "
+            f"say which with {option('header', 'yes')} or {option('header', 'no')}"
+        )
+    return False
+
+
+def _plain(number: str) -> str:
+    return number.strip().replace(",", ".").replace("\u2212", "-")
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:

@@ -1,40 +1,58 @@
-"""Points from any file that `cluster` reads, and its labels."""
+"""Points from any file that `cluster` reads."""
 
-import io
 import warnings
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from imgquant.errors import ImgquantError, InputError, import_extra
+from imgquant.errors import InputError, decoding, import_extra, option
 from imgquant.files import File, read_text, reading
 from imgquant.formats import signatures
-from imgquant.formats.tables.text import Table, choose_columns, parse_table
-from imgquant.model import Array, Floats, Ints
+from imgquant.formats.tables.text import Table, choose_columns, listed, parse_table
+from imgquant.model import Array, Floats
+from imgquant.settings import TableReading
 
 LARGEST = 1e140  # sums of squares must not overflow
 
 
-def read_points(
-    file: File, columns: Sequence[str] | None = None, variable: str | None = None
-) -> Table:
+def read_points(file: File, settings: TableReading | None = None) -> Table:
     """A text table, a NumPy array or a MATLAB variable, told apart by content."""
+    settings = settings or TableReading()
     with reading(file) as stream:
         head = stream.read(128)
         stream.seek(0)
         if head.startswith(b"\x93NUMPY"):
-            return _from_array(_load(".npy", lambda: np.load(stream, allow_pickle=False)), columns)
+            with decoding(".npy file"), warnings.catch_warnings(action="ignore"):
+                array = np.load(stream, allow_pickle=False)
+            return _from_array(array, settings.columns)
         if head.startswith(b"MATLAB") or (b"\0" in head and str(file).lower().endswith(".mat")):
-            return _from_array(_from_matlab(stream, variable), columns)
+            return _from_array(_from_matlab(stream, settings.variable), settings.columns)
         if signatures.identify(head) or head.startswith(b"PK\3\4"):
             raise InputError("it is not a text table, an .npy or a .mat file")
-        table = parse_table(read_text(stream), columns)
+        table = parse_table(read_text(stream), settings.columns, settings.header)
         return table._replace(points=as_points(table.points))
+
+
+def in_columns_of(table: Table, centers: Table) -> Floats:
+    """The centers, with their columns in a table's order: by name, where the two share names."""
+    names = {name.lower() for name in centers.used}
+    if not (table.named and centers.named and any(name.lower() in names for name in table.used)):
+        return centers.points
+    if names != {name.lower() for name in table.used}:
+        raise InputError(
+            f"its columns are {listed(table.used)}, and the centers' {listed(centers.used)}; "
+            f"choose with {option('columns')}"
+        )
+    if table.used == centers.used:
+        return centers.points
+    return centers.points[:, choose_columns(centers.used, table.used)]
 
 
 def as_points(values: Any) -> Floats:
     """Finite float64 points (n, d). A flat list is n points on a line."""
+    if np.any(getattr(values, "mask", False)):
+        raise InputError("some values are masked; pass only the rows that are complete")
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
@@ -54,28 +72,10 @@ def as_points(values: Any) -> Floats:
     return points
 
 
-def encode_labels(labels: Ints, kind: str) -> bytes:
-    """One label per row under the header 'cluster', or an array for 'npy'."""
-    if kind != "npy":
-        return "\n".join(["cluster", *map(str, labels.tolist()), ""]).encode()
-    file = io.BytesIO()
-    np.save(file, labels)
-    return file.getvalue()
-
-
-def _load(kind: str, load: Any) -> Any:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return load()
-    except ImgquantError:
-        raise
-    except Exception as error:
-        raise InputError(f"it is a damaged or unsupported {kind} file ({error})") from None
-
-
 def _from_matlab(stream: BinaryIO, variable: str | None) -> Array:
     scipy_io = import_extra("scipy.io", "mat", "reading .mat")
-    content = _load(".mat", lambda: scipy_io.loadmat(stream))
+    with decoding(".mat file"), warnings.catch_warnings(action="ignore"):
+        content = scipy_io.loadmat(stream)
     arrays = {
         name: value
         for name, value in content.items()
@@ -85,7 +85,9 @@ def _from_matlab(stream: BinaryIO, variable: str | None) -> Array:
     }
     choices = [name for name, value in arrays.items() if value.size > 1]
     if variable not in arrays and (variable or len(choices) != 1):
-        raise InputError(f"choose a numeric --variable; it has {', '.join(choices) or 'none'}")
+        raise InputError(
+            f"choose a numeric {option('variable')}; it has {listed(choices) or 'none'}"
+        )
     array = arrays[variable or choices[0]]
     return array.T if array.ndim == 2 and len(array) == 1 else array  # a vector is stored as a row
 

@@ -10,14 +10,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.errors import InputError
+from imgquant.errors import InputError, echo
 from imgquant.formats.tables import layout
 from imgquant.formats.tables.layout import Row, column_kind, is_number
 from imgquant.model import Floats
 
 CHUNK_ROWS = 10_000
+LONGEST_LIST = 200  # characters
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal mark, or thousands?
 TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt)\b", re.IGNORECASE)
+
+
+class Gap(NamedTuple):
+    """An empty row between rows of data."""
+
+    line: int
+    after: int  # the number of points above it
+    cells: bool  # whether it has separators, unlike a blank line
 
 
 class Table(NamedTuple):
@@ -26,11 +35,13 @@ class Table(NamedTuple):
     points: Floats  # (rows, columns used)
     used: tuple[str, ...]
     left_out: tuple[str, ...] = ()  # the columns that hold text
+    named: bool = False  # whether the columns have names, and not just numbers
+    gaps: tuple[Gap, ...] = ()
 
 
-def parse_table(text: str, wanted: Sequence[str] | None = None) -> Table:
+def parse_table(text: str, wanted: Sequence[str] | None, header: bool | None) -> Table:
     """The numeric columns, or the `wanted` ones, given by name or by number from 0."""
-    separator, start, names, body = layout.find_layout(text)
+    separator, start, names, body = layout.find_layout(text, header)
     if wanted is None:
         kinds = [column_kind(body, column) for column in range(len(names))]
         if any(names) and not names[0] and layout.numbers_rows(body):
@@ -42,8 +53,13 @@ def parse_table(text: str, wanted: Sequence[str] | None = None) -> Table:
         raise InputError("it has no column of plain numbers")
 
     reader = _Reader(names, _decimal_mark(body, used, separator))
-    rows, parts = islice(layout.rows(text, separator), start, None), []
+    rows = islice(layout.rows(text, separator), start, None)
+    parts: list[Floats] = []
+    gaps: list[Gap] = []
     while chunk := list(islice(rows, CHUNK_ROWS)):
+        for after, row in enumerate(chunk, len(parts) * CHUNK_ROWS):
+            if row.empty_above and after:
+                gaps += [Gap(line, after, cells) for line, cells in row.empty_above]
         parts.append(reader.read(chunk, used))
         for column, kind in enumerate(kinds):
             if kind == "empty" and column_kind(chunk, column) == "number":
@@ -55,7 +71,9 @@ def parse_table(text: str, wanted: Sequence[str] | None = None) -> Table:
         raise InputError(f"line {last.line} is a row of totals, not a point; remove it")
     labels = [name or str(column) for column, name in enumerate(names)]
     left_out = tuple(label for label, kind in zip(labels, kinds, strict=True) if kind == "text")
-    return Table(points, tuple(labels[column] for column in used), left_out)
+    return Table(
+        points, tuple(labels[column] for column in used), left_out, any(names), tuple(gaps)
+    )
 
 
 def choose_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
@@ -69,10 +87,16 @@ def choose_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
         if not matches and want in map(str, range(len(names))):
             matches = [int(want)]
         if len(matches) != 1:
-            known = ", ".join(name or str(n) for n, name in enumerate(names[:20]))
-            raise InputError(f"it has {len(matches) or 'no'} columns {want!r}, among {known}")
+            known = listed([name or str(n) for n, name in enumerate(names)])
+            raise InputError(f"it has {len(matches) or 'no'} columns {echo(want)}, among {known}")
         chosen += matches
     return chosen
+
+
+def listed(names: Sequence[str]) -> str:
+    """Some names for a message, however many and however long they are."""
+    text = ", ".join(names)
+    return text if len(text) <= LONGEST_LIST else f"{text[:LONGEST_LIST]}..."
 
 
 def _decimal_mark(rows: list[Row], used: list[int], separator: str) -> str:
@@ -86,7 +110,7 @@ def _decimal_mark(rows: list[Row], used: list[int], separator: str) -> str:
         line, cell = marked[mark][0]
         if mark == "," or any(is_number(cell) and "." not in cell for _, cell in cells):
             raise InputError(
-                f"line {line} has {cell!r}, whose {mark!r} may mark decimals or thousands; "
+                f"line {line} has {echo(cell)}, whose {mark!r} may mark decimals or thousands; "
                 "save the numbers without separators of thousands"
             )
     return mark if marked[mark] else ""
@@ -100,7 +124,7 @@ class _Reader:
 
     def read(self, rows: Sequence[Row], used: list[int]) -> Floats:
         width = len(self.names)
-        for line, cells in rows:
+        for line, cells, _ in rows:
             if len(cells) != width and ("".join(cells[width:]).strip() or len(cells) <= max(used)):
                 lacking = f": {self._name(len(cells))} is missing" if len(cells) < width else ""
                 raise InputError(f"line {line} has {len(cells)} columns, not {width}{lacking}")
@@ -111,7 +135,7 @@ class _Reader:
         place, cell = next(
             (n, cell) for n, cell in enumerate(cells) if self._convert([cell]) is None
         )
-        cause = f"{cell[:40]!r} is not a plain, finite number" if cell else "the value is missing"
+        cause = f"{echo(cell)} is not a plain, finite number" if cell else "the value is missing"
         row, column = divmod(place, len(used))
         raise InputError(f"line {rows[row].line}, {self._name(used[column])}: {cause}")
 
@@ -129,4 +153,4 @@ class _Reader:
 
     def _name(self, column: int) -> str:
         name = self.names[column]
-        return f"column {name!r}" if name else f"column {column} (counting from 0)"
+        return f"column {echo(name)}" if name else f"column {column} (counting from 0)"

@@ -1,7 +1,6 @@
 """The `imgquant` program: its commands, and how the process starts and ends."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -10,19 +9,22 @@ from typing import NoReturn
 import click
 
 from imgquant import __version__
-from imgquant.cli.cluster import cluster
-from imgquant.cli.compress import compress
-from imgquant.cli.decompress import decompress, info
-from imgquant.cli.palette import palette
-from imgquant.cli.segment import segment
-from imgquant.cli.sweep import sweep
+from imgquant.commands.cluster import cluster
+from imgquant.commands.compress import compress
+from imgquant.commands.decompress import decompress, info
+from imgquant.commands.palette import palette
+from imgquant.commands.segment import segment
+from imgquant.commands.sweep import sweep
+from imgquant.commands.wording import complain
+from imgquant.files import reason
+from imgquant.streams import StandardOutputError, open_streams
 
 INTERRUPTED = 130
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 EXAMPLES = """\b
 Examples:
   imgquant compress photo.png -k 16
-  imgquant compress photo.png -k 64 --space oklab --dither auto
+  imgquant compress photo.png -k 64 --dither auto
   imgquant compress photos/ -d out/ --json
   imgquant segment gray.png -k 3
 """
@@ -46,19 +48,21 @@ def run() -> NoReturn:
     gc.set_threshold(100_000)  # importing NumPy makes many objects, and no garbage
     bytes(24 << 20)  # once it has freed a block this large, glibc recycles smaller ones
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    open_streams()
     try:
-        status = main(prog_name="imgquant", standalone_mode=False)
+        status = main(prog_name="imgquant", standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
         error.show()
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
         status = INTERRUPTED
+    except StandardOutputError as error:
+        if str(error):
+            complain(f"cannot write to standard output: {error}")
+        status = 1
     except OSError as error:
-        print(f"imgquant: cannot write to standard output: {error.strerror}", file=sys.stderr)
-        sys.stdout = io.StringIO()  # or the interpreter would try again as it exits
+        complain(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        sys.stdout = None  # if it is to blame, the interpreter would try it again as it exits
         status = 1
     gc.freeze()  # spares the interpreter a last collection over all of those objects
     sys.exit(status)

@@ -1,1 +1,0 @@
-"""The command line: one module per command. Heavy imports wait until a command runs."""

@@ -1,0 +1,117 @@
+"""`imgquant compress`."""
+
+import os
+from functools import partial
+from typing import TYPE_CHECKING
+
+from imgquant import options
+from imgquant.batch.plan import Naming
+from imgquant.batch.work import Input, Product
+from imgquant.checks import Options
+from imgquant.commands import flags
+from imgquant.commands.command import PATH, command
+from imgquant.commands.images import IMAGES, image_facts, opened, survey_of
+from imgquant.commands.launch import PLOT, launch, output_formats, plots
+from imgquant.files import Piped
+from imgquant.formats.registry import USUAL_FORMATS
+from imgquant.settings import Compression, Reading
+
+if TYPE_CHECKING:
+    from imgquant.formats.encoder import Encoder
+    from imgquant.pipeline.quantizing import Quantizer
+    from imgquant.pipeline.results import Quantized
+
+SECTIONS = {
+    "Options": [
+        flags.k("--colors", "Colors, from 1 to 256.  [default: 16; with a target, up to 256]"),
+        flags.dither,
+        flags.value("--max-bytes", "SIZE", "Find the best output that fits, as in 40kB."),
+        flags.value("--min-psnr", "DB", "Find the smallest output of this PSNR.", float),
+    ],
+    "Outputs": [
+        *flags.writing_images,
+        flags.switch("--skip-if-unmet", "Skip an input whose target cannot be met."),
+        flags.switch("--in-place", "Replace each PNG input by its result."),
+        flags.switch("--strip", "With --in-place, remove text, XMP and EXIF."),
+        flags.switch("--plot", "Also draw the result beside the original."),
+    ],
+    "The palette": [
+        flags.value("--palette", "FILE", "Use these colors: .hex, .gpl, .json or an image.", PATH),
+        flags.switch("--shared-palette", "Fit one palette to all inputs."),
+        flags.keep,
+        flags.bits,
+        flags.background,
+        flags.space,
+        flags.dither_strength,
+    ],
+    "Inputs": flags.reading,
+    "Running": flags.running,
+    "Clustering": flags.method,
+}
+EXAMPLES = """
+    compress photo.png -k 16
+    compress photo.png -k 64 --dither auto
+    compress photo.png --max-bytes 40kB --format png
+    compress site/ -k 256 --format png --suffix '' -d out/ --json
+"""
+
+
+@command(SECTIONS, EXAMPLES)
+def compress(given: Options) -> int:
+    """Reduce images to K colors.
+
+    Writes photo-k16.png, an indexed PNG, and photo-k16.iqz, the same picture in fewer bytes.
+    """
+    formats = output_formats(given, ("png",) if "in_place" in given else USUAL_FORMATS)
+    reading, settings = options.reading(given), options.compression(given)
+    if "palette" in given:
+        from imgquant.formats.palettes import read_palette
+
+        settings = settings.with_palette(read_palette(given["palette"]))
+    naming = Naming(
+        "-fit" if settings.targets else f"-k{settings.fitting.k}", formats, plots(given)
+    )
+
+    with launch(given, IMAGES, lambda _: naming, also_read=["palette"]) as batch:
+        if "shared_palette" in given:
+            from imgquant.pipeline.quantizing import share_palette
+
+            if shared := share_palette(survey_of(batch, reading), settings):
+                fitted, settings = shared
+                batch.reporter.trace(fitted.trace)
+        plot = "plot" in given
+        if "in_place" in given:
+            from imgquant.commands.in_place import replace_png
+
+            return batch.finish(partial(replace_png, reading, settings, plot, "strip" in given))
+        return batch.finish(partial(_work, reading, settings, plot))
+
+
+def _work(reading: Reading, settings: Compression, plot: bool, source: Input) -> Product:
+    from imgquant.formats.encoder import Encoding
+    from imgquant.pipeline.quantizing import Quantizer
+
+    with opened(source, reading) as frames:
+        quantizer = Quantizer.of(frames, settings)
+        return product_of(quantizer, quantizer.run(Encoding(source.formats)), source, plot)
+
+
+def product_of(
+    quantizer: "Quantizer", encoder: "Encoder[Quantized]", source: Input, plot: bool
+) -> Product:
+    """The files of a result, and what there is to say about it."""
+    result, files, file = encoder.image, encoder.files(), source.file
+    input_bytes = len(file.data) if isinstance(file, Piped) else os.path.getsize(file)
+    if plot:
+        from imgquant.plots import plot_compression
+
+        sizes = {name: len(data) for name, data in files.items()}
+        original = next(iter(quantizer.pictures))
+        files[PLOT.ending] = plot_compression(original, result, input_bytes, sizes)
+    facts = image_facts(result) | {
+        "mse": result.mse,
+        "psnr": result.psnr,
+        "input_bytes": input_bytes,
+    }
+    trace = result.trace if quantizer.settings.fitting.given is None else None
+    return Product(files, facts, [result.summary()], result.notes, trace)

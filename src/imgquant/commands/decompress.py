@@ -1,0 +1,77 @@
+"""`imgquant decompress` and `imgquant info`."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from imgquant import options
+from imgquant.batch.plan import Files, Naming
+from imgquant.batch.work import Input, Product
+from imgquant.checks import Options
+from imgquant.commands import flags
+from imgquant.commands.command import command
+from imgquant.commands.images import image_facts
+from imgquant.commands.launch import launch, output_formats
+from imgquant.files import reading
+from imgquant.formats.signatures import is_iqz
+from imgquant.notation import counted
+
+if TYPE_CHECKING:
+    from imgquant.formats.iqz.container import Iqz
+
+READING = {"Inputs": [flags.exclude, flags.max_pixels], "Running": flags.running}
+EXAMPLES = """
+    decompress photo-k16.iqz
+    decompress archive/ -d out/ --format webp
+"""
+CODES_PER_LINE = 8
+
+
+@command({"Outputs": flags.writing_images} | READING, EXAMPLES)
+def decompress(given: Options) -> int:
+    """Turn .iqz files back into images.
+
+    Writes photo-k16.png for photo-k16.iqz: the very PNG that compress writes.
+    """
+    naming = Naming("", output_formats(given, ("png",)))
+    with launch(given, Files(is_iqz), lambda _: naming) as batch:
+        return batch.finish(partial(_decompress, options.reading(given).max_pixels))
+
+
+@command(READING, "info photo-k16.iqz --json")
+def info(given: Options) -> int:
+    """Verify .iqz files and print their header and palette."""
+    with launch(given, Files(is_iqz)) as batch:
+        return batch.finish(partial(_info, options.reading(given).max_pixels))
+
+
+def _decompress(max_pixels: int, source: Input) -> Product:
+    from imgquant.formats.encoder import Encoder, Encoding
+
+    file, product = _read(max_pixels, source)
+    source.reserve(file.width * file.height)
+    return product._replace(files=Encoder(file.decode(), Encoding(source.formats)).files())
+
+
+def _info(max_pixels: int, source: Input) -> Product:
+    file, product = _read(max_pixels, source)
+    appearance, codes = file.appearance, product.facts["palette"]
+    traits = [*product.lines, f"version {file.version}", f"{product.facts['method']} coding"]
+    traits += [name.decode() for name, _ in appearance.chunks]
+    if appearance.profile:
+        traits.append("an ICC profile")
+    if appearance.dpi:
+        traits.append(f"{appearance.dpi[0]:.0f} DPI")
+    rows = [" ".join(codes[n : n + CODES_PER_LINE]) for n in range(0, len(codes), CODES_PER_LINE)]
+    return product._replace(lines=[", ".join(traits), *rows])
+
+
+def _read(max_pixels: int, source: Input) -> tuple["Iqz", Product]:
+    """A verified file that is not decoded yet, and what both commands say of it."""
+    from imgquant.formats.iqz.container import read_iqz
+    from imgquant.formats.iqz.methods import METHODS
+
+    with reading(source.file) as stream:
+        file = read_iqz(stream, max_pixels)
+    facts = image_facts(file) | {"version": file.version, "method": METHODS[file.method].name}
+    summary = f"{file.width}x{file.height}, {counted(len(file.entries), 'color')}"
+    return file, Product(facts=facts, lines=[summary])

@@ -1,0 +1,112 @@
+"""`imgquant compress --in-place`: when a PNG is replaced, and what it keeps."""
+
+import io
+import math
+
+import numpy as np
+from PIL import Image
+
+from imgquant.batch.work import Input, Product
+from imgquant.commands.compress import product_of
+from imgquant.commands.images import image_facts, opened
+from imgquant.errors import option
+from imgquant.files import Piped, reading
+from imgquant.formats import signatures
+from imgquant.formats.encoder import Encoding
+from imgquant.formats.images.frames import Frames
+from imgquant.formats.images.pictures import as_indexed, as_picture
+from imgquant.formats.images.png import PngReader
+from imgquant.formats.ours import has_our_pixels
+from imgquant.formats.png.chunks import Chunk, join_chunks, read_chunks
+from imgquant.formats.png.metadata import (
+    EXIF_START,
+    ORIENTATION,
+    Metadata,
+    is_metadata,
+    metadata_of,
+)
+from imgquant.imaging.matching import as_seen
+from imgquant.model import OPAQUE, Indexed, Samples
+from imgquant.pipeline.preparing import find_spans
+from imgquant.pipeline.quantizing import Quantizer
+from imgquant.settings import Compression, Reading
+
+
+def replace_png(
+    how: Reading, settings: Compression, plot: bool, strip: bool, source: Input
+) -> Product:
+    """The file that is to stand in a PNG's place: its result or, if that is no gain, itself."""
+    with reading(source.file) as stream:
+        if signatures.identify(stream.read(signatures.HEAD_BYTES)) not in ("PNG", None):
+            return Product(skip=f"{option('in_place')} replaces only PNG files")
+        stream.seek(0)
+        data = stream.read()
+    source = source._replace(file=Piped(data, str(source.file)))
+    with opened(source, how) as frames:
+        if reason := _too_deep(frames):
+            return Product(skip=reason)
+        assert isinstance(frames.reader, PngReader)
+        chunks, orientation = read_chunks(io.BytesIO(data)), frames.reader.tags().orientation
+        original = _stripped(chunks, orientation) if strip else data
+        metadata = Metadata() if strip else metadata_of(chunks, turned=orientation != 1)
+        quantizer = Quantizer.of(frames, settings)
+
+        # The original can stay only if nothing but fewer colors or fewer bytes is asked of it.
+        fitting, targets = settings.fitting, settings.targets
+        few_colors = frames.reader.header.mode == "P" and len(quantizer.colors.values) <= fitting.k
+        flattened = settings.preparing.background and _is_transparent(frames)
+        constrained = fitting.given is not None or fitting.keep or fitting.bits
+        fits = len(original) <= ((targets and targets.max_bytes) or math.inf)
+        may_stay = fits and not flattened and not (constrained and not _has_its_colors(quantizer))
+
+        if may_stay and few_colors and not (targets or constrained):
+            reason = f"it is indexed and within {fitting.k} colors"
+        elif may_stay and few_colors and targets and has_our_pixels(chunks):
+            reason = "imgquant wrote it, and another run would only degrade it"
+        else:
+            encoder = quantizer.run(Encoding(("png",), metadata))
+            if not (may_stay and targets and len(encoder["png"]) >= len(original)):
+                return product_of(quantizer, encoder, source, plot)
+            reason = "its result is no smaller"
+        return _kept(frames, original, len(data), reason)
+
+
+def _too_deep(frames: Frames) -> str | None:
+    """Why 8 bits would destroy data that is more than a picture."""
+    if not frames.reader.deep:
+        return None
+    if any(frames.each(lambda frame: isinstance(frame.content, Samples) and frame.content.gray)):
+        return "it is gray and deeper than 8 bits, so its values may be measurements"
+    if any(span.stretched for span in find_spans(frames).values()):
+        return "its values would be stretched for good"
+    return None
+
+
+def _is_transparent(frames: Frames) -> bool:
+    return any(frames.each(lambda frame: bool(as_picture(frame).pixels.min() < OPAQUE)))
+
+
+def _has_its_colors(quantizer: Quantizer) -> bool:
+    """Whether the palette that is asked for holds every color of the picture."""
+    palette = quantizer.fit(quantizer.settings.fitting.k)
+    return bool(np.isin(quantizer.colors.values, as_seen(palette.entries)).all())
+
+
+def _stripped(chunks: list[Chunk], orientation: int) -> bytes:
+    """The file without its metadata, save for an orientation that its pixels need."""
+    kept = [chunk for chunk in chunks if not is_metadata(chunk[0])]
+    if orientation != 1:
+        exif = Image.Exif()
+        exif[ORIENTATION] = orientation
+        kept.insert(1, (b"eXIf", exif.tobytes().removeprefix(EXIF_START)))
+    return join_chunks(kept)
+
+
+def _kept(frames: Frames, original: bytes, input_bytes: int, reason: str) -> Product:
+    image = next(frames.each(lambda frame: as_indexed(frame) or as_picture(frame)))
+    if isinstance(image, Indexed):
+        facts = image_facts(image)
+    else:
+        facts = {"width": image.pixels.shape[1], "height": image.pixels.shape[0]}
+    facts |= {"mse": 0.0, "psnr": None, "input_bytes": input_bytes, "reason": reason}
+    return Product({"png": original}, facts, [f"kept, since {reason}"])

@@ -1,0 +1,139 @@
+"""Telling the user what happened: results on standard output, all else on standard error."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from imgquant.batch.request import STREAM
+from imgquant.batch.runner import Outcome
+from imgquant.checks import Options
+from imgquant.commands.wording import complain, printable, worded
+from imgquant.errors import option
+from imgquant.notation import counted
+from imgquant.streams import write_error, write_out
+
+if TYPE_CHECKING:
+    from imgquant.model import Step
+
+BAR_WIDTH = 30
+Item = TypeVar("Item")
+
+
+class Reporter:
+    def __init__(self, given: Options) -> None:
+        self.json, self.quiet = "json" in given, "quiet" in given
+        self._tracing, self._dry_run = "trace" in given, "dry_run" in given
+        self.write = write_error if STREAM in given.get("output", ()) else write_out
+
+    def progress(self, items: Iterable[Item], total: int) -> Iterator[Item]:
+        """The items, with a bar on the terminal while the next one is awaited."""
+        if total < 2 or self.quiet or not sys.stderr.isatty():
+            yield from items
+            return
+        iterator = iter(items)
+        for done in range(total + 1):
+            bar = f"[{'#' * (BAR_WIDTH * done // total):{BAR_WIDTH}}] {done}/{total}"
+            write_error(f"{bar}\r")
+            try:
+                item = next(iterator)
+            except StopIteration:
+                return
+            finally:
+                write_error(f"{' ' * len(bar)}\r")
+            yield item
+
+    def report(self, outcomes: Iterable[Outcome], passed_over: int) -> int:
+        """Print each outcome as it arrives, then a total, and return the exit status."""
+        statuses: Counter[str] = Counter()
+        read, written = 0, 0
+        for outcome in outcomes:
+            statuses[outcome.status] += 1
+            self.announce(outcome)
+            if not (self.json or self.quiet or outcome.status == "failed"):
+                self.write("".join(f"{printable(line)}\n" for line in self._lines(outcome)))
+            if outcome.outputs and "input_bytes" in outcome.product.facts:
+                read += outcome.product.facts["input_bytes"]
+                written += outcome.outputs[0].size
+        if (statuses.total() != 1 or passed_over) and not self.quiet:
+            write_error(_total(statuses, passed_over, read, written) + "\n")
+        return int(statuses["failed"] > 0)
+
+    def announce(self, outcome: Outcome) -> None:
+        """Print an outcome's error, notes, trace and JSON line."""
+        name = outcome.input if isinstance(outcome.input, str) else None
+        if outcome.status == "failed":
+            complain(outcome.reason or "")
+        for note in () if self.quiet else outcome.product.notes:
+            complain(f"{name}: {note}" if name else note)
+        if outcome.product.trace is not None:
+            self.trace(outcome.product.trace, name)
+        if self.json:
+            self.write(json.dumps(self._record(outcome), allow_nan=False) + "\n")
+
+    def trace(self, steps: Sequence["Step"], name: str | None = None) -> None:
+        """Print the steps of a fit, if they were asked for."""
+        if not self._tracing:
+            return
+        if not steps:
+            note = f"the exact method has no steps to trace; {option('init', 'kmeans++')} has"
+            complain(f"{name}: {note}" if name else note)
+        for step in steps:
+            text = f"step {step.iteration}: movement {step.movement:.9g}, "
+            text += f"squared error {step.sse:.9g}"
+            write_error((json.dumps(_step(step)) if self.json else text) + "\n")
+
+    def _record(self, outcome: Outcome) -> dict[str, Any]:
+        record: dict[str, Any] = {
+            "input": outcome.input,
+            "status": outcome.status,
+            "outputs": [{"path": each.path, "bytes": each.size} for each in outcome.outputs],
+        }
+        if outcome.reason:
+            record["error" if outcome.status == "failed" else "reason"] = worded(outcome.reason)
+        record |= outcome.product.facts
+        if self._tracing:
+            record["trace"] = [_step(step) for step in outcome.product.trace or ()]
+        return record
+
+    def _lines(self, outcome: Outcome) -> list[str]:
+        skipped = [f"skipped: {worded(outcome.reason)}"] if outcome.reason else None
+        summary, *details = skipped or outcome.product.lines
+        original = outcome.product.facts.get("input_bytes")
+        files = []
+        for path, size, extra in outcome.outputs:
+            change = f", {_change(size, original)}" if original and not extra else ""
+            files.append(f"{path} ({size:,} bytes{change})")
+        if files:
+            summary += f" -> {', '.join(files)}"
+            if self._dry_run:
+                summary += " [dry run]"
+            elif outcome.status == "unchanged":
+                summary += " [unchanged]"
+        return [f"{outcome.input}: {summary}", *(f"  {line}" for line in details)]
+
+
+def _total(statuses: Counter[str], passed_over: int, read: int, written: int) -> str:
+    counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    parts = [
+        f"{counted(statuses.total(), 'input')}: {counts}" if counts else "imgquant: no inputs found"
+    ]
+    if passed_over:
+        parts.append(f"{counted(passed_over, 'earlier output')} passed over")
+    if read:
+        parts.append(f"total {written:,} bytes, {_change(written, read)}")
+    return "; ".join(parts)
+
+
+def _step(step: "Step") -> dict[str, object]:
+    return step._asdict() | {"centers": step.centers.tolist()}
+
+
+def _change(size: int, original: int) -> str:
+    if size == original:
+        return "the same size"
+    percent = abs(size / original - 1) * 100
+    whole = 1 <= percent <= 99 or percent > 100
+    amount = f"{percent:.0f}%" if whole else f"{int(percent * 10) / 10}%"
+    return f"{amount} {'smaller' if size < original else 'larger than the input'}"

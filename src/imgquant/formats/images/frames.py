@@ -1,0 +1,129 @@
+"""The one kind of input: a sequence of frames that are decoded as they are needed."""
+
+import contextlib
+import importlib
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, TypeVar
+
+from PIL import Image
+
+from imgquant.errors import InputError, check_size, decoding, option, too_large
+from imgquant.files import File, is_file, reading
+from imgquant.formats import signatures
+from imgquant.formats.images import pillow
+from imgquant.formats.images.stored import Reader, Stored
+from imgquant.model import Array, Indexed
+from imgquant.settings import MAX_FRAMES, Reading
+
+Source = File | Image.Image | Array | Indexed
+Result = TypeVar("Result")
+
+
+class Frames:
+    """The chosen frames of an open input. They can be gone through any number of times."""
+
+    def __init__(self, kind: str, reader: Reader, settings: Reading) -> None:
+        self.kind, self.reader = kind, reader
+        self._max_pixels = settings.max_pixels
+        self.numbers = _choose(reader, settings.frame)
+        check_size(reader.width, reader.height, settings.max_pixels)
+        self.pixels = reader.pixels(self.numbers)
+        if self.pixels > settings.max_pixels:
+            raise too_large(f"its total of {self.pixels:,}", settings.max_pixels)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def each(self, convert: Callable[[Stored], Result]) -> Iterator[Result]:
+        """Decode the frames in turn, and give what `convert` makes of each."""
+        frames = self.reader.read(self.numbers)
+        for number in self.numbers:
+            with _guarded(self.kind, self._max_pixels):
+                result = convert(next(frames))
+            if number == self.numbers[-1]:
+                del frames  # frees the decoder's copy of the pixels
+            yield result
+
+
+@contextlib.contextmanager
+def open_frames(source: Source, settings: Reading) -> Iterator[Frames]:
+    """Open any source by its headers. If it is a file, every error raised meanwhile names it."""
+    if is_file(source):
+        with reading(source) as stream:
+            yield _from_stream(stream, str(source), settings)
+    elif isinstance(source, Image.Image) and (pending := _file_behind(source)):
+        # Its file has more to say than Pillow keeps: deep color, color codes, a crop.
+        place = pending.tell()
+        try:
+            frame = source.tell() if settings.frame is None else settings.frame
+            yield _from_stream(pending, "", settings._replace(frame=frame))
+        finally:
+            pending.seek(place)
+    else:
+        with _guarded("image", settings.max_pixels):
+            frames = Frames("image", _in_memory(source), settings)
+        yield frames
+
+
+def _from_stream(stream: BinaryIO, name: str, settings: Reading) -> Frames:
+    stream.seek(0)
+    head = stream.read(signatures.HEAD_BYTES)
+    kind = signatures.identify(head)
+    if signatures.is_camera_raw(name) and kind in ("TIFF", None):
+        raise InputError(signatures.CAMERA_RAW)
+    if kind is None:
+        kinds = ", ".join(signatures.KINDS)
+        raise InputError(f"it is not an image that we read ({kinds})" if head else "it is empty")
+    # Only the reader that is needed is loaded, since start-up is most of a small image's time.
+    module, _, reader = signatures.KINDS[kind].reader.partition(".")
+    opener = getattr(importlib.import_module(f"imgquant.formats.images.{module}"), reader)
+    with _guarded(kind, settings.max_pixels):
+        return Frames(kind, opener(stream), settings)
+
+
+def _in_memory(source: Any) -> Reader:
+    from imgquant.formats.images import memory
+
+    if isinstance(source, Image.Image):
+        return memory.ImageReader(source)
+    if isinstance(source, Indexed):
+        return memory.IndexedReader(source)
+    return memory.ArrayReader(source)
+
+
+def _file_behind(image: Image.Image) -> BinaryIO | None:
+    """The file of a Pillow image that is still just as it was opened, if we read its kind."""
+    stream = pillow.pending_stream(image)
+    if stream is None or image.format not in ("PNG", "TIFF", "AVIF", "HEIF", "BMP", "PPM"):
+        return None
+    with decoding("image"):
+        place = stream.tell()
+        try:
+            stream.seek(0)
+            fresh = type(image)(stream)  # type: ignore[call-arg]
+            fresh.seek(image.tell())
+        finally:
+            stream.seek(place)
+    return stream if fresh.info == image.info else None
+
+
+def _choose(reader: Reader, frame: int | None) -> range:
+    if reader.count > MAX_FRAMES:
+        raise InputError(f"it has more than {MAX_FRAMES:,} frames, which is the limit")
+    frame = reader.primary if frame is None else frame
+    if frame is None and reader.count > 1:
+        raise InputError(
+            f"it has {reader.count} frames or pages; "
+            f"choose one with {option('frame')} 0 to {reader.count - 1}"
+        )
+    if frame is None:
+        return range(reader.count)
+    if frame >= reader.count:
+        raise InputError(f"there is no {option('frame', frame)}: the last is {reader.count - 1}")
+    return range(frame, frame + 1)
+
+
+@contextlib.contextmanager
+def _guarded(kind: str, max_pixels: int) -> Iterator[None]:
+    with decoding(kind), pillow.limited(max_pixels):
+        yield

@@ -1,0 +1,84 @@
+"""What every reader gives: facts from the header, then frames as they are stored."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from imgquant.errors import InputError
+from imgquant.model import Array, Samples
+
+USUAL_WHITE = {"uint8": 255.0, "uint16": 65535.0}  # other integers have no such custom
+
+
+class Tags(NamedTuple):
+    """What a file says about how to show its pixels."""
+
+    profile: bytes | None = None  # an ICC profile for any color space
+    chunks: tuple[tuple[bytes, bytes], ...] = ()  # as `Appearance.chunks`
+    dpi: tuple[float, float] | None = None
+    orientation: int = 1  # as EXIF's
+
+
+class Stored(NamedTuple):
+    """One decoded frame, not yet turned upright or color-managed."""
+
+    content: Image.Image | Samples  # an 8-bit Pillow image, or values in their own units
+    tags: Tags = Tags()
+    duration: float = 0.0  # in milliseconds
+    rounded: bool = False  # the decoder gave 8 bits of deeper data
+
+
+class Reader:
+    """An open file of one kind. Making one reads no more than its headers."""
+
+    width: int
+    height: int
+    count = 1  # of frames
+    primary: int | None = None  # the frame that stands for the file, where the rest are spares
+    deep = False  # whether it may hold data that has to be stretched to be seen
+    plays: int | None = None  # for an animation, how often; 0 is forever
+
+    def pixels(self, numbers: range) -> int:
+        """How many pixels these frames hold."""
+        return self.width * self.height * len(numbers)
+
+    def read(self, numbers: range) -> Iterator[Stored]:
+        """Decode these frames, each when it is asked for."""
+        raise NotImplementedError
+
+
+def samples_of(array: Array, *, white: float | None = None, premultiplied: bool = False) -> Samples:
+    """An array (height, width), or with 1 to 4 channels of which a second or fourth is alpha.
+
+    `white` is the value that its file declares to be white, if any.
+    """
+    array = array[..., None] if array.ndim == 2 else array
+    if array.ndim != 3 or not 1 <= array.shape[2] <= 4 or array.dtype.kind not in "biuf":
+        raise InputError(
+            "an image must be real numbers of shape (height, width) or (height, width, 1 to 4), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    if array.dtype == bool:
+        array = array * np.uint8(255)
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    declared = white is not None or array.dtype == np.uint8
+    white = white or (1.0 if array.dtype.kind == "f" else USUAL_WHITE.get(array.dtype.name, 0.0))
+    if array.shape[2] % 2:
+        return Samples(array, None, white, declared)
+
+    bands = array[..., :-1]
+    cover = np.nan_to_num(array[..., -1] / (white or np.iinfo(array.dtype).max)).clip(0, 1)
+    if premultiplied:
+        straight = (bands / np.where(cover > 0, cover, 1)[..., None]).clip(None, white or np.inf)
+        bands = (straight if array.dtype.kind == "f" else np.rint(straight)).astype(array.dtype)
+    alpha = np.rint(cover * 255)
+    loss = float(np.square(cover * 255 - alpha).sum(dtype=np.float64))
+    return Samples(bands, alpha.astype(np.uint8), white, declared, loss=loss)
+
+
+def without(samples: Samples, left_out: Array) -> Samples:
+    """The samples with some pixels made clear."""
+    alpha = np.uint8(255) if samples.alpha is None else samples.alpha
+    return samples._replace(alpha=alpha * ~left_out)

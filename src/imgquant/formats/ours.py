@@ -1,0 +1,68 @@
+"""Telling our own outputs from files that are only named like them.
+
+A file is ours if writing its content again gives its very bytes.
+"""
+
+import struct
+
+import numpy as np
+from PIL import Image
+
+from imgquant.errors import ImgquantError
+from imgquant.files import Piped, reading
+from imgquant.formats.encoder import Encoder, encode_levels
+from imgquant.formats.images.frames import open_frames
+from imgquant.formats.images.pictures import appearance_of, as_indexed
+from imgquant.formats.images.stored import Stored
+from imgquant.formats.png.chunks import Chunk, read_chunks
+from imgquant.formats.png.encode import GRAY, INDEXED
+from imgquant.formats.png.metadata import is_metadata
+from imgquant.formats.png.rows import compress_rows, expand_rows
+from imgquant.formats.registry import FORMATS
+from imgquant.model import Indexed, pack, unpack
+from imgquant.settings import MAX_COLORS, Reading
+
+PLOT_MARK = b"tEXt", b"Software\0imgquant"  # Matplotlib's bytes cannot be made again from pixels
+
+
+def is_our_image(path: str) -> bool:
+    try:
+        with reading(path) as stream:
+            data = stream.read()
+        with open_frames(Piped(data), Reading()) as frames:
+            name = frames.kind.lower()
+            if name == "png":
+                with reading(Piped(data)) as stream:
+                    chunks = read_chunks(stream)
+                plain = not any(is_metadata(name) for name, _ in chunks)
+                return PLOT_MARK in chunks or (plain and has_our_pixels(chunks))
+            if name == "iqz":
+                return True
+            return name in FORMATS and data in frames.each(lambda frame: _again(frame, name))
+    except ImgquantError:
+        return False
+
+
+def has_our_pixels(chunks: list[Chunk]) -> bool:
+    """Whether we compressed the pixels of a PNG, whatever else it holds."""
+    width, height, depth, kind = struct.unpack_from(">IIBB", chunks[0][1])
+    streams = [data for name, data in chunks if name == b"IDAT"]
+    if kind not in (GRAY, INDEXED) or depth > 8 or len(streams) != 1:
+        return False
+    try:
+        return compress_rows(expand_rows(streams[0], height, width, depth), depth) == streams[0]
+    except ImgquantError:
+        return False
+
+
+def _again(frame: Stored, name: str) -> bytes | None:
+    """The file that we would write for this content."""
+    if image := as_indexed(frame):
+        return Encoder(image)[name]
+    picture, appearance = frame.content, appearance_of(frame.tags)
+    if not isinstance(picture, Image.Image) or not picture.getcolors(MAX_COLORS):
+        return None
+    if picture.mode == "L":
+        return encode_levels(np.asarray(picture), appearance, name)
+    colors, indices = np.unique(pack(np.asarray(picture.convert("RGBA"))), return_inverse=True)
+    return Encoder(Indexed(indices.astype(np.uint8), unpack(colors), appearance))[name]

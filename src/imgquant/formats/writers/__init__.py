@@ -1,0 +1,1 @@
+"""Writing the standard formats other than PNG."""

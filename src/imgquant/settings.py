@@ -1,0 +1,115 @@
+"""What each stage is told: small, frozen, and already checked. `options` makes them.
+
+Nothing here needs NumPy, so wrong usage is refused before anything heavy is loaded.
+"""
+
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from imgquant.notation import Color
+
+if TYPE_CHECKING:
+    from imgquant.imaging.tone import Spans
+    from imgquant.model import Bytes
+
+MAX_COLORS = 256
+MAX_PIXELS = 300_000_000
+MAX_FRAMES = 20_000
+USUAL_COLORS = 16
+PALETTE_COLORS = 8
+USUAL_CLASSES = 3
+
+Effort = Literal["fast", "balanced", "best"]
+Init = Literal["random", "kmeans++"]
+SpaceName = Literal["rgb", "oklab"]
+YesOrNo = Literal["yes", "no"]
+Dither = Literal["none", "auto", "fs", "ordered"]
+
+
+class Reading(NamedTuple):
+    """Which frames to take from an input, and how large they may be."""
+
+    frame: int | None = None
+    max_pixels: int = MAX_PIXELS
+
+
+class TableReading(NamedTuple):
+    """Which numbers to take from a table or an array."""
+
+    columns: tuple[str, ...] | None = None
+    variable: str | None = None  # of a MATLAB file
+    header: bool | None = None  # whether a first row of numbers is one; None to work it out
+
+
+class Method(NamedTuple):
+    """How to cluster: the default search at some effort, or textbook runs from `init`."""
+
+    effort: Effort = "balanced"
+    seed: int = 0
+    init: Init | None = None
+    restarts: int = 1
+    max_iter: int = 300
+    tol: float = 0.0
+
+
+class Preparing(NamedTuple):
+    """What is done to a frame before its colors are counted."""
+
+    background: Color | None = None
+    srgb: bool = False  # whether to convert it, as for colors that are given or shared
+    spans: "Spans | None" = None  # those of its set, for deep data; None for the input's own
+
+
+class Fitting(NamedTuple):
+    """Which palette to use."""
+
+    k: int = USUAL_COLORS
+    space: SpaceName = "rgb"
+    keep: tuple[Color, ...] = ()
+    bits: tuple[int, ...] | None = None
+    method: Method = Method()
+    given: "Bytes | None" = None  # entries to use as they are, in place of a fit
+
+
+class Dithering(NamedTuple):
+    """How entries are mixed."""
+
+    method: Dither = "none"
+    strength: float = 1.0
+
+
+class Targets(NamedTuple):
+    """What a search for the palette and the indices must reach."""
+
+    min_psnr: float | None = None
+    max_bytes: int | None = None
+
+
+class Compression(NamedTuple):
+    """The stages that turn frames into an indexed image."""
+
+    preparing: Preparing = Preparing()
+    fitting: Fitting = Fitting()
+    dithering: Dithering = Dithering()
+    targets: Targets | None = None
+
+    def with_palette(self, entries: "Bytes") -> "Compression":
+        """The same with these sRGB entries in place of a fit."""
+        return self._replace(
+            preparing=self.preparing._replace(srgb=True),
+            fitting=Fitting(len(entries), self.fitting.space, given=entries),
+        )
+
+
+class Classing(NamedTuple):
+    """How to split an image into classes."""
+
+    k: int = USUAL_CLASSES
+    gray: bool = False  # whether color is reduced to its luma
+    thresholds: tuple[float, ...] | None = None
+    method: Method = Method()
+
+
+def grid_levels(bits: int) -> list[int]:
+    """The 8-bit values that a channel of so many bits can show."""
+    top = (1 << bits) - 1
+    return [round(level * 255 / top) for level in range(top + 1)]
