@@ -1,0 +1,130 @@
+import os
+import stat
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import listing, photo, png_chunks, ramp, rgba, sprite, stored, write
+from PIL import Image, ImageOps, PngImagePlugin
+
+from imgquant.commands import in_place
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
+XMP = '<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
+
+
+def annotated(image):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Copyright", "A notice")
+    text.add_text("diagram", "<source/>" * 50, zip=True)
+    text.add(b"prVt", b"safe to copy", after_idat=True)
+    text.add(b"prVT", b"depends on the pixels")
+    return write("a.png", image, pnginfo=text)
+
+
+@pytest.mark.parametrize(
+    "options", [["-k", 8], ["-k", 8, "--dither", "fs"], ["--min-psnr", 25], ["--max-bytes", 2000]]
+)
+def test_only_pngs_are_replaced_and_only_once(cli, photo_png, options):
+    write("other.jpg", photo())
+    photo_png.chmod(0o640)
+    records = cli("compress", ".", "--in-place", *options, "--json").records
+    assert [record["status"] for record in records] == ["skipped", "written"]
+    assert listing() == ["other.jpg", "photo.png"]
+    assert stat.S_IMODE(photo_png.stat().st_mode) == 0o640
+    records = cli("compress", ".", "--in-place", *options, "--json").records
+    assert records[1]["status"] == "unchanged"
+
+
+def test_the_input_alone_is_replaced(cli, photo_png):
+    Path("photo-plot.png").write_text("mine")
+    cli("compress", photo_png, "--in-place", "-k", 4, "--plot", status=1)
+    assert Path("photo-plot.png").read_text() == "mine"
+
+
+def test_metadata_is_kept_and_counts_toward_a_budget(cli):
+    before = png_chunks(annotated(photo()).read_bytes())
+    cli("compress", "a.png", "--in-place", "--max-bytes", 2000)
+    after = png_chunks(Path("a.png").read_bytes())
+    assert list(after) == [b"IHDR", b"PLTE", b"tEXt", b"zTXt", b"IDAT", b"prVt", b"IEND"]
+    assert all(after[name] == before[name] for name in (b"tEXt", b"zTXt", b"prVt"))
+    assert Path("a.png").stat().st_size <= 2000
+
+
+@pytest.mark.parametrize("mode", ["RGB", "P"])
+def test_strip_removes_it_even_from_a_file_that_is_kept(cli, mode):
+    before = rgba(annotated(Image.fromarray(photo() // 128 * 255).convert(mode)))
+    cli("compress", "a.png", "--in-place", "--strip", "-k", 16)
+    assert not {b"tEXt", b"zTXt", b"prVt"} & set(png_chunks(Path("a.png").read_bytes()))
+    assert np.array_equal(rgba("a.png"), before)
+
+
+@pytest.mark.parametrize("form", ["exif", "xmp", "hex"])
+@pytest.mark.parametrize("mode", ["RGB", "P"])
+@pytest.mark.parametrize("strip", [[], ["--strip"]])
+def test_the_orientation_stays_true(cli, form, mode, strip):
+    exif, text = Image.Exif(), PngImagePlugin.PngInfo()
+    exif.update({0x0112: 6, 0x010F: "a camera"})
+    if form == "xmp":
+        text.add_itxt("XML:com.adobe.xmp", XMP, zip=True)
+    if form == "hex":
+        text.add_text("Raw profile type exif", f"\nexif\n 9\n{exif.tobytes().hex()}\n", zip=True)
+    image = photo() // 128 * 255
+    picture = Image.fromarray(image).convert(mode)
+    write("a.png", picture, pnginfo=text, exif=exif if form == "exif" else None)
+    cli("compress", "a.png", "--in-place", "-k", 8, *strip)
+    with Image.open("a.png") as result:
+        assert np.array_equal(ImageOps.exif_transpose(result).convert("RGB"), np.rot90(image, -1))
+        assert (0x010F in result.getexif()) == (form != "xmp" and not strip)
+
+
+def left_alone(cli, path, *options):
+    before = Path(path).read_bytes()
+    (record,) = cli("compress", "in", "--in-place", *options, "--json").records
+    assert Path(path).read_bytes() == before
+    return record["reason"]
+
+
+def test_deep_data_is_left_alone(cli):
+    assert "deeper than 8" in left_alone(cli, write("in/a.png", ramp() * np.uint16(257)), "-k", 9)
+    import imagecodecs
+
+    Path("in/a.png").write_bytes(imagecodecs.png_encode(photo() * np.uint16(9)))
+    assert "stretched" in left_alone(cli, "in/a.png", "-k", 9)
+
+
+def test_a_read_only_file_is_left_alone(cli):
+    write("in/a.png", photo()).chmod(0o444)
+    assert "read-only" in left_alone(cli, "in/a.png", "-k", 4)
+
+
+def test_a_link_is_followed_only_inside_the_folder_or_when_named(cli, photo_png):
+    Path("in").mkdir()
+    os.symlink("../photo.png", "in/link.png")
+    assert "leads out of in" in left_alone(cli, photo_png, "-k", 4)
+    cli("compress", ".", "--in-place", "-k", 8)
+    assert len(stored(photo_png)[1]) == 8
+    cli("compress", "in/link.png", "--in-place", "-k", 4)
+    assert (len(stored(photo_png)[1]), os.path.islink("in/link.png")) == (4, True)
+
+
+def test_an_original_that_cannot_be_improved_is_kept(cli):
+    indexed = write("in/a.png", Image.fromarray(sprite()).quantize(9))
+    assert "within 16 colors" in left_alone(cli, indexed, "-k", 16)
+    cli("compress", indexed, "--in-place", "-k", 16, "--background", "white")
+    assert rgba(indexed)[..., 3].min() == 255
+    assert "no smaller" in left_alone(cli, write("in/a.png", ramp()), "--min-psnr", 60)
+
+
+def test_a_file_that_changes_meanwhile_is_not_overwritten(cli, photo_png, monkeypatch):
+    def edited_meanwhile(*arguments):
+        product = replace_png(*arguments)
+        photo_png.write_text("a newer version")
+        return product
+
+    replace_png = in_place.replace_png
+    monkeypatch.setattr(in_place, "replace_png", edited_meanwhile)
+    assert (
+        "changed while" in cli("compress", photo_png, "--in-place", "-k", 4, "-f", status=1).stderr
+    )
+    assert (listing(), photo_png.read_text()) == (["photo.png"], "a newer version")
