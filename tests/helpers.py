@@ -7,6 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from imgquant.imaging.ssimulacra import ssimulacra2
+from imgquant.model import pack, srgb_to_linear
+
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_images"
 
@@ -110,3 +113,18 @@ def linear_gray_profile():
     header = bytes(4) + b"\2\x10\0\0mntrGRAYXYZ " + bytes(12) + b"acsp" + bytes(28) + white
     rest = header.ljust(124, b"\0") + table + body
     return (len(rest) + 4).to_bytes(4) + rest
+
+
+def score(source, result):
+    """SSIMULACRA 2 of a result. tests/test_quality.py holds it to the reference."""
+    original = (
+        np.asarray(Image.fromarray(source).convert("RGBA"))
+        if isinstance(source, np.ndarray)
+        else rgba(source)
+    )
+    return ssimulacra2(pack(original), pack(result.entries), result.indices)
+
+
+def light(levels):
+    """sRGB levels as linear light, in which dots mix."""
+    return srgb_to_linear(np.asarray(levels, float))

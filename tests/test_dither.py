@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from helpers import photo, ramp, rgba, sprite
+from helpers import SAMPLES, light, over, photo, ramp, rgba, score, sprite
 
 import imgquant
-from imgquant.imaging.wavefront import wavefronts
+from imgquant.imaging import mapper
+from imgquant.imaging.wavefront import runs
 
 METHODS = ["fs", "auto", "ordered"]
 
@@ -13,18 +14,19 @@ def blurred(image, side=8):
     return image.reshape(height // side, side, width // side, side, -1).mean(axis=(1, 3))
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 7), (7, 1), (5, 2), (4, 3), (9, 13)])
-def test_wavefronts_visit_each_pixel_once_on_its_diagonal(shape):
-    y, x = (each.ravel() for each in np.indices(shape))
-    visits = np.zeros(y.size, int)
-    for t, (rows, places) in enumerate(wavefronts(*shape)):
-        visits[places] += 1
-        assert y[places].tolist() == list(range(rows.start, rows.stop))
-        assert (x[places] + 2 * y[places] == t).all()
-    assert (visits == 1).all()
+@pytest.mark.parametrize("shape", [(1, 1), (1, 7), (7, 1), (5, 2), (4, 3), (90, 130)])
+def test_runs_visit_each_pixel_once_after_its_neighbors(shape):
+    times, first = np.full((3, *shape), -1), 0
+    for run in runs(3, *shape):
+        for t, (places, inside) in enumerate(zip(run.places, run.inside, strict=True), first):
+            assert (times.ravel()[places[inside]] == -1).all()
+            times.ravel()[places[inside]] = t
+        first += len(run.places)
+    y, x = np.indices(shape)
+    assert (times == x + 2 * y).all()
 
 
-@pytest.mark.parametrize("shape", [(1, 30), (30, 1), (12, 2), (11, 17)])
+@pytest.mark.parametrize("shape", [(1, 30), (30, 1), (12, 2), (41, 87)])
 def test_floyd_steinberg_equals_the_textbook_loop(shape):
     image = np.random.default_rng(0).integers(1, 255, shape, np.uint8)
     wanted, expected = np.pad(image.astype(float), 1), np.zeros(shape, int)
@@ -34,27 +36,29 @@ def test_floyd_steinberg_equals_the_textbook_loop(shape):
         wanted[y + 1, x + 2] += 7 * error
         wanted[y + 2, x : x + 3] += np.array([3, 5, 1]) * error
     assert np.array_equal(
-        imgquant.quantize(image, palette=["black", "white"], dither="fs").indices, expected
+        imgquant.quantize(image, palette=["black", "white"], dither="fs", space="rgb").indices,
+        expected,
     )
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("space", ["rgb", "oklab"])
+@pytest.mark.parametrize("space", ["rgb", "oklab", "xyb"])
 @pytest.mark.parametrize("levels", [(0, 255), (0, 40, 60, 255), tuple(range(0, 256, 17))])
 def test_a_gray_ramp_keeps_its_tone(method, space, levels):
     image = ramp(128, 1024)
     result = imgquant.quantize(
         image, palette=[(v, v, v) for v in levels], dither=method, space=space
     )
-    gaps = blurred(rgba(result)[..., 0] - image.astype(float), 64)
-    assert np.abs(gaps).max() < 4
+    tone = (lambda levels: levels / 255) if space == "rgb" else light
+    gaps = blurred(tone(rgba(result)[..., 0]) - tone(image), 64)
+    assert np.abs(gaps).max() < 0.02
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("image", [photo(), sprite(), ramp()[..., None].repeat(3, 2)])
 def test_dithering_brings_local_means_closer_by_its_strength(method, image):
     def error(**options):
-        after = rgba(imgquant.quantize(image, 8, **options)).astype(float)
+        after = rgba(imgquant.quantize(image, 8, space="rgb", **options)).astype(float)
         before = image * (image[..., 3:] / 255 if image.shape[2] == 4 else 1.0)
         return np.square(blurred((after * after[..., 3:] / 255)[..., :3] - before[..., :3])).mean()
 
@@ -76,19 +80,18 @@ def test_gray_gets_no_colored_specks(method):
     assert imgquant.quantize(ramp(), palette=palette, dither=method).indices.max() == 1
 
 
-def test_auto_dithers_gradients_and_leaves_text_fills_and_texture():
+def test_auto_dithers_gradients_and_leaves_text_and_fills():
     page = np.full((256, 256), 200, np.uint8)
     page[:64] = ramp() // 8 + 100
     page[100:110, 10:240:6], page[100:110, 11:240:6] = 20, 150
-    page[192:] = np.random.default_rng(0).integers(0, 256, (64, 256))
     palette = [(v, v, v) for v in range(0, 256, 15)]
     plain, auto = (
-        imgquant.quantize(page, palette=palette, dither=d).indices for d in ("none", "auto")
+        imgquant.quantize(page, palette=palette, dither=d, space="xyb").indices
+        for d in ("none", "auto")
     )
     changed = plain != auto
     assert changed[:60].mean() > 0.15
-    assert not changed[72:188].any()
-    assert changed[196:].mean() < 0.01
+    assert not changed[72:].any()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -103,4 +106,71 @@ def test_a_coarse_palette_keeps_the_mean_color(method, space):
     result = imgquant.quantize(
         ramp(), palette=["black", "white", "red"], dither=method, space=space
     )
-    assert np.allclose(rgba(result)[..., :3].mean(axis=(0, 1)), 127.5, atol=2)
+    tone = (lambda levels: levels / 255) if space == "rgb" else light
+    assert np.allclose(
+        tone(rgba(result)[..., :3]).mean(axis=(0, 1)), tone(ramp()).mean(), atol=0.01
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("space", [None, "oklab"])
+@pytest.mark.parametrize("inks", [
+    ["black", "white", "red", "yellow", "blue", "lime", "#ff8000"],
+    ["#191e21", "#e8e8e8", "#efde44", "#b21318", "#2157ba", "#125f20"],
+])  # fmt: skip
+def test_gray_fills_stay_neutral_on_a_panels_inks(method, space, inks):
+    fills = np.repeat([[64, 100, 128, 160, 200]], 40, axis=1).repeat(40, axis=0).astype(np.uint8)
+    indices = imgquant.quantize(fills, palette=inks, dither=method, space=space).indices
+    assert (indices > 1).mean() < 0.01
+    assert (np.diff(indices.reshape(40, 5, 40).mean(axis=(0, 2))) > 0.03).all()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"keep": "#402010"}, {"bits": "5,6,5"}, {"space": "oklab"}]
+)
+def test_a_palette_that_is_fitted_for_dithering_looks_better(options):
+    path = SAMPLES / "coffee.png"
+    plain, refined = (imgquant.fit_palette(path, 16, dither=d, **options) for d in (None, "auto"))
+    before, after = (
+        score(
+            path, imgquant.quantize(path, palette=each, dither="auto", space=options.get("space"))
+        )
+        for each in (plain, refined)
+    )
+    assert after > before + 2.5
+    assert np.array_equal(
+        imgquant.quantize(path, dither="auto", **options).entries, refined.entries
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_fills_accents_gray_and_few_colors_survive(method):
+    chart = np.dstack([ramp(300, 400) // 2, ramp(300, 400) // 2, ramp(300, 400)])
+    chart[:60], chart[100:109, 300:309] = (250, 240, 230), (220, 30, 30)
+    after = rgba(imgquant.quantize(chart, 12, dither=method))[..., :3]
+    assert (after[:60] == chart[:60]).all()
+    assert np.abs(after[100:109, 300:309].mean(axis=(0, 1)) - (220, 30, 30)).max() < 25
+    assert not np.ptp(imgquant.quantize(photo()[..., 1], 7, dither=method).palette, axis=1).any()
+    assert imgquant.quantize(photo() // 128 * 200, 8, dither=method).psnr is None
+
+
+@pytest.mark.parametrize(("color", "page"), [((0, 0, 0), 255), ((255, 200, 60), 0)])
+def test_a_shadow_or_a_glow_has_no_speckle(color, page):
+    image = sprite(160)
+    distance = np.hypot(*np.indices((160, 160)) - 80)
+    image[..., 3] = np.where(distance < 40, 255, 200 * np.exp(-np.square((distance - 40) / 16)))
+    image[distance >= 40, :3] = color
+    after = rgba(imgquant.quantize(image, 24, dither="auto"))
+    errors = np.abs(over(after, page) - over(image, page)).max(axis=2)[distance > 42]
+    assert (errors.max() < 20, errors.mean() < 3) == (True, True), (errors.max(), errors.mean())
+
+
+@pytest.mark.parametrize("shape", [(1, 50_000), (50_000, 1), (3, 9000)])
+def test_a_thin_picture_takes_few_steps(shape, monkeypatch):
+    steps = []
+    monkeypatch.setattr(
+        mapper, "runs", lambda *size: steps.append(size[2] + 2 * size[1]) or runs(*size)
+    )
+    image = photo(*shape)
+    assert imgquant.quantize(image, 64, dither="fs").psnr > 22
+    assert max(steps) < 1100

@@ -14,7 +14,9 @@ from imgquant.formats.images import pillow
 
 
 def test_only_one_module_reaches_into_it():
-    private = re.compile(r"MAX_IMAGE_PIXELS|\.tile\b|\.im\b|\._(im|mode|size|Tile)\b|_pulls_fd")
+    private = re.compile(
+        r"MAX_IMAGE_PIXELS|(?<!np)\.tile\b|\.im\b|\._(im|mode|size|Tile)\b|_pulls_fd"
+    )
     users = [p for p in (ROOT / "src").rglob("*.py") if private.search(p.read_text("utf-8"))]
     assert [path.relative_to(ROOT).as_posix() for path in users] == [
         "src/imgquant/formats/images/pillow.py"

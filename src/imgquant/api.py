@@ -64,8 +64,9 @@ def quantize(
     image: Source,
     k: int | None = None,
     *,
-    dither: Dither = "none",
+    dither: Dither | None = None,
     dither_strength: float | None = None,
+    quality: float | None = None,
     min_psnr: float | None = None,
     max_bytes: int | str | None = None,
     formats: str | Iterable[str] = USUAL_FORMATS,
@@ -88,8 +89,9 @@ def quantize(
     Args:
         image: a path, a Pillow image, or an array (height, width) or (height, width, 1 to 4).
         k: the most colors, from 1 to 256. Default 16, or 256 with a target.
-        dither: how to mix entries. "auto" looks best.
+        dither: how to mix entries. "auto" looks best. Default "none", or as a target chooses.
         dither_strength: from 0 to 1. Default 1.
+        quality: find the smallest result with this SSIMULACRA 2 score, from 0 to 100.
         min_psnr: find the smallest result with this PSNR, in decibels.
         max_bytes: find the best result that fits, as in 40_000 or "40kB".
         formats: the files that a target is to hold for.
@@ -97,7 +99,7 @@ def quantize(
         keep: colors that get an entry whatever the image holds.
         bits: the depth of red, green and blue, as in (5, 6, 5).
         background: flatten transparency onto this color.
-        space: where distance is measured. Default "rgb".
+        space: where distance is measured. Default "rgb", or "xyb" when the look counts.
         frame, max_pixels, effort, seed, init, restarts, max_iter, tol: see `imgquant.api`.
 
     Returns:
@@ -124,7 +126,7 @@ def quantize_shared(
     images: Source | Iterable[Source],
     k: int | None = None,
     *,
-    dither: Dither = "none",
+    dither: Dither | None = None,
     dither_strength: float | None = None,
     keep: Colors = (),
     bits: str | Sequence[int] | None = None,
@@ -158,6 +160,8 @@ def fit_palette(
     images: Source | Iterable[Source],
     k: int | None = None,
     *,
+    dither: Dither | None = None,
+    dither_strength: float | None = None,
     keep: Colors = (),
     bits: str | Sequence[int] | None = None,
     background: ColorLike | None = None,
@@ -188,7 +192,7 @@ def fit_palette(
 def sweep(
     image: Source,
     *,
-    dither: Dither = "none",
+    dither: Dither | None = None,
     dither_strength: float | None = None,
     bits: str | Sequence[int] | None = None,
     background: ColorLike | None = None,

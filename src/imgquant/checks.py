@@ -16,10 +16,10 @@ from imgquant.notation import Color, parse_color, parse_colors, parse_size
 from imgquant.settings import MAX_COLORS, Dither, Effort, Init, SpaceName
 
 METHOD = ("effort", "init", "restarts", "seed", "max_iter", "tol", "trace")
-TARGETS = ("min_psnr", "max_bytes")
+TARGETS = ("quality", "min_psnr", "max_bytes")
 
 # An option, those that cannot go with it, and why.
-EXCLUSIONS = (
+EXCLUSIONS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("palette", ("k", "keep", "bits", "shared_palette", *METHOD), "gives every color"),
     ("thresholds", ("shared_thresholds", *METHOD), "leaves nothing to fit"),
     ("centers", ("effort", "init", "restarts", "seed"), "is the one start"),
@@ -160,6 +160,7 @@ PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "background": _background,
     "dither": partial(_choice, Dither),
     "dither_strength": _number(float, 0, 1),
+    "quality": _number(float, 0, 100),
     "min_psnr": _number(float, 0),
     "max_bytes": _size,
     "format": lambda _, value: parse_formats(value),

@@ -29,8 +29,14 @@ OPAQUE = 0xFF000000  # alpha is the top byte, so a pixel is opaque when it is at
 MAX_PROFILE_BYTES = 1 << 24
 STRIP_PIXELS = 1 << 17  # whole-image temporaries cost memory and miss the cache
 
-_LEVELS = np.arange(256) / 255
-SRGB_TO_LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
+
+def srgb_to_linear(levels: Floats) -> Floats:
+    """sRGB levels from 0 to 255 as light from 0 to 1."""
+    shares = levels / 255
+    return np.where(shares <= 0.04045, shares / 12.92, ((shares + 0.055) / 1.055) ** 2.4)
+
+
+SRGB_TO_LINEAR = srgb_to_linear(np.arange(256))
 
 
 def linear_to_srgb(light: Floats) -> Floats:
@@ -162,14 +168,20 @@ class Indexed:
     indices: Bytes = field(repr=False)  # (height, width)
     entries: Bytes = field(repr=False)  # (colors, 4)
     appearance: Appearance = field(default=Appearance(), repr=False)
+    thorough: bool = False  # whether its files are to be made as small as we can, however slowly
+
+    @property
+    def frames(self) -> list[Bytes]:
+        """The indices of each frame."""
+        return [self.indices] if self.indices.ndim == 2 else list(self.indices)
 
     @property
     def width(self) -> int:
-        return int(self.indices.shape[1])
+        return int(self.frames[0].shape[1])
 
     @property
     def height(self) -> int:
-        return int(self.indices.shape[0])
+        return int(self.frames[0].shape[0])
 
     @property
     def colors(self) -> int:

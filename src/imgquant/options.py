@@ -98,7 +98,7 @@ def _on_grid(color: Color, bits: tuple[int, ...]) -> Color:
 
 
 def _dithering(given: Options) -> Dithering:
-    dithering = Dithering(given.get("dither", "none"), given.get("dither_strength", 1.0))
-    if "dither_strength" in given and dithering.method == "none":
+    method, strength = given.get("dither"), given.get("dither_strength", 1.0)
+    if "dither_strength" in given and method in (None, "none"):
         raise OptionError(f"{option('dither_strength')} needs {option('dither', 'auto')}")
-    return dithering
+    return Dithering(method, strength) if strength else Dithering("none")

@@ -20,7 +20,7 @@ USUAL_CLASSES = 3
 
 Effort = Literal["fast", "balanced", "best"]
 Init = Literal["random", "kmeans++"]
-SpaceName = Literal["rgb", "oklab"]
+SpaceName = Literal["rgb", "oklab", "xyb"]
 YesOrNo = Literal["yes", "no"]
 Dither = Literal["none", "auto", "fs", "ordered"]
 
@@ -63,7 +63,7 @@ class Fitting(NamedTuple):
     """Which palette to use."""
 
     k: int = USUAL_COLORS
-    space: SpaceName = "rgb"
+    space: SpaceName | None = None  # None for the one that suits the use
     keep: tuple[Color, ...] = ()
     bits: tuple[int, ...] | None = None
     method: Method = Method()
@@ -73,13 +73,14 @@ class Fitting(NamedTuple):
 class Dithering(NamedTuple):
     """How entries are mixed."""
 
-    method: Dither = "none"
+    method: Dither | None = None  # None is none, except that a target may choose
     strength: float = 1.0
 
 
 class Targets(NamedTuple):
     """What a search for the palette and the indices must reach."""
 
+    quality: float | None = None
     min_psnr: float | None = None
     max_bytes: int | None = None
 

@@ -25,6 +25,7 @@ SECTIONS = {
     "Options": [
         flags.k("--colors", "Colors, from 1 to 256.  [default: 16; with a target, up to 256]"),
         flags.dither,
+        flags.value("--quality", "0..100", "Find the smallest output that looks this good.", float),
         flags.value("--max-bytes", "SIZE", "Find the best output that fits, as in 40kB."),
         flags.value("--min-psnr", "DB", "Find the smallest output of this PSNR.", float),
     ],
@@ -51,6 +52,7 @@ SECTIONS = {
 EXAMPLES = """
     compress photo.png -k 16
     compress photo.png -k 64 --dither auto
+    compress photo.png --quality 80
     compress photo.png --max-bytes 40kB --format png
     compress site/ -k 256 --format png --suffix '' -d out/ --json
 """
@@ -68,9 +70,7 @@ def compress(given: Options) -> int:
         from imgquant.formats.palettes import read_palette
 
         settings = settings.with_palette(read_palette(given["palette"]))
-    naming = Naming(
-        "-fit" if settings.targets else f"-k{settings.fitting.k}", formats, plots(given)
-    )
+    naming = Naming(_suffix(settings), formats, plots(given))
 
     with launch(given, IMAGES, lambda _: naming, also_read=["palette"]) as batch:
         if "shared_palette" in given:
@@ -85,6 +85,13 @@ def compress(given: Options) -> int:
 
             return batch.finish(partial(replace_png, reading, settings, plot, "strip" in given))
         return batch.finish(partial(_work, reading, settings, plot))
+
+
+def _suffix(settings: Compression) -> str:
+    targets = settings.targets
+    if targets is None:
+        return f"-k{settings.fitting.k}"
+    return "-fit" if targets.quality is None else f"-q{targets.quality:g}"
 
 
 def _work(reading: Reading, settings: Compression, plot: bool, source: Input) -> Product:
@@ -106,12 +113,14 @@ def product_of(
         from imgquant.plots import plot_compression
 
         sizes = {name: len(data) for name, data in files.items()}
-        original = next(iter(quantizer.pictures))
+        original = next(iter(quantizer.scene.pictures))
         files[PLOT.ending] = plot_compression(original, result, input_bytes, sizes)
     facts = image_facts(result) | {
         "mse": result.mse,
         "psnr": result.psnr,
         "input_bytes": input_bytes,
     }
+    if quantizer.settings.targets and quantizer.settings.targets.quality is not None:
+        facts["quality"] = result.quality
     trace = result.trace if quantizer.settings.fitting.given is None else None
     return Product(files, facts, [result.summary()], result.notes, trace)

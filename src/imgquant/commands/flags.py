@@ -32,7 +32,9 @@ def output(help: str) -> click.Option:
 
 dither = choice("--dither", Dither, "Mix colors. auto looks best.  [default: none]")
 dither_strength = value("--dither-strength", "0..1", "How much to dither.  [default: 1]", float)
-space = choice("--space", SpaceName, "Where distance is measured.  [default: rgb]")
+space = choice(
+    "--space", SpaceName, "Where distance is measured.  [default: rgb, or xyb for dithering]"
+)
 keep = value("--keep", "COLOR", "Give this color an entry. Repeatable.", multiple=True)
 bits = value("--bits", "R,G,B", "Keep entries on a grid, as in 5,6,5.")
 background = value("--background", "COLOR", "Flatten transparency onto it.")

@@ -24,7 +24,12 @@ def _is_ours(path: str) -> bool:
     return is_our_image(path)
 
 
-IMAGES = Files(is_image, _is_ours, suffixes=r"-(?:k\d+|seg\d+|fit|sweep)", extras=r"-mask\d+|-plot")
+IMAGES = Files(
+    is_image,
+    _is_ours,
+    suffixes=r"-(?:k\d+|q[\d.]+|seg\d+|fit|sweep)",
+    extras=r"-mask\d+|q[\d.]+|-plot",
+)
 
 
 @contextlib.contextmanager

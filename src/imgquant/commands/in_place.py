@@ -53,7 +53,10 @@ def replace_png(
 
         # The original can stay only if nothing but fewer colors or fewer bytes is asked of it.
         fitting, targets = settings.fitting, settings.targets
-        few_colors = frames.reader.header.mode == "P" and len(quantizer.colors.values) <= fitting.k
+        few_colors = (
+            frames.reader.header.mode == "P"
+            and len(quantizer.scene.census.colors.values) <= fitting.k
+        )
         flattened = settings.preparing.background and _is_transparent(frames)
         constrained = fitting.given is not None or fitting.keep or fitting.bits
         fits = len(original) <= ((targets and targets.max_bytes) or math.inf)
@@ -88,8 +91,8 @@ def _is_transparent(frames: Frames) -> bool:
 
 def _has_its_colors(quantizer: Quantizer) -> bool:
     """Whether the palette that is asked for holds every color of the picture."""
-    palette = quantizer.fit(quantizer.settings.fitting.k)
-    return bool(np.isin(quantizer.colors.values, as_seen(palette.entries)).all())
+    palette = quantizer.fit(quantizer.settings.fitting.k, quantizer.style)
+    return bool(np.isin(quantizer.scene.census.colors.values, as_seen(palette.entries)).all())
 
 
 def _stripped(chunks: list[Chunk], orientation: int) -> bytes:

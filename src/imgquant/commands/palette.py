@@ -17,11 +17,13 @@ from imgquant.commands.launch import launch, output_formats
 from imgquant.commands.wording import printable
 from imgquant.errors import OutputError, naming
 from imgquant.formats.registry import PALETTE_FORMATS
-from imgquant.settings import PALETTE_COLORS
+from imgquant.settings import PALETTE_COLORS, Dither
 
 SECTIONS = {
     "Options": [
         flags.k("--colors", f"Colors, from 1 to 256.  [default: {PALETTE_COLORS}]"),
+        flags.choice("--dither", Dither, "Fit it for this dithering.  [default: none]"),
+        flags.dither_strength,
         flags.keep,
         flags.bits,
         flags.background,

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
@@ -15,6 +16,7 @@ from imgquant.formats.registry import FORMATS, USUAL_FORMATS, Format
 from imgquant.model import OPAQUE, PIXEL, Appearance, Bytes, Indexed, look_up, unpack
 
 Image = TypeVar("Image", bound=Indexed, covariant=True)
+Result = TypeVar("Result", bound=Indexed)
 
 
 class Encoding(NamedTuple):
@@ -41,6 +43,12 @@ class Encoder(Generic[Image]):
             self._files[name] = encode(self._tagged_for(FORMATS[name]))
         return self._files[name]
 
+    def of(self, result: Result) -> "Encoder[Result]":
+        """An encoder of a result that is this very image, with the files made so far."""
+        other = Encoder(result, self.encoding)
+        other._files = self._files
+        return other
+
     def files(self) -> dict[str, bytes]:
         """Every file that the encoding asks for, by format."""
         return {name: self[name] for name in self.encoding.formats}
@@ -48,7 +56,7 @@ class Encoder(Generic[Image]):
     @cached_property
     def deflated(self) -> bytes:
         """PNG's pixel stream, which .iqz can hold too."""
-        return compress_rows(self.image.indices, bit_depth(self.image.colors))
+        return compress_rows(self.image.indices, bit_depth(self.image.colors), self.image.thorough)
 
     @cached_property
     def alphas(self) -> set[int]:
@@ -78,7 +86,9 @@ class Encoder(Generic[Image]):
         if room.tags == "all" or carried:
             return self
         entries = srgb_entries(image.entries, appearance)
-        untagged = Indexed(image.indices, entries, Appearance(density=appearance.density))
+        untagged = replace(
+            image, entries=entries, appearance=Appearance(density=appearance.density)
+        )
         return Encoder(untagged, self.encoding)
 
 

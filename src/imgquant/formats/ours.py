@@ -50,9 +50,10 @@ def has_our_pixels(chunks: list[Chunk]) -> bool:
     if kind not in (GRAY, INDEXED) or depth > 8 or len(streams) != 1:
         return False
     try:
-        return compress_rows(expand_rows(streams[0], height, width, depth), depth) == streams[0]
+        indices = expand_rows(streams[0], height, width, depth)
     except ImgquantError:
         return False
+    return any(compress_rows(indices, depth, thorough) == streams[0] for thorough in (False, True))
 
 
 def _again(frame: Stored, name: str) -> bytes | None:

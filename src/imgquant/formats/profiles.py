@@ -12,7 +12,6 @@ from imgquant.model import (
     CLEAR,
     OPAQUE,
     PIXEL,
-    SRGB_TO_LINEAR,
     Appearance,
     Bytes,
     Floats,
@@ -20,6 +19,7 @@ from imgquant.model import (
     Pixels,
     linear_to_srgb,
     pack,
+    srgb_to_linear,
     strips,
     unpack,
 )
@@ -128,10 +128,7 @@ def _by_formula(
     if standard and not narrow and np.allclose(corners, SRGB, atol=100):
         return None
     levels = np.interp(np.arange(256), NARROW_RANGE if narrow else (0, 255), (0, 255))
-    if standard:
-        light = np.interp(levels, np.arange(256), SRGB_TO_LINEAR)
-    else:
-        light = (levels / 255) ** (100_000 / gamma)
+    light = srgb_to_linear(levels) if standard else (levels / 255) ** (100_000 / gamma)
     try:
         with np.errstate(divide="raise", invalid="raise"):
             matrix = np.linalg.solve(_to_cones(SRGB), _to_cones(corners))

@@ -89,13 +89,14 @@ def color_classes(
     colors: Histogram, k: int, method: Method
 ) -> tuple[Bytes, Classes, tuple[Step, ...]]:
     """The class of each opaque color, the classes, and the steps that found them."""
-    palette = fit_palette(colors, k, Fitting(k, method=method), careful=False)
+    palette = fit_palette(colors, Fitting(k, method=method), careful=False)
+    assert palette.nearest is not None
     points = Space("rgb", alpha=False).points(colors.values)
     cloud = Cloud(points, colors.counts.astype(np.float64), np.float32)
-    means, counts = cloud.means(palette.labels, len(palette.entries))
-    sse = cloud.error(means, palette.labels)
+    means, counts = cloud.means(palette.nearest, len(palette.entries))
+    sse = cloud.error(means, palette.nearest)
     order = np.argsort(means @ LUMA, kind="stable")
-    labels = np.argsort(order).astype(np.uint8).take(palette.labels)
+    labels = np.argsort(order).astype(np.uint8).take(palette.nearest)
     return labels, Classes(means[order], counts[order].astype(np.int64), sse), palette.steps
 
 

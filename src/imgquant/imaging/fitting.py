@@ -37,8 +37,8 @@ class Fitted(NamedTuple):
     """What `Fitter` found."""
 
     entries: Pixels
-    labels: Bytes
-    special: Mask  # the colors that are flat or accents
+    nearest: Bytes
+    exempt: Mask  # from least squares: the colors that are flat or accents
     steps: tuple[Step, ...]
 
 
@@ -53,16 +53,22 @@ def _budget(level: str, k: int, pixels: int) -> Budget:
     return budget._replace(starts=math.ceil(budget.starts * share))
 
 
+def flat_colors(colors: Histogram) -> Mask:
+    """The colors that fill much of an image."""
+    return np.asarray(colors.counts >= FLAT_SHARE * colors.counts.sum())
+
+
 class Fitter:
     """The fit of k entries, the `pinned` ones first, to more than k visible colors."""
 
-    def __init__(self, colors: Histogram, k: int, pinned: Pixels, fitting: Fitting) -> None:
+    def __init__(self, colors: Histogram, pinned: Pixels, fitting: Fitting) -> None:
+        k = fitting.k
         self.colors, self.counts = colors.values, colors.counts.astype(np.float64)
-        self.space = space_for(fitting.space, self.colors, pinned, bits=fitting.bits)
+        self.space = space_for(fitting.space or "rgb", k, self.colors, pinned, bits=fitting.bits)
         # Only soft colors can take the clear entry, so without them it stays out of the fit.
-        self.aside = pinned[: int(not self.space.alpha and CLEAR in pinned[:1])]
-        self.pinned = self.space.points(pinned[len(self.aside) :]).astype(np.float64)
-        self.k = k - len(self.aside)
+        self.clear = pinned[: int(not self.space.alpha and CLEAR in pinned[:1])]
+        self.pinned = self.space.points(pinned[len(self.clear) :]).astype(np.float64)
+        self.k = k - len(self.clear)
         self.fitting = fitting
         self.budget = _budget(fitting.method.effort, k, int(colors.counts.sum()))
         self.steps: list[Step] = []
@@ -76,8 +82,8 @@ class Fitter:
             if not self.gray:
                 cloud, fit, accents = self.favor_accents(cloud, fit)
             fit, flats = self.pin_flats(cloud, fit)
-        entries = np.concatenate([self.aside, self.space.colors(fit.centers)])
-        labels = (fit.labels + len(self.aside)).astype(np.uint8)
+        entries = np.concatenate([self.clear, self.space.colors(fit.centers)])
+        labels = (fit.labels + len(self.clear)).astype(np.uint8)
         return Fitted(entries, labels, accents | flats, tuple(self.steps))
 
     def fit(self, weights: Floats) -> tuple[Cloud, Fit]:
@@ -151,7 +157,7 @@ class Fitter:
 
     def pin_flats(self, cloud: Cloud, fit: Fit) -> tuple[Fit, Mask]:
         """Put entries exactly on colors that fill much of the image and most of their cluster."""
-        common = (self.counts >= FLAT_SHARE * self.counts.sum()).nonzero()[0]
+        common = flat_colors(Histogram(self.colors, self.counts)).nonzero()[0]
         flats = np.zeros(len(self.colors), bool)
         pinned = len(self.pinned)
         while len(common):

@@ -1,10 +1,12 @@
 """Which entry each color takes: the nearest of those that keep it clear, or keep it opaque."""
 
+from itertools import count
+
 import numpy as np
 
 from imgquant.clustering.cloud import Cloud
 from imgquant.imaging.spaces import Space, space_for
-from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Ints, Pixels, strips
+from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Ints, Mask, Pixels, strips
 
 MATCH_COLORS = 1 << 18
 
@@ -39,6 +41,17 @@ def as_seen(entries: Pixels) -> Pixels:
     return np.where(entries >> 24, entries, CLEAR)
 
 
+def usable_entries(entries: Pixels, space: Space) -> Mask:
+    """The entries that a visible pixel can take.
+
+    One that repeats an earlier one is never chosen. Nor is a clear one in a space without alpha,
+    where it would pass for black.
+    """
+    usable = np.zeros(len(entries), bool)
+    usable[np.unique(entries, return_index=True)[1]] = True
+    return usable if space.alpha else usable & (entries != CLEAR)
+
+
 class Matcher:
     """Finds entries for colors. There must be a clear or an opaque entry if a color needs one."""
 
@@ -46,9 +59,7 @@ class Matcher:
         self.space = space
         entries = as_seen(entries)
         self._clear = (entries == CLEAR).argmax()
-        # Without soft colors a clear entry takes no part: it would pass for black.
-        firsts = np.sort(np.unique(entries, return_index=True)[1])
-        self._usable = firsts if space.alpha else firsts[entries[firsts] != CLEAR]
+        self._usable = usable_entries(entries, space).nonzero()[0]
         self._centers = space.points(entries[self._usable])
 
     def __call__(self, colors: Pixels) -> Bytes:
@@ -62,4 +73,23 @@ class Matcher:
 
 def match(colors: Pixels, entries: Pixels, space_name: str) -> Bytes:
     """The entry for each color."""
-    return Matcher(entries, space_for(space_name, colors, entries))(colors)
+    return Matcher(entries, space_for(space_name, len(entries), colors, entries))(colors)
+
+
+def find_exactly(pixels: Pixels, entries: Pixels, wanted: Mask) -> tuple[Bytes, Mask]:
+    """Which pixels (height, width) equal one of the `wanted` entries, and the first such entry."""
+    colors, firsts = np.unique(as_seen(entries)[wanted], return_index=True)
+    indices, found = np.zeros(pixels.shape, np.uint8), np.zeros(pixels.shape, bool)
+    if not len(colors):
+        return indices, found
+    # Hash the colors into slots of their own. About every second odd factor manages that.
+    factors = (np.uint32(0x9E3779B1 * turn % 2**32) for turn in count(1, 2))
+    factor = next(each for each in factors if len(np.unique(colors * each >> 16)) == len(colors))
+    table = np.full(1 << 16, wanted.nonzero()[0][firsts[0]], np.uint8)
+    table[colors * factor >> 16] = wanted.nonzero()[0][firsts]
+    in_slot = as_seen(entries).take(table)
+    for rows in strips(pixels.shape):
+        slots = (pixels[rows] * factor >> 16).astype(np.intp)
+        table.take(slots, out=indices[rows], mode="wrap")
+        np.equal(in_slot.take(slots), pixels[rows], out=found[rows])
+    return indices, found

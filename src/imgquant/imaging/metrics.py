@@ -28,15 +28,15 @@ def samples(colors: Histogram) -> int:
     return 3 * max(1, int(colors.counts[colors.values != CLEAR].sum()))
 
 
-def histogram_mse(colors: Histogram, entries: Pixels, labels: Ints) -> float:
-    """The error when every pixel of a color takes the same entry."""
+def histogram_sse(colors: Histogram, entries: Pixels, nearest: Ints) -> float:
+    """The summed squared error when every pixel of a color takes the same entry."""
     total = sum(
         (
-            squared_errors(colors.values[part], entries.take(labels[part])) * colors.counts[part]
+            squared_errors(colors.values[part], entries.take(nearest[part])) * colors.counts[part]
         ).sum()
-        for part in strips((len(labels), 1))
+        for part in strips((len(nearest), 1))
     )
-    return float(total) / samples(colors)
+    return float(total)
 
 
 def image_sse(pixels: Pixels, entries: Pixels, indices: Bytes) -> float:

@@ -1,51 +1,38 @@
 """From a histogram to a palette: given, lossless, or fitted."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from imgquant.errors import InputError, option
-from imgquant.imaging.fitting import Fitter
+from imgquant.imaging.fitting import Fitter, flat_colors
 from imgquant.imaging.matching import as_seen, match
 from imgquant.imaging.spaces import luma, space_for
-from imgquant.model import (
-    CLEAR,
-    OPAQUE,
-    PIXEL,
-    Bytes,
-    Histogram,
-    Pixels,
-    Step,
-    look_up,
-    pack,
-    strips,
-)
+from imgquant.model import CLEAR, OPAQUE, PIXEL, Bytes, Histogram, Mask, Pixels, Step, pack, strips
 from imgquant.settings import MAX_COLORS, Fitting
-
-NO_COLORS = np.empty(0, PIXEL)
 
 
 class Palette(NamedTuple):
-    """Entries, and the one that each color of a histogram, or each pixel, takes."""
+    """Entries, and what later stages may not do to them."""
 
     entries: Pixels
-    labels: Bytes
-    held: Pixels = NO_COLORS  # entries that later refits must not move
-    guarded: Pixels = NO_COLORS  # source colors that must keep their entry
-    fixed: int = 0  # how many entries, from the first, keep their place even if unused
+    pinned: Mask  # the entries that stay where they are: given, kept, flat or accents
+    reserved: int = 0  # how many entries, from the first, keep their index even if unused
+    nearest: Bytes | None = None  # for each color that it was fitted to, until the entries move
     steps: tuple[Step, ...] = ()
+    confined: bool = False  # given or on a grid, and so perhaps far from the image's colors
 
 
-def given_palette(colors: Histogram, entries: Pixels, space: str) -> Palette:
+def given_palette(colors: Histogram, entries: Pixels) -> Palette:
     """The user's entries, verbatim, plus a clear one at the end if the image needs it."""
-    seen = as_seen(entries)
-    if colors.values[0] == CLEAR and CLEAR not in seen:
+    if colors.values[0] == CLEAR and CLEAR not in as_seen(entries):
         if len(entries) == MAX_COLORS:
             raise InputError("it has transparent pixels, and the palette has no room for them")
-        entries, seen = (np.append(each, PIXEL.type(CLEAR)) for each in (entries, seen))
+        entries = np.append(entries, PIXEL.type(CLEAR))
     if colors.values[-1] >= OPAQUE > entries.max():
         raise InputError("it has opaque pixels, and the palette has no opaque color")
-    return Palette(entries, match(colors.values, entries, space), entries, seen, len(entries))
+    return Palette(entries, np.ones(len(entries), bool), len(entries), confined=True)
 
 
 def fewest_colors(colors: Histogram, fitting: Fitting) -> int:
@@ -56,54 +43,68 @@ def fewest_colors(colors: Histogram, fitting: Fitting) -> int:
     return len(fitting.keep) + int(clear) + int(visible and unserved)
 
 
-def fit_palette(colors: Histogram, k: int, fitting: Fitting, careful: bool = True) -> Palette:
+def fit_palette(colors: Histogram, fitting: Fitting, careful: bool = True) -> Palette:
     """Up to k entries: the clear one, those to keep, then the rest from dark to bright.
 
     Without `careful`, flat and accent colors get no special treatment.
     """
+    k = fitting.k
     clear = colors.values[:1][colors.values[:1] == CLEAR]
     keep = pack(np.array(fitting.keep, np.uint8).reshape(-1, 4))
-    pinned = np.concatenate([clear, keep])
+    reserved = np.concatenate([clear, keep])
     visible = Histogram(colors.values[len(clear) :], colors.counts[len(clear) :])
     if fewest_colors(colors, fitting) > k:
         what = "transparent pixels need an entry of their own" if len(clear) else "it is opaque"
         raise InputError(f"{what}, and {option('k', k)} leaves no room for that")
 
-    held = guarded = pinned
     steps: tuple[Step, ...] = ()
-    if (entries := _every_color(visible.values, pinned, k, fitting)) is not None:
-        labels = match(visible.values, entries, fitting.space)
+    if (entries := _every_color(visible.values, reserved, fitting)) is not None:
+        nearest = match(visible.values, entries, fitting.space or "rgb")
+        exempt = flat_colors(visible)
     else:
-        fitter = Fitter(visible, k, pinned, fitting)
-        entries, labels, special, steps = fitter.run(careful and not fitting.method.init)
-        held = np.append(pinned, entries[labels[special]])
-        guarded = np.append(pinned, visible.values[special])
-    labels = np.concatenate([np.zeros(len(clear), np.uint8), labels])
-    return tidy(Palette(entries, labels, held, guarded, len(pinned), steps))
+        fitter = Fitter(visible, reserved, fitting)
+        entries, nearest, exempt, steps = fitter.run(careful and not fitting.method.init)
+    pinned = np.arange(len(entries)) < len(reserved)
+    pinned[nearest[exempt]] = True
+    nearest = np.concatenate([np.zeros(len(clear), np.uint8), nearest])
+    palette = Palette(entries, pinned, len(reserved), steps=steps, confined=bool(fitting.bits))
+    palette, renumbered = tidy(palette, used_entries([nearest[None]], len(entries)))
+    return palette._replace(nearest=renumbered.take(nearest))
 
 
-def _every_color(colors: Pixels, pinned: Pixels, k: int, fitting: Fitting) -> Pixels | None:
-    """The pinned entries and all other colors, on the grid if there is one; None if over k."""
+def _every_color(colors: Pixels, reserved: Pixels, fitting: Fitting) -> Pixels | None:
+    """The reserved entries and all other colors, on the grid if there is one; None if over k."""
     if fitting.bits:
-        grid = space_for("rgb", colors, bits=fitting.bits)
+        grid = space_for("rgb", fitting.k, colors, bits=fitting.bits)
         colors = np.unique(grid.colors(grid.points(colors)))
-    if len(colors) > k:
+    if len(colors) > fitting.k:
         return None
-    entries = np.concatenate([pinned, colors[(colors[:, None] != pinned).all(axis=1)]])
-    return entries if len(entries) <= k else None
+    entries = np.concatenate([reserved, colors[(colors[:, None] != reserved).all(axis=1)]])
+    return entries if len(entries) <= fitting.k else None
 
 
-def tidy(palette: Palette) -> Palette:
-    """Drop the free entries that are unused or repeated, and sort the rest for smaller files."""
-    entries, labels, pinned = palette.entries, palette.labels, palette.fixed
-    image = labels.reshape(len(labels), -1)
-    used = np.zeros(len(entries), bool)
-    for rows in strips(image.shape):
-        used[image[rows].astype(np.intp)] = True
-    free = pinned + used[pinned:].nonzero()[0]
-    distinct, places = np.unique(entries[free], return_inverse=True)
+def used_entries(frames: Iterable[Bytes], count: int) -> Mask:
+    """Which of so many entries some pixel takes."""
+    used = np.zeros(count, bool)
+    for indices in frames:
+        for rows in strips(indices.shape):
+            used[indices[rows].astype(np.intp)] = True
+            if used.all():
+                return used
+    return used
+
+
+def tidy(palette: Palette, used: Mask) -> tuple[Palette, Bytes]:
+    """Drop the entries that are unused or repeated, and sort the rest for smaller files.
+
+    The reserved ones stay. Also returns the new index of each old one.
+    """
+    entries, reserved = palette.entries, palette.reserved
+    others = reserved + used[reserved:].nonzero()[0]
+    distinct, places = np.unique(entries[others], return_inverse=True)
     order = np.lexsort((luma(distinct), distinct >= OPAQUE))
-    renumbered = np.arange(256, dtype=np.uint8)
-    renumbered[free] = pinned + np.argsort(order)[places]
-    labels = look_up(renumbered, image).reshape(labels.shape)
-    return palette._replace(entries=np.append(entries[:pinned], distinct[order]), labels=labels)
+    renumbered = np.arange(len(entries), dtype=np.uint8)
+    renumbered[others] = reserved + np.argsort(order)[places]
+    tidied = np.append(entries[:reserved], distinct[order])
+    pinned = np.isin(tidied, entries[palette.pinned])
+    return palette._replace(entries=tidied, pinned=pinned, nearest=None), renumbered

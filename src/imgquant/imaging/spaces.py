@@ -1,6 +1,9 @@
 """Where distance is measured: colors to points, and centers back to colors.
 
-Oklab is from Björn Ottosson, "A perceptual color space for image processing", 2020.
+Both perceptual spaces mix linear light into three cone responses, take their cube roots, and
+mix those into a lightness and two hues. Oklab is from Björn Ottosson, "A perceptual color space
+for image processing", 2020. XYB is JPEG XL's; its bias keeps shadows from taking too many entries.
+All are scaled so that black to white is about 255.
 """
 
 from functools import cache
@@ -10,6 +13,7 @@ import numpy as np
 
 from imgquant.model import (
     CLEAR,
+    OPAQUE,
     SRGB_TO_LINEAR,
     Array,
     Bytes,
@@ -19,39 +23,66 @@ from imgquant.model import (
     is_soft,
     linear_to_srgb,
     pack,
+    srgb_to_linear,
     unpack,
 )
 from imgquant.settings import grid_levels
 
+# With few colors, a wrong hue shows most: gray clouds turn brown. With many, banding does.
+HUE_COLORS, HUE_WEIGHTS = (16, 256), (1.4, 1.0)
+ALPHA_WEIGHT = 1.5  # shadows and glows are smooth, so they need more entries than their error says
+MID_GRAY = 127.5
 LUMA = (19595, 38470, 7471)
-RGB_TO_LMS = np.array([
-    [0.4122214708, 0.5363325363, 0.0514459929],
-    [0.2119034982, 0.6806995451, 0.1073969566],
-    [0.0883024619, 0.2817188376, 0.6299787005],
-])  # fmt: skip
-LMS_TO_LAB = 255 * np.array([  # scaled to the range of RGB
-    [0.2104542553, 0.7936177850, -0.0040720468],
-    [1.9779984951, -2.4285922050, 0.4505937099],
-    [0.0259040371, 0.7827717662, -0.8086757660],
-])  # fmt: skip
 
 
-# Colors are premultiplied around mid-gray, and alpha is scaled, so that squared distance is the
-# mean of the squared errors over black and over white. Plain premultiplied RGBA favors black.
-ALPHA_AXES = {
-    "rgb": (np.array([[127.5], [127.5], [127.5]]), 3**0.5 / 2),
-    "oklab": (np.array([[127.5], [0], [0]]), 0.5),
-    "premultiplied": (np.zeros((3, 1)), 1.0),
-}
+class Eye(NamedTuple):
+    """From linear light to a space's three axes, of which the first is lightness."""
+
+    cones: Floats  # from red, green and blue
+    axes: Floats  # from the cones' roots, less those of black
+    bias: float = 0.0  # the light that the cones see even in black
+    roots: bool = True  # without them, points mix as light does
+
+
+OKLAB = Eye(
+    np.array([
+        [0.4122214708, 0.5363325363, 0.0514459929],
+        [0.2119034982, 0.6806995451, 0.1073969566],
+        [0.0883024619, 0.2817188376, 0.6299787005],
+    ]),
+    255 * np.array([
+        [0.2104542553, 0.7936177850, -0.0040720468],
+        [1.9779984951, -2.4285922050, 0.4505937099],
+        [0.0259040371, 0.7827717662, -0.8086757660],
+    ]),
+)  # fmt: skip
+XYB = Eye(
+    np.array([[0.30, 0.622, 0.078], [0.23, 0.692, 0.078], [0.24342269, 0.20476744, 0.55180987]]),
+    301.7 * np.array([[0.5, 0.5, 0], [2.4, -2.4, 0], [-0.35, -0.35, 0.7]]),  # Y, 4.8 X, 0.7 (B - Y)
+    bias=0.00379307,
+)
+# For palettes as coarse as a panel's inks, whose dots mix over the whole range of light. Hue
+# weighs so much that gray is mixed of black and white.
+LIGHT = Eye(
+    np.eye(3),
+    255 * np.array([[0.2126, 0.7152, 0.0722], [1.0, -1.0, 0], [-0.4, -0.4, 0.8]]),
+    roots=False,
+)
+EYES = {"oklab": OKLAB, "xyb": XYB, "light": LIGHT}
 
 
 class Space(NamedTuple):
-    """RGB or Oklab. With `alpha`, the three are premultiplied and alpha is a fourth."""
+    """'rgb', or one of `EYES`. With `alpha`, colors lie on mid-gray, and alpha is a fourth axis.
+
+    That axis is scaled so that, in RGB, squared distance is the mean of the squared errors over
+    black and over white. Plain premultiplying favors black.
+    """
 
     name: str
     alpha: bool
     bits: tuple[int, ...] | None = None  # the grid on which colors must lie
     exact: bool = True  # whether near ties must be told apart
+    hue: float = 1.0  # how much the two hue axes are stretched
 
     @property
     def precision(self) -> type[np.floating]:
@@ -61,36 +92,41 @@ class Space(NamedTuple):
 
     @property
     def solid(self) -> float:
-        """The fourth coordinate of opaque colors."""
-        return 255 * ALPHA_AXES[self.name][1]
+        """The fourth coordinate of opaque colors: about the distance from mid-gray to white."""
+        return MID_GRAY * (3**0.5 if self.name == "rgb" else ALPHA_WEIGHT)
 
     def points(self, colors: Pixels) -> Floats:
         """Colors (n,) as points (n, 3) or (n, 4), stored a channel at a time."""
         channels = unpack(colors).T
         points = np.empty((3 + self.alpha, len(colors)), self.precision)
-        points[:] = channels[: len(points)]
-        if self.name == "oklab":
-            cones = np.cbrt(
-                _mix(RGB_TO_LMS, SRGB_TO_LINEAR.astype(points.dtype).take(channels[:3]))
-            )
-            points[:3] = _mix(LMS_TO_LAB, cones)
+        eye = EYES.get(self.name)
+        points[:3] = SRGB_TO_LINEAR.astype(points.dtype).take(channels[:3]) if eye else channels[:3]
         if self.alpha:
-            middle, scale = ALPHA_AXES[self.name]
-            points[:3] -= middle
-            points[:3] *= points[3] / 255
-            points[3] *= scale
+            points[3] = channels[3] / 255 * self.solid
+            some = (colors < OPAQUE).nonzero()[0]
+            seen = channels.take(some, axis=1).astype(points.dtype)
+            levels = MID_GRAY + (seen[:3] - MID_GRAY) * (seen[3] / 255)
+            points[:3, some] = srgb_to_linear(levels) if eye else levels
+        if eye:
+            cones = _mix(eye.cones, points[:3])
+            if eye.roots:
+                cones += eye.bias
+                np.cbrt(cones, out=cones)
+                cones -= eye.bias ** (1 / 3)
+            points[:3] = _mix(self._axes(eye), cones)
         return points.T
 
     def colors(self, centers: Floats) -> Pixels:
         """The storable color nearest each center."""
         straight, alpha = centers.T[:3].astype(np.float64), np.full(len(centers), 255)
+        if eye := EYES.get(self.name):
+            cones = _mix(np.linalg.inv(self._axes(eye)), straight)
+            if eye.roots:
+                cones = (cones + eye.bias ** (1 / 3)) ** 3 - eye.bias
+            straight = linear_to_srgb(_mix(np.linalg.inv(eye.cones), cones))
         if self.alpha:
-            middle, scale = ALPHA_AXES[self.name]
-            alpha = np.rint((centers[:, 3] / scale).clip(0, 255))
-            straight = straight * (255 / np.maximum(alpha, 1)) + middle
-        if self.name == "oklab":
-            cones = _mix(np.linalg.inv(LMS_TO_LAB), straight) ** 3
-            straight = linear_to_srgb(_mix(np.linalg.inv(RGB_TO_LMS), cones))
+            alpha = np.rint((centers[:, 3] / self.solid).clip(0, 1) * 255)
+            straight = MID_GRAY + (straight - MID_GRAY) * (255 / np.maximum(alpha, 1))
         channels = np.empty((len(centers), 4), np.uint8)
         channels[:, :3] = np.rint(straight.clip(0, 255)).T
         channels[:, 3] = alpha
@@ -102,13 +138,14 @@ class Space(NamedTuple):
         """Move centers onto storable colors."""
         return self.points(self.colors(centers)).astype(np.float64)
 
+    def _axes(self, eye: Eye) -> Floats:
+        return eye.axes * [[1], [self.hue], [self.hue]]
 
-PREMULTIPLIED = Space("premultiplied", alpha=True)
 
-
-def space_for(name: str, *palettes: Pixels, bits: tuple[int, ...] | None = None) -> Space:
-    """The space that tells all these colors apart: it has alpha if any of them is soft."""
-    return Space(name, any(is_soft(colors).any() for colors in palettes), bits)
+def space_for(name: str, k: int, *palettes: Pixels, bits: tuple[int, ...] | None = None) -> Space:
+    """The space for k entries that tells all these colors apart: with alpha if any is soft."""
+    hue = float(np.interp(np.log2(k), np.log2(HUE_COLORS), HUE_WEIGHTS)) if name == "xyb" else 1.0
+    return Space(name, any(is_soft(colors).any() for colors in palettes), bits, hue=hue)
 
 
 def luma(pixels: Pixels) -> Ints:

@@ -64,6 +64,7 @@ class Quantized(IndexedImage):
     """An image reduced to a palette."""
 
     mse: float  # per channel, from 0 to 255, over the pixels that can be seen
+    quality: float | None = None  # SSIMULACRA 2, if that was a target and it is large enough
     notes: tuple[str, ...] = ()
     trace: tuple[Step, ...] = ()
 
@@ -73,7 +74,8 @@ class Quantized(IndexedImage):
         return psnr(self.mse)
 
     def summary(self) -> str:
-        return f"{super().summary()}, {decibels(self.psnr)}"
+        quality = "" if self.quality is None else f", quality {self.quality:.1f}"
+        return f"{super().summary()}, {decibels(self.psnr)}{quality}"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -1,166 +1,236 @@
-"""The search behind `--min-psnr` and `--max-bytes`.
+"""The search behind `--quality`, `--min-psnr` and `--max-bytes`.
 
-There are two dials: the number of colors, and the rate at which error is traded for bytes.
-A few numbers of colors are compared, each at about the rate that meets the target. The winner's
-rate is then settled on the whole image, so that the promise is checked on the very pixels and
-bytes that are written.
+For each style that suits the input, it turns two dials on a sample: first the number of colors,
+then the rate at which error is traded for bytes. The best recipe is tried on the whole, and the
+dials are corrected by what that shows. So a promise is checked on the very pixels and bytes
+that are written.
 """
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 from imgquant.errors import UnmetTargetError
 from imgquant.formats.encoder import Encoder, Encoding
-from imgquant.imaging.metrics import psnr
+from imgquant.imaging.accents import hue_changes, is_graphic, vivid_fills
+from imgquant.imaging.crispness import is_drawn
+from imgquant.imaging.palette import fewest_colors
+from imgquant.imaging.ssimulacra import SMALLEST_SIDE
+from imgquant.model import Mask
+from imgquant.pipeline.goals import Ceiling, Floor, Goal
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.pipeline.results import Quantized
-from imgquant.pipeline.trials import Trial, Trials
-from imgquant.settings import Targets
+from imgquant.pipeline.scalar import Dial, turn
+from imgquant.pipeline.scene import Style
+from imgquant.pipeline.trials import Recipe, Trial, Trials
+from imgquant.settings import USUAL_COLORS, Dithering, SpaceName
 
-USUAL_RATE = 6.0
-SPARE_COLORS = (1.4, 2.0)  # trading pays most with so many times the colors that do without it
-BIT_DEPTH_STEPS = (2, 4, 16)  # one more color than these widens every index of a PNG
-ROUGHLY = 0.1  # how near the target candidates are compared
-CLEAR_GAIN = 0.9  # short of this, as on many graphics, a plain result may be better
-SLOPE = 1.5  # near a target, error falls as this power of size
+LOOK_RATE = 0.8  # with more, the bytes stay level and Butteraugli worsens
+PSNR_RATE, PSNR_CARRY = 0.7, 0.6  # enough carried error against slabs, at little cost in PSNR
+LAST_RATE = 100.0
+SCORE_LEEWAY = 0.5  # how much worse than a plain result a smaller one may look
+FIRST_COLORS = 64
+ROUGHLY = 0.15  # the slack in the number of colors where the rate can take up the rest
+BIT_DEPTHS = (2, 4, 16)  # one more color than these widens every index of a PNG
+NEAR_DEPTH = 1.6  # up to this many times such a number, and from half of it, it is worth a try
+PROMISING = 1.03  # as a share of the best cost so far
+PASSES = 3  # over the whole, once one has met the goal
+MOST_PASSES = 8
+PLAIN = Dithering("none")
 
 
-def meet_targets(whole: Quantizer, encoding: Encoding, targets: Targets) -> Quantized:
-    """The best result within `max_bytes` or, without that, the smallest at `min_psnr`."""
-    min_psnr, budget = targets.min_psnr or 0, targets.max_bytes
-    if budget is None:
-        return _smallest(whole, encoding, min_psnr)
-    best = _best(whole, encoding, budget)
-    if best.psnr is None or best.psnr >= min_psnr:
+def meet_targets(quantizer: Quantizer, encoding: Encoding) -> Encoder[Quantized]:
+    """The best result within `max_bytes` or, without that, the smallest that meets the floors."""
+    targets = quantizer.settings.targets
+    assert targets is not None
+    search = _Search(Trials(quantizer, encoding))
+    floor, budget = Floor(targets.quality, targets.min_psnr), targets.max_bytes
+
+    best = None if budget is None else search.best_within(budget)
+    if best is None or floor.shortfall(best):
+        smallest = search.smallest_at(floor)
+        if best and budget and max(smallest.sizes) > budget:
+            raise UnmetTargetError(
+                f"{budget:,} bytes reach only {floor.shortfall(best)}, "
+                f"which takes {max(smallest.sizes):,} bytes"
+            )
+        best = smallest
+
+    notes, quality = quantizer.scene.census.notes, None
+    if targets.quality is not None and (quality := best.score) is None:
+        notes += (f"a side is under {SMALLEST_SIDE} pixels, too few to score, so it gets the best",)
+    result = Quantized(**vars(best.encoder.image), mse=best.mse, quality=quality, notes=notes)
+    return best.encoder.of(result)
+
+
+class _Start(NamedTuple):
+    """A style, with the rate that usually suits it."""
+
+    style: Style
+    rate: float
+
+
+class _Search:
+    def __init__(self, trials: Trials) -> None:
+        self.trials, self.settings = trials, trials.quantizer.settings
+        fitting = self.settings.fitting
+        self.colors = trials.quantizer.scene.census.colors
+        self.fewest = self.most = fitting.k
+        if fitting.given is None:
+            self.fewest = min(fitting.k, fewest_colors(self.colors, fitting))
+            enough = len(self.colors.values) + len(fitting.keep)
+            self.most = max(self.fewest, min(fitting.k, enough))
+        self.drawn = is_drawn(next(iter(trials.sample.pictures)).pixels)
+
+    def best_within(self, budget: int) -> Trial:
+        goal = Ceiling(budget, self.trials)
+        two = min(self.most, max(2, self.fewest))  # one color is no picture, but the last resort
+        best = self._for_look(goal, max(two, self._fewest_with_accents))
+        goal.most_rate = LAST_RATE
+        plainest = min(self._look_starts(), key=lambda start: start.rate)
+        for fewest in two, self.fewest:
+            if goal.load(best) > 1:  # then the accents must go, and any streaks be borne
+                best = self._settle(goal, plainest, fewest)
+        if goal.load(best) > 1:
+            raise UnmetTargetError(
+                f"its smallest output takes {max(best.sizes):,} bytes, not {budget:,}"
+            )
         return best
-    smallest = _smallest(whole, encoding, min_psnr)
-    if (size := _largest_file(smallest, encoding)) <= budget:
-        return smallest
-    raise UnmetTargetError(
-        f"{min_psnr:g} dB takes {size:,} bytes, and {budget:,} bytes reach only {best.psnr:.2f} dB"
-    )
 
-
-def _smallest(whole: Quantizer, encoding: Encoding, min_psnr: float) -> Quantized:
-    trials = Trials(whole, lambda result: result.mse)
-    goal = 255**2 * 10 ** (-min_psnr / 10) * (1 - 1e-9)
-
-    def suffices(k: int) -> bool:
-        mse = trials.mse(k) if trials.trading else trials.run(k, whole=True).value
-        return mse <= goal and trials.keeps_accents(k)
-
-    def size(trial: Trial) -> int:
-        return sum(_sizes(trial.result, encoding))
-
-    def size_at_goal(k: int) -> tuple[float, int, float]:
-        alike = goal * trials.run(k, whole=False).value / (trials.mse(k) or 1)
-        rate = USUAL_RATE * k / needed
-        trial = trials.tune(k, rate, alike * (1 + ROUGHLY / 2), ROUGHLY, whole=False)
-        missed = max(1 - ROUGHLY, trial.value / alike) if alike else 1
-        return size(trial) * missed ** (1 / SLOPE), k, trial.rate
-
-    if trials.trading:
-        needed = _fewest(trials, suffices, within=1.1)
-    else:
-        needed = _fewest(
-            trials, suffices, _fewest(trials, lambda k: trials.run(k, whole=False).value <= goal)
+    def smallest_at(self, floor: Floor) -> Trial:
+        fewest = self._fewest_with_accents
+        best = (
+            self._for_psnr(floor, fewest)
+            if floor.quality is None
+            else self._for_look(floor, fewest)
         )
-    if needed > trials.most:
-        best = trials.run(trials.most, whole=True).result
-        reached = math.floor(100 * (psnr(best.mse) or 0)) / 100
-        raise UnmetTargetError(
-            f"{best.colors} colors reach only {reached:.2f} dB, not {min_psnr:g}"
-        )
-    if not trials.trading or needed == 1:
-        return trials.run(needed, whole=True).result
+        if floor.shortfall(best):  # the recipes that come closest to any image
+            starts = [*self._look_starts(), self._plain("rgb")]
+            finest = [self.trials.on_whole(Recipe(start.style, self.most)) for start in starts]
+            best = min(finest, key=lambda trial: (bool(floor.shortfall(trial)), floor.load(trial)))
+        if shortfall := floor.shortfall(best):
+            raise UnmetTargetError(f"{len(best.mapped.entries)} colors reach only {shortfall}")
+        return best
 
-    expected, k, rate = min(map(size_at_goal, filter(suffices, _candidates(trials, needed))))
-    trial = trials.settle(k, rate or USUAL_RATE, goal, slack=0.01)
-    if expected > CLEAR_GAIN * size(trials.run(needed, whole=False)):
-        trial = min(trials.run(_fewest(trials, suffices, needed), whole=True), trial, key=size)
-    return trial.result
+    def _for_look(self, goal: Goal, fewest: int) -> Trial:
+        """Solve the style that usually wins, and any other that shows promise in one try."""
+        chosen, *others = self._look_starts()
+        best = self._solve(goal, chosen, fewest)
+        for start in others:
+            probe = self.trials.on_sample(Recipe(start.style, best.recipe.k, start.rate))
+            if goal.rough_load(best) > 1 or goal.outlook(probe) < PROMISING * goal.outlook(best):
+                rival = self._solve(goal, start, fewest)
+                if _best([best, rival], goal.rough_load, goal) is rival:
+                    chosen, best = start, rival
+        return self._settle(goal, chosen, fewest)
+
+    def _for_psnr(self, floor: Floor, fewest: int) -> Trial:
+        """The plain result that just reaches it, or a smaller one that looks about as good."""
+        space, dithering = self.settings.fitting.space, self.settings.dithering
+        if dithering.method not in (None, "none"):
+            return self._for_look(floor, fewest)
+        plain = self._settle(floor, self._plain("rgb"), fewest, trading=False)
+        if plain.score is None or floor.load(plain) > 1:
+            return plain
+        carrying = dithering if dithering.method else Dithering("auto", PSNR_CARRY)
+        start = _Start(Style(space or "rgb", carrying, refined=False), PSNR_RATE)
+        traded = self._settle(floor, start, fewest)
+        as_good = (traded.subject_score or 0) >= (plain.subject_score or 0) - SCORE_LEEWAY
+        return _best([plain, traded], floor.load, floor) if as_good else plain
+
+    def _look_starts(self) -> list[_Start]:
+        """The styles that the user leaves open. Graphics mostly win plain, photographs dithered."""
+        space, dithering = self.settings.fitting.space, self.settings.dithering
+        plain = list(dict.fromkeys([self._plain("xyb"), self._plain("rgb")]))
+        if dithering.method == "none":
+            return plain
+        style = Style(space or "xyb", dithering._replace(method=dithering.method or "auto"), True)
+        dithered = _Start(style, 0 if dithering.method == "ordered" else LOOK_RATE)
+        if dithering.method:
+            return [dithered]
+        return [*plain, dithered] if self.drawn else [dithered, *plain]
+
+    def _plain(self, usual_space: SpaceName) -> _Start:
+        return _Start(Style(self.settings.fitting.space or usual_space, PLAIN, refined=False), 0)
+
+    def _settle(self, goal: Goal, start: _Start, fewest: int, trading: bool = True) -> Trial:
+        """The best trial on the whole. Each pass shows by what factor the sample is off."""
+        best, factor, tried = None, 1.0, set[Recipe]()
+        for passes in range(1, MOST_PASSES + 1):
+            sampled = self._solve(goal, start, fewest, factor, trading)
+            if sampled.recipe in tried and best and goal.load(best) <= 1:
+                break
+            tried.add(sampled.recipe)
+            trial = self.trials.on_whole(sampled.recipe)
+            best = _best([best or trial, trial], goal.load, goal)
+            load, rough_load = goal.load(trial), goal.rough_load(sampled)
+            met = goal.load(best) <= 1
+            if load == rough_load or 1 - 2 * goal.slack <= load <= 1 or (met and passes >= PASSES):
+                break
+            if not met and factor * rough_load > 1 and load > 1:  # the dials are at their end
+                break
+            # Ever more room, until the goal is met.
+            room = 1 if met else 1 + goal.slack * (2 ** (passes - 1) - 1)
+            factor = room * load / rough_load if rough_load else factor
+        assert best is not None
+        return best
+
+    def _solve(
+        self, goal: Goal, start: _Start, fewest: int, factor: float = 1.0, trading: bool = True
+    ) -> Trial:
+        """The best trial on the sample, whose loads are taken to be off by a factor."""
+
+        found: list[Trial] = []
+
+        def load(trial: Trial) -> float:
+            return factor * goal.rough_load(trial)
+
+        def attempt(k: float, rate: float) -> Trial:
+            found.append(self.trials.on_sample(Recipe(start.style, int(k), rate)))
+            return found[-1]
+
+        def turn_rate(k: int) -> None:
+            dial = Dial(1, 1 + goal.most_rate, goal.by_rate)
+            turn(dial, lambda each: load(attempt(k, each - 1)), 1 + start.rate, goal.slack)
+
+        trading = trading and start.style.dithering.method != "ordered"
+        dial = Dial(fewest, self.most, goal.by_colors, whole=True)
+        slack = ROUGHLY if start.rate else goal.slack
+        k = int(turn(dial, lambda each: load(attempt(each, start.rate)), FIRST_COLORS, slack))
+        if trading:
+            depths = [each for each in BIT_DEPTHS if each / 2 <= k <= NEAR_DEPTH * each]
+            for each in sorted({k, *(each for each in depths if fewest <= each <= self.most)}):
+                turn_rate(each)
+        if (
+            self.drawn and start.rate
+        ):  # where dithering a few colors can take more bytes than all colors do
+            attempt(self.most, 0)
+        return _best(found, load, goal)
+
+    @cached_property
+    def _fewest_with_accents(self) -> int:
+        """The fewest colors with which a graphic keeps every hue that it keeps in a plain run."""
+        vivid = vivid_fills(self.colors) & is_graphic(self.colors)
+        low, high = self.fewest, max(self.fewest, min(self.most, USUAL_COLORS))
+        if low == high or not vivid.any():
+            return low
+
+        def off_hue(k: int) -> Mask:
+            palette = self.trials.palette(k, self._plain("rgb").style)
+            assert palette.nearest is not None
+            return hue_changes(self.colors.values[vivid], palette.entries[palette.nearest[vivid]])
+
+        lost_anyway = off_hue(high)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (
+                (middle + 1, high) if (off_hue(middle) & ~lost_anyway).any() else (low, middle)
+            )
+        return low
 
 
-def _best(whole: Quantizer, encoding: Encoding, budget: int) -> Quantized:
-    trials = Trials(whole, lambda result: _largest_file(result, encoding))
-    share = trials.sample.picture.pixels.size / whole.picture.pixels.size
-    fixed = min(budget, len(whole.picture.appearance.profile or b"") // 2)
-    alike = fixed + (budget - fixed) * share  # the sample's budget
-    over = _fewest(trials, lambda k: trials.run(k, whole=False).value > alike, within=1.1)
-
-    def error_at_goal(k: int) -> tuple[bool, float, int, float]:
-        trial = trials.run(k, whole=False)
-        if trial.value > alike:
-            rate = USUAL_RATE * k / over / 2
-            trial = trials.tune(k, rate, alike * (1 + ROUGHLY / 2), ROUGHLY, whole=False)
-        missed = max(1 - ROUGHLY, trial.value / alike)
-        return missed > 1 + ROUGHLY, trial.result.mse * missed**SLOPE, k, trial.rate
-
-    def fill(k: int, rate: float = USUAL_RATE) -> Trial:
-        plain = trials.run(k, whole=True)
-        done = plain.value <= budget or not trials.trading
-        return plain if done else trials.settle(k, rate, budget, slack=0.04)
-
-    def rank(trial: Trial) -> tuple[float, bool, float]:
-        return max(trial.value, budget), not trials.keeps_accents(trial.k), trial.result.mse
-
-    found = []
-    if trials.trading:
-        ks = _candidates(trials, min(over, trials.most))
-        *_, k, rate = min(map(error_at_goal, ks)) if ks[1:] else (ks[0], 0)
-        found.append(first := fill(k, rate or USUAL_RATE))
-        spent = 0.95 * budget <= first.value <= budget
-        if spent and first.result.mse < CLEAR_GAIN * trials.mse(min(over, trials.most)):
-            return first.result
-    # Trading has not clearly paid, so weigh the plain results on both sides of the budget too.
-    over = _fewest(trials, lambda k: trials.run(k, whole=True).value > budget, over)
-    ks = [
-        over - 1,
-        *(_candidates(trials, over)[:2] if trials.trading and over <= trials.most else []),
-    ]
-    found += [fill(k, USUAL_RATE / 4) for k in ks if k >= trials.fewest] or [fill(trials.fewest)]
-    if (best := min(found, key=rank)).value > budget and trials.trading:
-        best = min(best, fill(trials.fewest), key=rank)
-    if best.value > budget:
-        raise UnmetTargetError(f"its smallest output takes {best.value:,} bytes, not {budget:,}")
-    return best.result
-
-
-def _candidates(trials: Trials, least: int) -> list[int]:
-    ks = {least, *(min(trials.most, math.ceil(least * spare)) for spare in SPARE_COLORS)}
-    ks |= {step for step in BIT_DEPTH_STEPS if least < step < max(ks)}
-    return sorted(filter(trials.keeps_accents, ks)) or [_fewest(trials, trials.keeps_accents)]
-
-
-def _fewest(
-    trials: Trials, holds: Callable[[int], bool], guess: int | None = None, within: float = 1
-) -> int:
-    """The fewest colors for which something holds, to `within` a factor; past the most if none."""
-    below, above, stride = trials.fewest - 1, trials.most + 1, 1
-    while above - below > 1 and (above > below * within or above > trials.most):
-        probe = round(math.sqrt(max(below, 1) * above)) if guess is None else guess
-        probe = min(max(probe, below + 1), above - 1)
-        if guess is None and above > trials.most and probe * 2 > trials.most:
-            probe = trials.most  # close in from the top: if it fails, all do
-        below, above = (below, probe) if holds(probe) else (probe, above)
-        if guess is not None:  # gallop away from it until both sides are known
-            guess = probe + (stride if probe == below else -stride)
-            guess, stride = guess if below < guess < above else None, stride * 2
-    return above
-
-
-def _largest_file(result: Quantized, encoding: Encoding) -> int:
-    """An .iqz is never larger than its PNG, so beside one it need not be made."""
-    formats = encoding.formats
-    return max(
-        _sizes(
-            result,
-            encoding._replace(
-                formats=tuple(kind for kind in formats if kind != "iqz" or "png" not in formats)
-            ),
-        )
-    )
-
-
-def _sizes(result: Quantized, encoding: Encoding) -> list[int]:
-    return list(map(len, Encoder(result, encoding).files().values()))
+def _best(found: Sequence[Trial], load: Callable[[Trial], float], goal: Goal) -> Trial:
+    """Of those that meet the goal, the one of least cost; failing that, the closest."""
+    least = min(max(1, load(trial)) for trial in found)
+    rivals = [trial for trial in dict.fromkeys(found) if max(1, load(trial)) == least]
+    return min(rivals, key=goal.cost) if rivals[1:] else rivals[0]

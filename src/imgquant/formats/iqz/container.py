@@ -38,6 +38,7 @@ class Iqz(NamedTuple):
     height: int
     entries: Bytes
     appearance: Appearance
+    thorough: bool
     data: bytes
 
     def decode(self) -> Indexed:
@@ -48,7 +49,7 @@ class Iqz(NamedTuple):
                 raise InputError("an index lies outside the palette")
         except InputError as error:
             raise _damaged(str(error)) from None
-        return Indexed(indices, self.entries, self.appearance)
+        return Indexed(indices, self.entries, self.appearance, self.thorough)
 
 
 def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
@@ -61,6 +62,8 @@ def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
         sections.append((b"iCCP", compress_profile(appearance.profile)))
     if appearance.density:
         sections.append((b"pHYs", DENSITY.pack(*appearance.density)))
+    if image.thorough:
+        sections.append((b"best", b""))
     sections.append((b"DATA", data))
     header = HEADER.pack(IQZ, VERSION, method, image.width, image.height)
     body = header + b"".join(SECTION.pack(name, len(data)) + data for name, data in sections)
@@ -92,7 +95,16 @@ def read_iqz(stream: BinaryIO, max_pixels: int) -> Iqz:
         raise _too_new(f"coding method {method}")
     sections = _sections(rest[:-4])
     entries = _entries(sections.get(b"PLTE", b""), sections.get(b"tRNS", b""))
-    return Iqz(version, method, width, height, entries, _appearance(sections), sections[b"DATA"])
+    return Iqz(
+        version,
+        method,
+        width,
+        height,
+        entries,
+        _appearance(sections),
+        b"best" in sections,
+        sections[b"DATA"],
+    )
 
 
 def _sections(body: bytes) -> dict[bytes, bytes]:

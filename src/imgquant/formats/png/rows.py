@@ -31,7 +31,7 @@ def pack_rows(indices: Bytes, depth: int, margin: int = 0) -> Bytes:
     return lines
 
 
-def compress_rows(indices: Bytes, depth: int) -> bytes:
+def compress_rows(indices: Bytes, depth: int, thorough: bool = False) -> bytes:
     """The zlib stream of PNG's scanlines: per row a filter byte, then the packed indices."""
     height, width = indices.shape
     lines = pack_rows(indices, depth, margin=1)
@@ -43,6 +43,8 @@ def compress_rows(indices: Bytes, depth: int) -> bytes:
         if len(deflate.zlib_compress(differences, 3)) < 0.95 * len(deflate.zlib_compress(plain, 3)):
             lines[1:] -= lines[:-1]
             lines[:, 0] = UP
+    if thorough:
+        return bytes(deflate.zlib_compress(lines, 12 if lines.size < 1 << 20 else 10))
     stream = deflate.zlib_compress(lines, 7)
     if len(stream) < SPARSE * indices.size:  # long matches: a deeper search is cheap, and pays
         stream = min(stream, deflate.zlib_compress(lines, 9), key=len)

@@ -1,0 +1,193 @@
+"""From pixels to indices, where each pixel's choice depends on those before it.
+
+A pixel takes the entry of least cost: the squared distance from its color plus the error that
+its neighbors left, and a price for differing from those neighbors. Carrying the error is
+Floyd-Steinberg dithering. The price buys bytes, and the carried error keeps it from making slabs.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from imgquant.imaging.finders import Grid, Scorer
+from imgquant.imaging.matching import as_seen, usable_entries
+from imgquant.imaging.spaces import EYES, XYB, space_for
+from imgquant.imaging.wavefront import MEMORY, Run, runs
+from imgquant.model import OPAQUE, Array, Bytes, Floats, Mask, Pixels, is_gray, pack, unpack
+
+FROM_WEST = 7 / 16
+FROM_ABOVE = np.array([1, 5, 3], np.float32) / 7  # northwest, north, northeast, as shares of that
+NORTH_PRICE = 0.45  # as a share of the west's; without it, the picture streaks sideways
+SOFT_LIMIT = 3  # on the error that a soft pixel takes on: more would speckle a shadow
+# The kinds of pixel. An opaque one takes an opaque entry, and a soft one any. Among a panel's
+# inks a gray one takes only grays, though a dull green may be nearer.
+SOFT, GRAY = 1, 2
+GRAY_PIXEL, GRAY_INK = 6, 24  # how far their channels may differ
+FEW_ENTRIES = 4  # up to here, trying each is as quick as a grid
+
+
+class Mixing(NamedTuple):
+    """The mapper's settings. With all at zero, each pixel takes its nearest entry."""
+
+    carry: float = 0.0  # the share of a pixel's error that its neighbors take on
+    price: float = 0.0  # in squared distance, for differing from the west
+
+
+class Mapper:
+    """Maps pictures to one palette."""
+
+    def __init__(self, entries: Pixels, space_name: str, soft: bool, limit: float) -> None:
+        """`soft` is whether any pixel will be. Along no axis is more error carried than `limit`."""
+        self.entries = entries = as_seen(entries)
+        space = space_for(space_name, len(entries), entries)
+        self.space = space._replace(alpha=soft or space.alpha, exact=False)
+        self.centers = np.ascontiguousarray(self.space.points(entries).T)
+        self._usable = usable_entries(entries, self.space)
+        opaque = self._usable & (entries >= OPAQUE)
+        grays = opaque & (_colorfulness(entries) <= GRAY_INK)
+        self._keeps_gray = space_name == "light" and 2 <= grays.sum() < opaque.sum()
+        allowed = [opaque, self._usable, grays if self._keeps_gray else opaque]
+        self._scorer = Scorer(self.centers, np.array(allowed))
+        self.spacing = spacing_of(self.centers.T[self._usable])
+        self.gray = is_gray(entries[self._usable]) and not self.space.alpha
+        self._limit = np.float32(limit)
+
+    def __call__(self, pixels: Pixels, indices: Bytes, free: Mask, mixing: Mixing) -> None:
+        """Choose the `free` ones of `indices`, for a stack of pictures (count, height, width).
+
+        The others stay as they are, and take and leave no error.
+        """
+        count, height, width = pixels.shape
+        source, result, choosing = pixels.reshape(-1), indices.reshape(-1), free.reshape(-1)
+        errors = np.zeros((MEMORY, len(self.centers), 0), np.float32)
+        chosen, top = np.zeros((MEMORY, 0), np.uint8), -1
+        for run in runs(count, height, width):
+            ended, top = (run.top - top) * count, run.top
+            errors = _continued(errors[..., ended:], run)
+            chosen = _continued(chosen[..., ended:], run)
+            if mixing.price:
+                chosen[MEMORY:] = result.take(run.places, mode="clip")
+            cells = choosing.take(run.places, mode="clip") & run.inside
+            if cells.any():
+                colors = source.take(run.places, mode="clip")
+                self._map_run(colors, cells, errors, chosen, count, mixing)
+                result[run.places[cells]] = chosen[MEMORY:][cells]
+
+    def _map_run(
+        self, colors: Pixels, free: Mask, errors: Floats, chosen: Bytes, row: int, mixing: Mixing
+    ) -> None:
+        """Fill `errors` and `chosen` after their first `MEMORY` steps. A row is `row` lanes."""
+        steps, lanes = colors.shape
+        points = self.space.points(colors.ravel()).T.reshape(-1, steps, lanes).swapaxes(0, 1).copy()
+        if self.space.name == "light":  # what no mix can reach would only pile up as error
+            reach = self.centers[:, self._usable]
+            points[:, :3] = points[:, :3].clip(
+                reach[:3].min(axis=1)[:, None], reach[:3].max(axis=1)[:, None]
+            )
+        opaque = colors >= OPAQUE
+        share = free * np.float32(mixing.carry * FROM_WEST)
+        shares = share[:, None].repeat(len(self.centers), axis=1)
+        kinds = (~opaque).view(np.uint8) * np.uint8(SOFT)
+        if self._keeps_gray:
+            gray = opaque & (_colorfulness(colors) <= GRAY_PIXEL)
+            kinds[gray] = GRAY
+            shares[:, 1:3] *= ~gray[:, None]
+        bends = self._bends(points[:, 0], opaque) if mixing.carry else None
+        highs: Any = [self._limit] * steps
+        if self.space.alpha:
+            highs = np.where(opaque, self._limit, np.float32(SOFT_LIMIT))
+        lows, grid = np.negative(highs), self._grid
+
+        # Shifted by a row, each lane lies on the one above it. The first row's get nothing of use.
+        above = errors.reshape(len(errors), -1)[:, :-row]
+        wanted = np.zeros(errors.shape[1:], np.float32)
+        below = wanted.reshape(-1)[row:]
+        for t, (point, error) in enumerate(zip(points, errors[MEMORY:], strict=True)):
+            np.matmul(FROM_ABOVE, above[t : t + MEMORY], out=below)
+            wanted += errors[t + MEMORY - 1]
+            np.minimum(wanted, highs[t], out=wanted)
+            np.maximum(wanted, lows[t], out=wanted)
+            wanted += point
+            found = grid(wanted) if grid else self._nearest(wanted, free[t], kinds[t])
+            if mixing.price:
+                found = self._cheapest(wanted, found, chosen[t : t + MEMORY], row, kinds[t], mixing)
+                np.putmask(chosen[t + MEMORY], free[t], found)
+            else:
+                chosen[t + MEMORY] = found
+            center = self.centers.take(found, axis=1)
+            np.subtract(wanted, center, out=error)
+            if bends is not None:
+                gap = center[0] - point[0]
+                gap *= gap
+                gap *= bends[t]
+                error[0] -= gap
+            error *= shares[t]
+
+    def _nearest(self, wanted: Floats, free: Mask, kinds: Bytes) -> Bytes:
+        found = np.zeros(len(free), np.uint8)
+        some = free.nonzero()[0]
+        found[some] = self._scorer(wanted.take(some, axis=1), kinds.take(some))
+        return found
+
+    def _cheapest(
+        self, wanted: Floats, nearest: Bytes, before: Bytes, row: int, kinds: Bytes, mixing: Mixing
+    ) -> Bytes:
+        """The nearest entry, the west's or the north's, given the last wavefronts' entries."""
+        choices = np.zeros((3, len(nearest)), np.uint8)
+        choices[0], choices[1], choices[2, row:] = nearest, before[-1], before[-2, :-row]
+        gaps = self.centers.take(choices, axis=1)
+        gaps -= wanted[:, None]
+        costs = np.einsum("dcn,dcn->cn", gaps, gaps)
+        costs += (choices != choices[1]) * np.float32(mixing.price)
+        costs += (choices != choices[2]) * np.float32(mixing.price * NORTH_PRICE)
+        if self._scorer.bars_any:
+            costs += self._scorer.barred[kinds, choices]
+        cheaper = np.where(costs[1] <= costs[2], choices[1], choices[2])
+        return np.where(costs[0] < np.minimum(costs[1], costs[2]), nearest, cheaper)
+
+    def _bends(self, lightness: Floats, opaque: Mask) -> Floats | None:
+        """Dots mix as light does, and so look lighter than their mean lightness.
+
+        To second order, a dot adds its squared gap from the pixel times this.
+        """
+        eye = EYES.get(self.space.name)
+        if not (eye and eye.roots):
+            return None
+        darkest = eye.axes[0].sum() * XYB.bias ** (1 / 3)
+        return np.asarray(opaque / (lightness + np.float32(darkest)))
+
+    @cached_property
+    def _grid(self) -> Grid | None:
+        if self.space.alpha or self._keeps_gray or self._usable.sum() <= FEW_ENTRIES:
+            return None
+        cube = np.indices((6, 6, 6, 1), np.uint8).reshape(4, -1).T * np.uint8(51)
+        gamut, reach = self.space.points(pack(cube)), self._limit + 2
+        return Grid(
+            self._scorer, gamut.min(axis=0) - reach, gamut.max(axis=0) + reach, self.spacing
+        )
+
+
+def spacing_of(points: Floats) -> float:
+    """The usual distance from one of these points (n, d) to the next."""
+    if len(points) < 2:
+        return 0.0
+    norms = np.einsum("nd,nd->n", points, points)
+    distances = norms[:, None] + norms - 2 * points @ points.T
+    np.fill_diagonal(distances, np.inf)
+    return float(np.sqrt(max(0, np.sort(distances.min(axis=1))[len(points) // 2])))
+
+
+def _colorfulness(colors: Pixels) -> Bytes:
+    red, green, blue = (unpack(colors)[..., channel] for channel in range(3))
+    return np.asarray(
+        np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+    )
+
+
+def _continued(history: Array, run: Run) -> Array:
+    """Room for a run's wavefronts, after the last `MEMORY` of those before it."""
+    steps, lanes = run.places.shape
+    grown = np.zeros((MEMORY + steps, *history.shape[1:-1], lanes), history.dtype)
+    grown[:MEMORY, ..., : history.shape[-1]] = history[-MEMORY:]
+    return grown
