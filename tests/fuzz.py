@@ -2,9 +2,10 @@
 
 The tests run a few seeded rounds. For a long run under caps on memory and on time per input:
 
-    python tests/fuzz.py iqz|palette|table SECONDS
+    python tests/fuzz.py iqz|image|palette|table|fit SECONDS
 """
 
+import io
 import random
 import signal
 import sys
@@ -13,15 +14,21 @@ import warnings
 import zlib
 
 import numpy as np
+import tifffile
 from helpers import photo, sprite
+from PIL import Image
 
 import imgquant
 from imgquant.files import Piped
 from imgquant.formats.encoder import Encoder
+from imgquant.formats.images.arrays import Clip
 from imgquant.formats.palettes import encode_palette, read_palette
 from imgquant.formats.profiles import hex_codes
+from imgquant.formats.signatures import PNG
+from imgquant.formats.tables.fits import read_centers
+from imgquant.formats.tables.labels import encode_labels
 from imgquant.formats.tables.points import read_points
-from imgquant.model import Appearance, Indexed
+from imgquant.model import Appearance, Indexed, Timing
 from imgquant.settings import TableReading
 
 TOKENS = [
@@ -40,14 +47,18 @@ def iqz_seeds():
         Appearance(None, chunks),
     ):
         images.append(Indexed(images[3].indices, images[3].entries, appearance))
+    clip = Clip(np.array([sprite(12, seed) for seed in (0, 0, 1)]), Timing((10, 20, 30)))
+    images += [imgquant.quantize(clip, 9), imgquant.quantize(clip.frames, 9)]
+    images.append(imgquant.quantize(photo(100, 104)[..., 0], 256, effort="best"))
     return [Encoder(image)["iqz"] for image in images]
 
 
 def parse_iqz(data):
     repaired = data[:-4] + zlib.crc32(data[:-4]).to_bytes(4)
     image = imgquant.load(Piped(repaired), max_pixels=2_000_000)
-    assert image.indices.max() < image.colors == len(hex_codes(image.entries, image.appearance))
-    assert image.encode("png")
+    assert max(each.max() for each in image.frames) < image.colors
+    assert image.colors == len(hex_codes(image.entries, image.appearance))
+    assert image.encode("png" if image.timing or image.frame_count == 1 else "npy")
 
 
 def palette_seeds():
@@ -55,7 +66,12 @@ def palette_seeds():
     files = [
         encode_palette(entries[n:], [], kind) for kind in ("hex", "gpl", "json") for n in (0, 1)
     ]
-    return [*files, b'{"colors": ["red", [1, 2, 3], "1,2,3,4"]}']
+    return [
+        *files,
+        b'{"colors": ["red", [1, 2, 3], "1,2,3,4"]}',
+        b"JASC-PAL\r\n0100\r\n2\r\n1 2 3\r\n4 5 6 7\r\n",
+        b";paint.net\nFF102030\n00102030\n",
+    ]
 
 
 def parse_palette(data):
@@ -70,17 +86,57 @@ def table_seeds():
         b'Title\n\n"a";"b"\r\n1,5;2,25\r\n3;4\r\n;\r\n',
         b"# x y\n 1 2\n3\t4\n# note\n5   6\n",
         b',x,note\n0,1.5,"two\nlines"\n1,2.5,"a ""b"""\n',
+        b"Country,2019,2020,cost\nA,1.5,2 kg,$3\nB,,3 kg,$4\n,,,\nC,2.5,4 kg,$5\n",
         b"value\n1\n2\n3\n",
     ]
 
 
 def parse_table(data):
-    table = read_points(Piped(data), TableReading(["0"] if len(data) % 7 == 0 else None))
+    settings = TableReading(["0"] if len(data) % 7 == 0 else None, drop_missing=len(data) % 2 == 0)
+    table = read_points(Piped(data), settings)
+    assert encode_labels(np.zeros(len(table.points), int), table, "csv", append=True)
     assert table.points.shape[1] == len(table.used)
     assert np.isfinite(table.points).all()
 
 
+def fit_seeds():
+    return [b'{"columns": ["x", "y"], "centers": [[1, 2.5], [3, 4]], "scale": [1.5, 2]}']
+
+
+def parse_fit(data):
+    assert np.isfinite(read_centers(Piped(data)).points).all()
+
+
+def image_seeds():
+    frames = [Image.fromarray(sprite(12, seed)) for seed in range(3)]
+    files = []
+    for kind in "png", "gif", "tiff", "avif", "webp":
+        frames[0].save(
+            file := io.BytesIO(), kind, save_all=True, append_images=frames[1:], disposal=2
+        )
+        files.append(file.getvalue())
+    for flavor in "imagej", "ome":
+        stack = np.arange(64, dtype=np.uint16).reshape(2, 2, 4, 4)
+        tifffile.imwrite(file := io.BytesIO(), stack, photometric="minisblack", **{flavor: True})
+        files.append(file.getvalue())
+    return [
+        *files,
+        *(imgquant.quantize(photo(9, 9), 2).encode(kind) for kind in ("png", "bmp", "npy")),
+    ]
+
+
+def parse_image(data):
+    if data.startswith(PNG):  # give it the right checksums, or little would get past them
+        place, data = 8, bytearray(data)
+        while (end := place + 8 + int.from_bytes(data[place : place + 4])) + 4 <= len(data):
+            data[end : end + 4], place = zlib.crc32(data[place + 4 : end]).to_bytes(4), end + 4
+    run = imgquant.segment if len(data) % 2 else imgquant.quantize
+    assert run(Piped(bytes(data)), 4, max_pixels=100_000).encode("iqz")
+
+
 PARSERS = {
+    "fit": (fit_seeds, parse_fit),
+    "image": (image_seeds, parse_image),
     "iqz": (iqz_seeds, parse_iqz),
     "palette": (palette_seeds, parse_palette),
     "table": (table_seeds, parse_table),

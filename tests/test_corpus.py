@@ -47,29 +47,11 @@ def test_the_invalid_pngsuite_is_refused(cli, corpus):
 
 
 @pytest.mark.parametrize("command", ["compress", "segment"])
-def test_every_other_file_works_or_names_frame(cli, corpus, command):
-    folders = corpus / "formats", corpus / "gray"
-    arguments = (
-        "--exclude",
-        "pngsuite",
-        "--exclude",
-        "exif",
-        "--effort",
-        "fast",
-        "--dry-run",
-        "--json",
-    )
-    records = cli(
-        command, *folders, *arguments, "-d", ".", "--suffix", "", "--format", "png", status=1
-    ).records
-    failed = [record for record in records if record["status"] == "failed"]
-    for record in failed:  # those that share a stem collide, so each is tried alone
-        frames = any(word in record["input"] for word in ("animated", "apng", "multipage"))
-        (alone,) = cli(command, record["input"], *arguments, status=int(frames)).records
-        assert frames == ("--frame" in alone.get("error", ""))
-        if frames:
-            cli(command, record["input"], *arguments, "--frame", 1)
-    assert len(records) == 49
+def test_every_other_file_works(cli, corpus, command):
+    paths = [path for name in ("formats", "gray") for path in (corpus / name).glob("*.*")]
+    for path in paths:
+        cli(command, path, "--effort", "fast", "-fd", ".")
+    assert len(paths) == 49
 
 
 def test_all_orientations_agree(corpus):

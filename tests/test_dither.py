@@ -169,7 +169,7 @@ def test_a_shadow_or_a_glow_has_no_speckle(color, page):
 def test_a_thin_picture_takes_few_steps(shape, monkeypatch):
     steps = []
     monkeypatch.setattr(
-        mapper, "runs", lambda *size: steps.append(size[2] + 2 * size[1]) or runs(*size)
+        mapper, "runs", lambda *size, lag: steps.append(size[2] + 2 * size[1]) or runs(*size)
     )
     image = photo(*shape)
     assert imgquant.quantize(image, 64, dither="fs").psnr > 22

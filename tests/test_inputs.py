@@ -219,22 +219,12 @@ def test_orientation(orientation, name, image):
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp", "a.tiff"])
-def test_frames_must_be_chosen(cli, name):
+def test_one_frame_can_be_chosen(cli, name):
     others = [Image.fromarray(RED[..., ::-1]), Image.fromarray(RED // 2)]
     write(name, RED, save_all=True, append_images=others, lossless=True)
-    assert "3 frames or pages; choose one with --frame" in cli("compress", name, status=1).stderr
+    assert cli("compress", name, "--frame", 1, "--json").records[0]["frame"] == 1
     assert shown(name, frame=1)[0, 0].tolist() == [0, 0, 255, 255]
     assert "no --frame 3" in cli("compress", name, "--frame", 3, status=1).stderr
-
-
-def test_tiffs_that_hold_more_than_one_picture_per_page():
-    tifffile.imwrite("stack.tif", np.zeros((5, 8, 8), np.uint16), imagej=True, truncate=True)
-    tifffile.imwrite(
-        "two.tif", FEW[..., :2], photometric="minisblack", planarconfig="contig", extrasamples=[0]
-    )
-    for name, words in ("stack.tif", "5 frames"), ("two.tif", "2 channels"):
-        with pytest.raises(imgquant.InputError, match=words):
-            levels(name)
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.tif"])

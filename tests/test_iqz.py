@@ -1,17 +1,20 @@
 import struct
 import tracemalloc
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import plain_decoder
 import pytest
 from helpers import SAMPLES, photo, png_chunks, rgba, sprite, swapped_profile, write
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import imgquant
 from imgquant.files import Piped
 from imgquant.formats.iqz import context
+from imgquant.formats.iqz.methods import METHODS
+from imgquant.model import Care
 
 FROZEN = sorted((Path(__file__).parent / "frozen").glob("*.iqz"))
 
@@ -23,23 +26,57 @@ def sealed(body):
 @pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)
 def test_frozen_files_keep_opening(path):
     """Never regenerate these: they stand for the files that users have stored."""
-    twin = path.with_suffix(".png")
     image = imgquant.load(path)
-    assert np.array_equal(rgba(image), rgba(twin))
-    ours, theirs = png_chunks(image.encode("png")), png_chunks(twin.read_bytes())
-    for chunks in ours, theirs:
-        del chunks[b"IDAT"]
-        chunks[b"iCCP"] = b"iCCP" in chunks and zlib.decompress(chunks[b"iCCP"][5:])
-    assert ours == theirs
-    rows, palette, _, _ = plain_decoder.decode(path.read_bytes())
-    assert (rows, palette) == (image.indices.tolist(), image.entries.tolist())
+    frames, plays, durations = plain_decoder.decode_frames(path.read_bytes())
+    assert frames == [each.tolist() for each in image.frames]
+    assert (plays, durations) == (image.loop, list(image.durations or ()))
+    (twin,) = set(path.parent.glob(f"{path.stem}.*")) - {path}
+    with Image.open(twin) as pictures:
+        for indices, picture in zip(image.frames, ImageSequence.Iterator(pictures), strict=True):
+            assert np.array_equal(image.entries[indices], picture.convert("RGBA"))
+    if image.frame_count == 1:
+        ours, theirs = png_chunks(image.encode("png")), png_chunks(twin.read_bytes())
+        for chunks in ours, theirs:
+            del chunks[b"IDAT"]
+            chunks[b"iCCP"] = b"iCCP" in chunks and zlib.decompress(chunks[b"iCCP"][5:])
+        assert ours == theirs
 
 
-def test_frozen_files_cover_both_methods():
-    assert {path.read_bytes()[5] for path in FROZEN} == {0, 1}
+def test_frozen_files_cover_every_method():
+    assert {path.read_bytes()[5] for path in FROZEN} == set(METHODS)
 
 
-@pytest.mark.parametrize("k", [2, 3, 7, 16, 17, 64, 65, 256])
+def test_the_mixing_tables_are_far_from_any_rounding_that_could_differ():
+    logs, sums = 256 * np.log(np.arange(256) + 0.4), np.arange(-2559, 2560)
+    for values in logs, 16384 / (1 + np.exp(-sums / 256)):
+        assert np.abs(values % 1 - 0.5).min() > 1e-6
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("method", [2, 3])
+def test_the_mixing_coders_round_trip_anything(seed, method):
+    rng = np.random.default_rng(seed)
+    shape, k = (
+        [(64, 170), (900, 64), (101, 103)][seed % 3],
+        [17, 200, 256, 40, 2, 5][seed % (6 if method == 2 else 4)],
+    )
+    indices = rng.integers(0, k, shape, np.uint8) * (
+        rng.random(shape) < rng.choice([0.001, 0.3, 1])
+    )
+    assert np.array_equal(
+        METHODS[method].decode(METHODS[method].encode(indices, k, 10**9), *shape, k), indices
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "k", "gain"), [("coffee.png", 16, 0.95), ("camera.png", 256, 0.95)]
+)
+def test_the_best_effort_codes_smaller(name, k, gain):
+    result = imgquant.quantize(SAMPLES / name, k, effort="best")
+    assert len(result.encode("iqz")) < gain * len(replace(result, care=Care.USUAL).encode("iqz"))
+
+
+@pytest.mark.parametrize("k", [5, 7, 16, 17, 64, 65, 256])
 @pytest.mark.parametrize(("shape", "method"), [((150, 131), 1), ((9, 35), 0)])
 def test_the_documented_decoder_reads_what_we_write(k, shape, method):
     with Image.open(SAMPLES / "chelsea.png") as image:

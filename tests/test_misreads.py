@@ -182,7 +182,9 @@ def test_thumbnails_and_spare_images_are_not_frames():
 @pytest.mark.parametrize("imagej", [False, True])
 def test_slices_behind_one_page_are_frames(imagej):
     stack = np.arange(5 * 64, dtype=np.uint16).reshape(5, 8, 8)
-    tifffile.imwrite("a.tif", stack, imagej=imagej, truncate=True, byteorder=">")
+    tifffile.imwrite(
+        "a.tif", stack, imagej=imagej, truncate=True, metadata={"axes": "ZYX"}, byteorder=">"
+    )
     assert imgquant.segment("a.tif", 1, frame=4).means.tolist() == [stack[4].mean()]
 
 

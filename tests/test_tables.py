@@ -75,7 +75,7 @@ def test_columns_are_reported_and_can_be_chosen():
     ("#DIV/0!,2\n3,4\n5,6\n", "line 1, column 0"),
     ("inf,-inf\n3,4\n5,6\n", "line 1, column 0"),
     ('x\n1\n""\n3\n', "line 3, column 'x'"),
-    ("a;b\n133,50 €;1\n144,50 €;2\n", "line 2, column 'a'"),
+    ("a;b\n3 kg;1\n4 kg;2\n500 g;2\n", "line 4, column 'a': '500 g'"),
     ("1 2 3;\n4 5 6;\n", "line 1, column 2"),
     ("a,,\nb,1,2\nc,3,4\n", "line 1, column 1"),
     ('x,y\n"1,234",2\n"5,678",4\n', "decimals or thousands"),
@@ -102,7 +102,10 @@ def test_arrays(monkeypatch):
     assert read_points("a.npy").points.tolist() == read_points("one.mat").points.tolist() == POINTS
     assert read_points("a.npy", TableReading(columns=["1"])).points.tolist() == [[2], [4.25], [0.5]]
     assert read_points("two.mat", TableReading(variable="y")).points.tolist() == [[1], [2], [3]]
-    for name, words in ("pickle.npy", "unsupported"), ("two.mat", "`variable`; it has X, y"):
+    for name, words in (
+        ("pickle.npy", "unsupported"),
+        ("two.mat", "are X, y; choose with `variable`"),
+    ):
         with pytest.raises(imgquant.InputError, match=words):
             read_points(name)
     monkeypatch.setitem(sys.modules, "scipy.io", None)
@@ -189,3 +192,57 @@ def test_a_bad_value_is_cut_short(text):
 def test_centers_are_printed_with_the_digits_that_tell_them_apart(cli):
     np.save("a.npy", 1.7e12 + np.array([0, 2, 100, 102]))
     assert "(1700000000101)" in cli("cluster", "a.npy", "-k", 2).stdout
+
+
+def test_a_saved_fit_labels_new_rows_as_it_labelled_the_old(cli):
+    points = np.random.default_rng(0).random((40, 2)) * (1, 1000)
+    np.savetxt("a.csv", points, delimiter=",", header="x,y", comments="")
+    labels = cli(
+        "cluster", "a.csv", "-k", 4, "--standardize", "--save-fit", "f.json", "-o", "-"
+    ).stdout.split()[1:]
+    assert list(map(str, imgquant.kmeans(points, 4, standardize=True).predict(points))) == labels
+    for (x, y), label in zip(points[:8], labels, strict=False):
+        row = f"Y,other,x\n{y},5,{x}\n"
+        assert (
+            cli("cluster", "-", "--centers", "f.json", "-o", "-", stdin=row).stdout.split()[1]
+            == label
+        )
+
+
+def test_rows_with_their_labels_and_rows_without(cli):
+    Path("a.csv").write_text("Title\nname;x;y\n=A1;1,5;-2\nb;;3\nc;1;NA\nd;90;90\n")
+    assert "--drop-missing" in cli("cluster", "a.csv", "-k", 2, status=1).stderr
+    (record,) = cli("cluster", "a.csv", "-k", 2, "--drop-missing", "--append", "--json").records
+    assert (record["points"], record["dropped"]) == (2, 2)
+    assert (
+        Path("a-k2.csv").read_text()
+        == "name;x;y;cluster\n'=A1;1,5;-2;0\nb;;3;\nc;1;NA;\nd;90;90;1\n"
+    )
+    assert "1 earlier output" in cli("cluster", ".", "-k", 1, "--drop-missing").stderr
+    np.save("b.npy", [[1, 1], [np.nan, 2], [9, 9]])
+    assert (
+        cli("cluster", "b.npy", "-k", 2, "--drop-missing", "-o", "-").stdout
+        == 'cluster\n0\n""\n1\n'
+    )
+
+
+@pytest.mark.parametrize("form", ["${}", "{} €", "{}%", "{} kg", "{}kg", "{} °C", "£ {}", "{} m/s"])
+def test_a_unit_or_a_currency_sign_that_a_column_shares(form):
+    for header in "a,b\n", "":
+        assert (
+            read(header + "".join(f"{form.format(x)},{y}\n" for x, y in POINTS)).points.tolist()
+            == POINTS
+        )
+
+
+def test_a_column_that_decides_everything_is_named(cli):
+    Path("a.csv").write_text("length,mass\n10,900\n11,950\n50,4000\n52,4100\n")
+    assert "'mass' has 100.0% of the variance" in cli("cluster", "a.csv", "-k", 2).stderr
+    assert cli("cluster", "a.csv", "-k", 2, "--standardize").stderr == ""
+
+
+def test_the_elbow_of_a_table(cli):
+    Path("a.csv").write_text("0\n2\n10\n")
+    (record,) = cli("sweep", "a.csv", "--json", "--plot").records
+    assert [(point["k"], point["sse"]) for point in record["points"]] == [(1, 56), (2, 2), (3, 0)]
+    assert "96.4%" in cli("sweep", "a.csv").stdout

@@ -56,7 +56,7 @@ def test_every_pair_of_compress_options_works_or_is_refused(image, tmp_path):
     "compress a.png --keep nope", "compress a.png --bits 5,6", "compress a.png --max-bytes lots",
     "compress a.png --min-psnr nan", "compress a.png --bits 1,1,1 --keep gray",
     "compress a.png -o - --plot", "compress a.png -k 1 --keep red --keep blue",
-    "compress a.png --palette p.hex -k 4", "compress a.png --background #ffffff80",
+    "compress a.png --palette p.hex --keep red", "compress a.png --background #ffffff80",
     "compress a.png --suffix ../x", "compress a.png -j 0", "segment a.png --thresholds 9,3",
     "segment a.png --thresholds 3 -k 5", "segment a.png --tint --raw-labels",
     "segment a.png --thresholds 3 --shared-thresholds", "cluster a.csv",

@@ -12,7 +12,8 @@ Functions that cluster share these keywords:
 
 Functions that read images share these:
 
-    frame: which frame or page to read, from 0.
+    frame: which frame or page to read, from 0. Default all.
+    variable: which array of a .mat file to read.
     max_pixels: refuse larger images.
 """
 
@@ -47,6 +48,7 @@ from imgquant.settings import (
     Compression,
     Dither,
     Effort,
+    Fit,
     Init,
     Reading,
     SpaceName,
@@ -71,11 +73,16 @@ def quantize(
     max_bytes: int | str | None = None,
     formats: str | Iterable[str] = USUAL_FORMATS,
     palette: Source | FittedPalette | Iterable[ColorLike] | None = None,
+    device_palette: Source | Iterable[ColorLike] | None = None,
     keep: Colors = (),
     bits: str | Sequence[int] | None = None,
+    resize: str | tuple[int, int] | None = None,
+    fit: Fit | None = None,
+    alpha_threshold: int | None = None,
     background: ColorLike | None = None,
     space: SpaceName | None = None,
     frame: int | None = None,
+    variable: str | None = None,
     max_pixels: int = MAX_PIXELS,
     effort: Effort | None = None,
     seed: int | None = None,
@@ -95,12 +102,16 @@ def quantize(
         min_psnr: find the smallest result with this PSNR, in decibels.
         max_bytes: find the best result that fits, as in 40_000 or "40kB".
         formats: the files that a target is to hold for.
-        palette: use these colors, from a file, an image, a fit or a list.
+        palette: use these colors, from a file, an image, a fit or a list. With `k`, the best k.
+        device_palette: write these colors in the place of those of `palette`.
         keep: colors that get an entry whatever the image holds.
         bits: the depth of red, green and blue, as in (5, 6, 5).
+        resize: to this (width, height), or "800x480", before anything else.
+        fit: how. Default "inside", which never enlarges.
+        alpha_threshold: make alpha opaque from this level up, and clear below it.
         background: flatten transparency onto this color.
         space: where distance is measured. Default "rgb", or "xyb" when the look counts.
-        frame, max_pixels, effort, seed, init, restarts, max_iter, tol: see `imgquant.api`.
+        The rest: see `imgquant.api`.
 
     Returns:
         `indices`, uint8 (height, width), into `palette`, uint8 (colors, 3 or 4).
@@ -112,11 +123,6 @@ def quantize(
     """
     given = Options(locals())
     settings = options.compression(given)
-    if palette is not None:
-        from imgquant.formats.palettes import read_palette
-
-        colors = palette.entries if isinstance(palette, FittedPalette) else palette
-        settings = settings.with_palette(read_palette(colors))
     return _quantize(
         image, options.reading(given), settings, Encoding(given.get("formats", USUAL_FORMATS))
     )
@@ -130,9 +136,13 @@ def quantize_shared(
     dither_strength: float | None = None,
     keep: Colors = (),
     bits: str | Sequence[int] | None = None,
+    resize: str | tuple[int, int] | None = None,
+    fit: Fit | None = None,
+    alpha_threshold: int | None = None,
     background: ColorLike | None = None,
     space: SpaceName | None = None,
     frame: int | None = None,
+    variable: str | None = None,
     max_pixels: int = MAX_PIXELS,
     effort: Effort | None = None,
     seed: int | None = None,
@@ -164,9 +174,13 @@ def fit_palette(
     dither_strength: float | None = None,
     keep: Colors = (),
     bits: str | Sequence[int] | None = None,
+    resize: str | tuple[int, int] | None = None,
+    fit: Fit | None = None,
+    alpha_threshold: int | None = None,
     background: ColorLike | None = None,
     space: SpaceName | None = None,
     frame: int | None = None,
+    variable: str | None = None,
     max_pixels: int = MAX_PIXELS,
     effort: Effort | None = None,
     seed: int | None = None,
@@ -198,6 +212,7 @@ def sweep(
     background: ColorLike | None = None,
     space: SpaceName | None = None,
     frame: int | None = None,
+    variable: str | None = None,
     max_pixels: int = MAX_PIXELS,
     effort: Effort | None = None,
     seed: int | None = None,
@@ -215,7 +230,7 @@ def sweep(
     given = Options(locals())
     settings = options.compression(given)
     with open_frames(image, options.reading(given)) as frames:
-        return [point for point, _ in Quantizer.of(frames, settings).sweep()]
+        return [point for point, _ in Quantizer(frames, settings).sweep()]
 
 
 def load(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) -> IndexedImage:
@@ -240,10 +255,17 @@ def segment(
     image: Source,
     k: int | None = None,
     *,
+    smooth: float | None = None,
+    flat_field: bool = False,
+    nodata: float | None = None,
+    mask: Source | None = None,
+    channel: int | None = None,
     gray: bool = False,
+    standardize: bool = False,
     thresholds: str | Iterable[float] | None = None,
     tint: bool = False,
     frame: int | None = None,
+    variable: str | None = None,
     max_pixels: int = MAX_PIXELS,
     effort: Effort | None = None,
     seed: int | None = None,
@@ -257,10 +279,16 @@ def segment(
     Args:
         image: a path, a Pillow image, or an array (height, width) or (height, width, 1 to 4).
         k: the most classes, from 1 to 256. Default 3.
-        gray: segment a color image by its luma.
+        smooth: blur first, with a Gaussian of this standard deviation in pixels.
+        flat_field: estimate uneven light together with the classes, and divide it out.
+        nodata: leave out the pixels of this value.
+        mask: leave out the pixels where this image is zero.
+        channel: use only this band, from 0.
+        gray: use a color image's luma.
+        standardize: give every band the same spread first.
         thresholds: apply these. Each is the highest value of the class below it.
         tint: show the classes in distinct colors, in place of their means.
-        frame, max_pixels, effort, seed, init, restarts, max_iter, tol: see `imgquant.api`.
+        The rest: see `imgquant.api`.
 
     Returns:
         `labels`, uint8 (height, width), their `masks`, and each class's `means` and `counts`.
@@ -270,16 +298,22 @@ def segment(
         (88, 176)
     """
     given = Options(locals())
-    return _segment(image, options.reading(given), options.classing(given), None, tint)
+    return _segment(image, options.reading(given, bands=True), options.classing(given), None, tint)
 
 
 def segment_shared(
     images: Source | Iterable[Source],
     k: int | None = None,
     *,
+    smooth: float | None = None,
+    flat_field: bool = False,
+    nodata: float | None = None,
+    mask: Source | None = None,
+    channel: int | None = None,
     gray: bool = False,
     tint: bool = False,
     frame: int | None = None,
+    variable: str | None = None,
     max_pixels: int = MAX_PIXELS,
     effort: Effort | None = None,
     seed: int | None = None,
@@ -300,7 +334,11 @@ def segment_shared(
     given = Options(locals())
     from imgquant.pipeline.segmenting import share_thresholds
 
-    sources, how, settings = _listed(images), options.reading(given), options.classing(given)
+    sources, how, settings = (
+        _listed(images),
+        options.reading(given, bands=True),
+        options.classing(given),
+    )
     shared = share_thresholds(_survey(sources, how), settings)
     return (_segment(source, how, settings, shared, tint) for source in sources)
 
@@ -330,15 +368,16 @@ def kmeans(
         effort, seed, init, restarts, max_iter, tol: see `imgquant.api`.
 
     Returns:
-        `centers`, float64 (k, d), and each point's nearest in `labels` (n,).
+        `centers`, float64 (k, d), and each point's nearest in `labels` (n,). Its `predict`
+        labels other points.
 
     Example:
         >>> kmeans([[0, 0], [0, 2], [9, 9]], k=2).centers.tolist()
         [[0.0, 1.0], [9.0, 9.0]]
     """
     given = Options(locals())
+    from imgquant.clustering.cloud import as_points
     from imgquant.clustering.kmeans import cluster_points
-    from imgquant.formats.tables.points import as_points
 
     start = None if centers is None else as_points(centers)
     k = options.clusters(given, None if start is None else len(start))
@@ -354,17 +393,17 @@ def kmeans(
 
 def _quantize(image: Source, how: Reading, settings: Compression, encoding: Encoding) -> Quantized:
     with open_frames(image, how) as frames:
-        result = Quantizer.of(frames, settings).run(encoding).image
+        result = Quantizer(frames, settings).run(encoding).image
     return replace(result, source=_path(image))
 
 
 def _segment(
     image: Source, how: Reading, settings: Classing, shared: "Thresholds | None", tint: bool
 ) -> Segmentation:
-    from imgquant.pipeline.segmenting import measure, segment_image
+    from imgquant.pipeline.segmenting import Segmenter
 
     with open_frames(image, how) as frames:
-        result = segment_image(measure(frames, settings), settings, shared)
+        result = Segmenter(frames, settings).segment(settings.k, shared)
     return replace(result.tinted() if tint else result, source=_path(image))
 
 

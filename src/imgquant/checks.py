@@ -3,6 +3,7 @@
 The command line and the Python API share these tables, and so their rules and messages.
 """
 
+import contextlib
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -13,15 +14,15 @@ from typing import Any, get_args
 from imgquant.errors import OptionError, echo, option
 from imgquant.formats.registry import parse_formats
 from imgquant.notation import Color, parse_color, parse_colors, parse_size
-from imgquant.settings import MAX_COLORS, Dither, Effort, Init, SpaceName
+from imgquant.settings import MAX_COLORS, Dither, Effort, Fit, Init, SpaceName
 
-METHOD = ("effort", "init", "restarts", "seed", "max_iter", "tol", "trace")
+METHOD = ("init", "restarts", "seed", "max_iter", "tol", "trace")
 TARGETS = ("quality", "min_psnr", "max_bytes")
 
 # An option, those that cannot go with it, and why.
 EXCLUSIONS: tuple[tuple[str, tuple[str, ...], str], ...] = (
-    ("palette", ("k", "keep", "bits", "shared_palette", *METHOD), "gives every color"),
-    ("thresholds", ("shared_thresholds", *METHOD), "leaves nothing to fit"),
+    ("palette", ("keep", "bits", "shared_palette", *METHOD), "gives every color"),
+    ("thresholds", ("shared_thresholds", "effort", *METHOD), "leaves nothing to fit"),
     ("centers", ("effort", "init", "restarts", "seed"), "is the one start"),
     ("init", ("effort",), "replaces the default method"),
     ("shared_palette", TARGETS, "leaves no colors to search"),
@@ -31,8 +32,12 @@ EXCLUSIONS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("output", ("out_dir", "suffix", "in_place"), "names the outputs itself"),
     ("in_place", ("out_dir", "suffix", "format", "skip_existing"), "replaces each PNG"),
     ("in_place", ("frame",), "would lose the other frames"),
+    ("update", ("in_place", "skip_existing"), "goes by the age of the outputs"),
+    ("update", ("shared_palette", "shared_thresholds"), "redoes each input by itself"),
     ("skip_existing", ("force",), "leaves existing outputs alone"),
-    ("quiet", ("json",), "prints nothing"),
+    ("quiet", ("json", "csv"), "prints nothing"),
+    ("json", ("csv",), "takes standard output"),
+    ("channel", ("gray",), "is gray already"),
 )
 # An option, and those of which it needs one.
 NEEDS = (
@@ -43,6 +48,8 @@ NEEDS = (
     ("copy_skipped", ("out_dir",)),
     ("copy_skipped", ("skip_if_larger", "skip_if_unmet")),
     ("in_place", ("k", "palette", *TARGETS)),  # it loses detail for good, so nothing is assumed
+    ("device_palette", ("palette",)),
+    ("fit", ("resize",)),
     ("strip", ("in_place",)),
 )
 
@@ -84,7 +91,13 @@ def in_range(kind: type, low: float, high: float, name: str, value: Any) -> Any:
     numeric = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
     if not (numeric and low <= value <= high and value != math.inf):
         what = "a whole number" if kind is int else "a number"
-        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        span = (
+            "that is finite"
+            if low == -math.inf
+            else f"of at least {low}"
+            if high == math.inf
+            else f"from {low} to {high}"
+        )
         raise OptionError(f"{option(name)} must be {what} {span}, not {echo(value)}")
     return kind(value)
 
@@ -138,6 +151,14 @@ def _background(name: str, value: Any) -> Color:
     return color
 
 
+def _box(name: str, value: Any) -> tuple[int, ...]:
+    with contextlib.suppress(OptionError):
+        sides = _numbers(int, name, value.lower().split("x") if isinstance(value, str) else value)
+        if len(sides) == 2 and min(sides) >= 1:
+            return sides
+    raise OptionError(f"{option(name)} must be a width and a height, as in 800x480")
+
+
 def _size(name: str, value: Any) -> int:
     return int(
         in_range(int, 1, math.inf, name, parse_size(value) if isinstance(value, str) else value)
@@ -166,5 +187,11 @@ PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "format": lambda _, value: parse_formats(value),
     "formats": lambda _, value: parse_formats(value),
     "thresholds": _thresholds,
+    "smooth": _number(float, 0, 1000),
+    "channel": _number(int, 0),
+    "nodata": _number(float, -math.inf),
+    "alpha_threshold": _number(int, 1, 255),
+    "resize": _box,
+    "fit": partial(_choice, Fit),
     "jobs": _number(int, 1),
 }

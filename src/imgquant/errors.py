@@ -6,7 +6,7 @@ A message names an option through `option`, and so reads `max_pixels` in Python 
 
 import importlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 
@@ -37,6 +37,12 @@ def echo(value: object) -> str:
     """A user's value as a message repeats it: quoted, and cut short."""
     text = repr(value)
     return text if len(text) <= LONGEST_ECHO else f"{text[:LONGEST_ECHO]}..."
+
+
+def listed(names: Sequence[str]) -> str:
+    """Some names for a message, however many and however long they are."""
+    text = ", ".join(names)
+    return text if len(text) <= 5 * LONGEST_ECHO else f"{text[: 5 * LONGEST_ECHO]}..."
 
 
 class ImgquantError(Exception):

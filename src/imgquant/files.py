@@ -6,6 +6,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import BinaryIO, NamedTuple, TypeGuard
 
 from imgquant.errors import InputError, naming
@@ -99,7 +100,21 @@ def version(path: str) -> tuple[int, ...] | None:
 def location(path: str) -> str:
     """What all spellings of one directory entry have in common. A link is not its target."""
     folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)
+    return os.path.join(
+        _real_folder(os.getcwd() if not os.path.isabs(folder) else "", folder), name
+    )
+
+
+def modified(path: str) -> int:
+    """When a file was last written; before any such time if there is no such file."""
+    status = _status(path)
+    return -(1 << 63) if status is None else status.st_mtime_ns
+
+
+@lru_cache(64)
+def _real_folder(current: str, folder: str) -> str:
+    """A folder's many files would each have every part of its path looked up."""
+    return os.path.realpath(os.path.join(current, folder))
 
 
 def _status(path: str | os.PathLike[str]) -> os.stat_result | None:

@@ -7,8 +7,9 @@ memory are red, green, blue and straight alpha. It is *clear*, *soft* or *opaque
 and every clear pixel is `CLEAR`. An *entry* is the same four bytes as a row of a palette.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ Mask = NDArray[np.bool_]
 Pixels = Array
 Floats = Array
 Ints = Array
+Box = tuple[slice, slice]  # rows, columns
 
 PIXEL = np.dtype("<u4")
 CLEAR = 0
@@ -81,6 +83,69 @@ def look_up(table: Array, indices: Ints) -> Array:
     return result
 
 
+def bounds(mask: Mask) -> Box | None:
+    """The least rectangle around the true cells of a mask (height, width), if it has any."""
+    rows = np.flatnonzero(mask.any(axis=1))
+    if not len(rows):
+        return None
+    top, bottom = int(rows[0]), int(rows[-1]) + 1
+    columns = np.flatnonzero(mask[top:bottom].any(axis=0))
+    return slice(top, bottom), slice(int(columns[0]), int(columns[-1]) + 1)
+
+
+def stacked(frames: Iterable[Bytes], count: int) -> Array:
+    """So many frames as `Indexed.indices` holds them, without ever holding them twice."""
+    stack: Array = np.empty(0)
+    for number, frame in enumerate(frames):
+        if count == 1:
+            return frame
+        if number == 0:
+            stack = np.empty((count, *frame.shape), np.uint8)
+        elif stack.ndim == 3 and frame.shape != stack.shape[1:]:
+            pages, stack = stack[:number], np.empty(count, object)
+            for earlier, page in enumerate(pages):
+                stack[earlier] = page
+        stack[number] = frame
+    return stack
+
+
+def frames_of(indices: Array) -> list[Bytes]:
+    """The reverse of `stacked`."""
+    return [indices] if indices.ndim == 2 else list(indices)
+
+
+class Care(IntEnum):
+    """How much time goes into making a file small."""
+
+    USUAL = 0
+    MORE = 1  # under a target: deflate's slowest search
+    MOST = 2  # at the best effort: every method of .iqz, too
+
+
+class Timing(NamedTuple):
+    """How an animation plays."""
+
+    durations: tuple[float, ...]  # of each frame, in milliseconds
+    plays: int = 0  # 0 is forever
+
+
+class Calibration(NamedTuple):
+    """Where a TIFF's pixels lie and how large they are, in the form in which labels keep it."""
+
+    shape: tuple[int, ...] = ()  # of the axes that its frames lie along
+    flavor: str | None = None  # 'imagej' or 'ome'
+    metadata: tuple[tuple[str, Any], ...] = ()  # of that flavor
+    resolution: tuple[Any, Any, Any] | None = None  # across, down, and the unit's code
+    tags: tuple[tuple[Any, ...], ...] = ()  # the georeferencing
+    pixel_area: float | None = None
+    unit: str | None = None  # of length
+
+    def of_one_frame(self) -> "Calibration":
+        return self._replace(
+            shape=(), metadata=tuple(each for each in self.metadata if each[0] != "axes")
+        )
+
+
 class Appearance(NamedTuple):
     """What a viewer needs, beyond the pixels, to show an image as it was meant."""
 
@@ -96,7 +161,7 @@ class Appearance(NamedTuple):
 class Samples(NamedTuple):
     """An image's stored values, in its own units."""
 
-    bands: Array  # (height, width, 1 or 3)
+    bands: Array  # (height, width, bands): 1 or 3, unless all bands were asked for
     alpha: Bytes | None = None  # (height, width)
     white: float = 255  # the value that means white; 0 if nothing says
     declared: bool = True  # whether the file says so, or only the custom for its type of number
@@ -115,8 +180,8 @@ class Samples(NamedTuple):
     @property
     def gray(self) -> bool:
         """Whether every valid pixel's bands are equal."""
-        if self.bands.shape[2] == 1:
-            return True
+        if self.bands.shape[2] != 3:
+            return bool(self.bands.shape[2] == 1)
         colorful = (self.bands[..., 1:] != self.bands[..., :1]).any(axis=2)
         valid = self.valid
         return not np.any(colorful if valid is None else colorful & valid)
@@ -130,6 +195,7 @@ class Picture(NamedTuple):
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     loss: float = 0.0  # the summed squared error of bringing deeper data down to 8 bits
     hidden: frozenset[int] = frozenset()  # the RGB of its clear pixels; if they differ, only a few
+    duration: float = 0.0  # in milliseconds
 
     @property
     def visible(self) -> Mask | None:
@@ -138,11 +204,15 @@ class Picture(NamedTuple):
 
 
 class Measurements(NamedTuple):
-    """A gray image in its own units."""
+    """An upright image in its own units."""
 
-    values: Array  # (height, width), integers or floats
+    values: Array  # (height, width) if gray, else (height, width, bands); integers or floats
     valid: Mask | None  # the pixels that take part; None for all
     appearance: Appearance = Appearance()
+    levels: bool = True  # whether the units are those of an 8-bit picture
+    notes: tuple[str, ...] = ()
+    duration: float = 0.0
+    light: Floats | None = None  # the uneven light that was divided out, on a small grid
 
 
 class Histogram(NamedTuple):
@@ -163,17 +233,26 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Indexed:
-    """An image as a palette and one index into it per pixel."""
+    """An image as a palette and one index into it per pixel.
 
-    indices: Bytes = field(repr=False)  # (height, width)
+    Pages of different sizes are a one-dimensional array of their arrays.
+    """
+
+    indices: Bytes = field(repr=False)  # (height, width), or (frames, height, width)
     entries: Bytes = field(repr=False)  # (colors, 4)
     appearance: Appearance = field(default=Appearance(), repr=False)
-    thorough: bool = False  # whether its files are to be made as small as we can, however slowly
+    care: Care = Care.USUAL
+    timing: Timing | None = None  # without it, several frames are pages
+    calibration: Calibration | None = field(default=None, repr=False)  # labels only
 
     @property
     def frames(self) -> list[Bytes]:
         """The indices of each frame."""
-        return [self.indices] if self.indices.ndim == 2 else list(self.indices)
+        return frames_of(self.indices)
+
+    @property
+    def frame_count(self) -> int:
+        return 1 if self.indices.ndim == 2 else len(self.indices)
 
     @property
     def width(self) -> int:

@@ -26,6 +26,8 @@ def parse_color(color: Any) -> Color:
     try:
         if not isinstance(color, str):
             channels = tuple(color)
+        elif color.strip().lower() in ("transparent", "clear"):
+            channels = 0, 0, 0, 0
         elif re.fullmatch(r"\d+(, *\d+)+", color):
             channels = tuple(map(int, color.split(",")))
         elif not (channels := parse_hex(color.strip()) or ()):
@@ -72,3 +74,8 @@ def digits_for(values: Iterable[float], least: int) -> int:
         if len({f"{value:.{digits}g}" for value in distinct}) == len(distinct):
             return digits + 2
     return 17
+
+
+def as_text(cell: str) -> str:
+    """A table's cell that a spreadsheet shows as text, and does not run as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) and len(cell) > 1 else cell

@@ -11,6 +11,7 @@ from imgquant.settings import (
     Compression,
     Dithering,
     Fitting,
+    Measuring,
     Method,
     Preparing,
     Reading,
@@ -20,14 +21,14 @@ from imgquant.settings import (
 )
 
 
-def reading(given: Options) -> Reading:
-    return Reading(**given.only(Reading._fields))
+def reading(given: Options, bands: bool = False) -> Reading:
+    return Reading(**given.only(Reading._fields), bands=bands)
 
 
 def table_reading(given: Options) -> TableReading:
     columns = tuple(given["columns"].split(",")) if "columns" in given else None
     header = given["header"] == "yes" if "header" in given else None
-    return TableReading(columns, given.get("variable"), header)
+    return TableReading(columns, given.get("variable"), header, "drop_missing" in given)
 
 
 def method(given: Options) -> Method:
@@ -35,25 +36,37 @@ def method(given: Options) -> Method:
 
 
 def compression(given: Options, usual_k: int = USUAL_COLORS) -> Compression:
-    """The settings of a fit. A given palette has still to be read and added."""
+    """The settings of a fit, or of a given palette, which is read."""
     targets = Targets(**given.only(TARGETS)) if given.has_any(TARGETS) else None
-    return Compression(
-        Preparing(given.get("background"), srgb="keep" in given),
+    settings = Compression(
+        Preparing(**given.only(Preparing._fields), srgb="keep" in given),
         _fitting(given, MAX_COLORS if targets else usual_k),
         _dithering(given),
         targets,
     )
+    if "palette" not in given:
+        return settings
+    from imgquant.formats.palettes import read_palette
+    from imgquant.pipeline.quantizing import with_palette
+
+    device = read_palette(given["device_palette"]) if "device_palette" in given else None
+    return with_palette(settings, read_palette(given["palette"]), given.get("k"), device)
 
 
-def classing(given: Options) -> Classing:
-    if "thresholds" not in given:
-        return Classing(_k(given, USUAL_CLASSES), "gray" in given, method=method(given))
-    classes = len(given["thresholds"]) + 1
-    if _k(given, classes) != classes:
+def classing(given: Options, usual_k: int = USUAL_CLASSES) -> Classing:
+    """The settings of a segmentation, with the mask read if there is one."""
+    thresholds = tuple(given["thresholds"]) if "thresholds" in given else None
+    k = _k(given, usual_k if thresholds is None else len(thresholds) + 1)
+    if thresholds is not None and k != len(thresholds) + 1:
         raise OptionError(
-            f"{option('k')} is {given['k']}, but {option('thresholds')} makes {classes} classes"
+            f"{option('k')} is {k}, but {option('thresholds')} makes {len(thresholds) + 1} classes"
         )
-    return Classing(classes, "gray" in given, tuple(given["thresholds"]))
+    measuring = Measuring(**given.only(Measuring._fields))
+    if "mask" in given:
+        from imgquant.pipeline.measuring import read_mask
+
+        measuring = measuring._replace(mask=read_mask(given["mask"]))
+    return Classing(k, measuring, thresholds, "standardize" in given, method(given))
 
 
 def clusters(given: Options, centers: int | None) -> int:

@@ -3,17 +3,20 @@
 import inspect
 from typing import IO, Any, BinaryIO, cast
 
-from PIL import Image, ImageFile, ImagePalette
+import numpy as np
+from PIL import Image, ImageFile, ImagePalette, ImageSequence
 
 from imgquant.api import quantize
 from imgquant.errors import InputError
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.images import pillow
+from imgquant.formats.images.arrays import Clip
 from imgquant.formats.images.frames import open_frames
 from imgquant.formats.images.pictures import as_indexed
 from imgquant.formats.iqz.container import read_iqz
 from imgquant.formats.signatures import IQZ
 from imgquant.formats.writers.pillow import pillow_info
+from imgquant.model import Indexed, Timing
 from imgquant.settings import MAX_COLORS, MAX_PIXELS, Reading
 
 _KEYWORDS = set(inspect.signature(quantize).parameters)
@@ -26,7 +29,7 @@ def register_pillow() -> None:
     `k`; it takes the other keywords of `imgquant.quantize` too.
     """
     Image.register_open(_IqzImageFile.format, _IqzImageFile, lambda head: head.startswith(IQZ))
-    Image.register_decoder("iqz", _IqzDecoder)
+    Image.register_save_all(_IqzImageFile.format, _save_all)
     Image.register_save(_IqzImageFile.format, _save)
     Image.register_extension(_IqzImageFile.format, ".iqz")
 
@@ -40,18 +43,39 @@ class _IqzImageFile(ImageFile.ImageFile):
             file = read_iqz(cast(BinaryIO, self.fp), MAX_PIXELS)
         except InputError as error:
             raise OSError(str(error)) from None
-        pillow.declare(self, "P", (file.width, file.height), "iqz", file)
+        self._file, self._waiting = file, True
+        self._decoded: Indexed | None = None
+        self.n_frames, self.is_animated = file.frame_count, file.frame_count > 1
+        self._show(0)
+
+    def seek(self, frame: int) -> None:
+        if not 0 <= frame < self.n_frames:
+            raise EOFError("no such frame")
+        if frame != self._number:
+            self._show(frame)
+
+    def tell(self) -> int:
+        return self._number
+
+    def load(self) -> Any:
+        if self._waiting:
+            try:
+                self._decoded = self._decoded or self._file.decode()
+            except InputError as error:
+                raise OSError(str(error)) from None
+            pillow.give_pixels(self, Image.fromarray(self._decoded.frames[self._number]))
+            self._waiting = False
+            pillow.release_file(self)
+        return Image.Image.load(self)
+
+    def _show(self, frame: int) -> None:
+        file, self._number, self._waiting = self._file, frame, True
+        page = file if frame == 0 or file.timing else file.more[frame - 1]
+        pillow.declare(self, "P", (page.width, page.height))
         self.palette = ImagePalette.raw("RGB", file.entries[:, :3].tobytes())
         self.info = pillow_info(file.entries, file.appearance)
-
-
-class _IqzDecoder(pillow.WholeDecoder):
-    def decode(self, buffer: Any) -> tuple[int, int]:
-        try:
-            self.set_as_raw(self.args[0].decode().indices.tobytes())
-        except InputError as error:
-            raise OSError(str(error)) from None
-        return -1, 0
+        if file.timing:
+            self.info |= {"duration": file.timing.durations[frame], "loop": file.timing.plays}
 
 
 def _save(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
@@ -65,3 +89,26 @@ def _save(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
         options.setdefault("formats", "iqz")
         indexed = quantize(image, k, **options)
     file.write(Encoder(indexed)["iqz"])
+
+
+def _save_all(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
+    """Every frame of the image and of `append_images`, with Pillow's `duration` and `loop`."""
+    given, place = image.encoderinfo, image.tell()
+    frames, durations = [], []
+    for each in (image, *given.get("append_images", ())):
+        for frame in ImageSequence.Iterator(each):
+            frames.append(np.asarray(frame.convert("RGBA")))
+            durations.append(frame.info.get("duration"))
+    image.seek(place)
+    if len(frames) == 1:
+        return _save(image, file, name)
+    if len({frame.shape for frame in frames}) > 1:
+        raise ValueError("frames of different sizes can be saved only from their file")
+    options = {key: value for key, value in given.items() if key in _KEYWORDS}
+    k = options.pop("k", None if "palette" in options else MAX_COLORS)
+    stack: Any = np.array(frames)
+    durations = np.broadcast_to(given.get("duration", durations), len(frames)).tolist()
+    if None not in durations:
+        stack = Clip(stack, Timing(tuple(durations), given.get("loop", image.info.get("loop", 0))))
+    file.write(quantize(stack, k, **options).encode("iqz"))
+    return None

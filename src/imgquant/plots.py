@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import NullLocator
 from PIL import Image
 
@@ -17,7 +17,7 @@ from imgquant.imaging.classes import tints
 from imgquant.imaging.histogram import histogram
 from imgquant.imaging.metrics import squared_errors
 from imgquant.model import Array, Bytes, Indexed, Measurements, Picture, look_up, pack, unpack
-from imgquant.pipeline.results import Quantized, Segmentation, SweepPoint
+from imgquant.pipeline.results import ElbowPoint, Quantized, Segmentation, SweepPoint
 
 if TYPE_CHECKING:
     from imgquant.clustering.kmeans import Clustering
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 LONGEST_SIDE = 900
 CROP = (80, 120)
+MOST_IN_LEGEND = 25
 MOST_POINTS = 50_000
 
 
@@ -55,28 +56,30 @@ def plot_compression(
     return _png(figure)
 
 
-def plot_segmentation(image: Measurements | Picture, result: Segmentation) -> bytes:
-    """The image, its labels, and its histogram with the thresholds (for color, the shares)."""
-    figure = Figure(figsize=(15, 5), layout="constrained")
-    left, middle, right = figure.subplots(1, 3)
+def plot_segmentation(image: Measurements, result: Segmentation) -> bytes:
+    """The first frame, its labels, the histogram or the shares, and any light that was found."""
+    panels = 3 + (image.light is not None)
+    figure = Figure(figsize=(5 * panels, 5), layout="constrained")
+    left, middle, right, *last = figure.subplots(1, panels)
     colors = result.tinted().entries
-    _show(middle, thumbnail(Indexed(result.labels, colors)), f"{result.classes} classes")
-    if isinstance(image, Picture):
-        _show(left, _shrink(unpack(srgb_pixels(image.pixels, image.appearance))), "image")
+    _show(middle, thumbnail(Indexed(result.frames[0], colors)), f"{result.classes} classes")
+    if image.light is not None:
+        _show(last[0], image.light, "the light that was found", cmap="inferno")
+        figure.colorbar(last[0].images[0], shrink=0.7)
+    _show(left, _shown(image), "image", cmap="gray")
+    if result.histogram is None:
+        shades, outlines = (each[: result.classes] / 255 for each in (result.entries, colors))
         right.bar(
             range(result.classes),
             100 * result.shares,
-            color=result.means / 255,
-            edgecolor=colors / 255,
+            color=shades,
+            edgecolor=outlines,
             linewidth=3,
         )
         right.set(xlabel="label", ylabel="% of pixels")
         right.locator_params(axis="x", integer=True)
         return _png(figure)
 
-    step = max(1, max(image.values.shape) // LONGEST_SIDE)
-    hidden = False if image.valid is None else ~image.valid[::step, ::step]
-    _show(left, np.ma.masked_array(image.values[::step, ::step], hidden), "image", cmap="gray")
     levels, counts = result.histogram
     if len(levels):
         values, cuts = levels.astype(np.float64), result.thresholds or ()
@@ -99,7 +102,33 @@ def plot_segmentation(image: Measurements | Picture, result: Segmentation) -> by
     return _png(figure)
 
 
-def plot_clusters(table: "Table", result: "Clustering", standardized: bool) -> bytes:
+def _shown(image: Measurements) -> Array:
+    """Values as `imshow` takes them: three bands as color, and any other number as their mean."""
+    step = max(1, max(image.values.shape[:2]) // LONGEST_SIDE)
+    values = np.atleast_3d(image.values[::step, ::step])
+    hidden = (
+        np.zeros(values.shape[:2], bool) if image.valid is None else ~image.valid[::step, ::step]
+    )
+    if values.shape[2] != 3 or hidden.all():
+        return np.ma.masked_array(values.mean(axis=2), hidden)
+    ends = (0, 255) if image.levels else (values[~hidden].min(), values[~hidden].max())
+    return np.dstack([np.interp(np.nan_to_num(values), ends, (0, 1)), ~hidden])
+
+
+def plot_elbow(points: Sequence[ElbowPoint]) -> bytes:
+    """The squared error against the number of clusters, with the share of variance explained."""
+    figure = Figure(figsize=(8, 5), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([point.k for point in points], [point.sse for point in points], "o-")
+    for k, sse, explained in points:
+        axes.annotate(f"{explained or 0:.0%}", (k, sse), (4, 6), textcoords="offset points")
+    axes.set(xlabel="K", ylabel="squared error", title="Error, and variance explained", ymargin=0.1)
+    axes.locator_params(axis="x", integer=True)
+    axes.grid(alpha=0.3)
+    return _png(figure)
+
+
+def plot_clusters(table: "Table", result: "Clustering") -> bytes:
     """Points by cluster with their centers; beyond two dimensions, on principal components."""
     step = len(table.points) // MOST_POINTS + 1
     points, labels, centers = table.points[::step], result.labels[::step], result.centers
@@ -111,13 +140,12 @@ def plot_clusters(table: "Table", result: "Clustering", standardized: bool) -> b
         )
         names.append("cluster")
     elif points.shape[1] > 2:
-        middle, spread = points.mean(axis=0), points.std(axis=0)
-        scale = np.where(spread > 0, spread, 1) if standardized else 1
+        middle, scale = points.mean(axis=0), result.scale
         points, centers = (points - middle) / scale, (centers - middle) / scale
         components = _principal_axes(points)
         points, centers = points @ components, centers @ components
         names = ["first principal component", "second principal component"]
-    figure = Figure(figsize=(8, 7), layout="constrained")
+    figure = Figure(figsize=(9.5, 7), layout="constrained")
     axes = figure.subplots()
     size = float(np.clip(20_000 / len(points), 1, 20))
     axes.scatter(
@@ -131,6 +159,10 @@ def plot_clusters(table: "Table", result: "Clustering", standardized: bool) -> b
         marker="X",
         edgecolors="white",
     )
+    if len(centers) <= MOST_IN_LEGEND:
+        marks = [Patch(color=color / 255) for color in tints(len(centers))]
+        texts = [f"{label}: {size:,}" for label, size in enumerate(result.sizes)]
+        figure.legend(marks, texts, title="cluster: points", loc="outside right upper")
     axes.set_xlabel(names[0], parse_math=False)
     axes.set_ylabel(names[1], parse_math=False)
     axes.set_title(f"{len(centers)} clusters, squared error {result.sse:.6g}")
@@ -174,7 +206,7 @@ def plot_sweep(points: Sequence[SweepPoint], pictures: Sequence[Array]) -> bytes
 
 def thumbnail(image: Indexed) -> Array:
     """The image as sRGB, small enough to draw."""
-    return _shrink(look_up(srgb_entries(image.entries, image.appearance), image.indices))
+    return _shrink(look_up(srgb_entries(image.entries, image.appearance), image.frames[0]))
 
 
 def _shrink(rgba: Bytes) -> Array:

@@ -9,7 +9,7 @@ from imgquant.notation import Color
 
 if TYPE_CHECKING:
     from imgquant.imaging.tone import Spans
-    from imgquant.model import Bytes
+    from imgquant.model import Bytes, Mask
 
 MAX_COLORS = 256
 MAX_PIXELS = 300_000_000
@@ -17,10 +17,12 @@ MAX_FRAMES = 20_000
 USUAL_COLORS = 16
 PALETTE_COLORS = 8
 USUAL_CLASSES = 3
+ELBOW_CLUSTERS = 10
 
 Effort = Literal["fast", "balanced", "best"]
 Init = Literal["random", "kmeans++"]
 SpaceName = Literal["rgb", "oklab", "xyb"]
+Fit = Literal["inside", "cover", "pad"]
 YesOrNo = Literal["yes", "no"]
 Dither = Literal["none", "auto", "fs", "ordered"]
 
@@ -30,6 +32,8 @@ class Reading(NamedTuple):
 
     frame: int | None = None
     max_pixels: int = MAX_PIXELS
+    variable: str | None = None  # of a MATLAB file
+    bands: bool = False  # whether every band and channel is wanted, and not a picture
 
 
 class TableReading(NamedTuple):
@@ -38,6 +42,7 @@ class TableReading(NamedTuple):
     columns: tuple[str, ...] | None = None
     variable: str | None = None  # of a MATLAB file
     header: bool | None = None  # whether a first row of numbers is one; None to work it out
+    drop_missing: bool = False
 
 
 class Method(NamedTuple):
@@ -54,7 +59,12 @@ class Method(NamedTuple):
 class Preparing(NamedTuple):
     """What is done to a frame before its colors are counted."""
 
+    resize: tuple[int, int] | None = None  # width and height
+    fit: Fit = "inside"
+    alpha_threshold: int | None = None
     background: Color | None = None
+    opaque_from: int | None = None  # a threshold that the palette forces, and so counts as error
+    ends: tuple[Color, Color] | None = None  # what black and white become
     srgb: bool = False  # whether to convert it, as for colors that are given or shared
     spans: "Spans | None" = None  # those of its set, for deep data; None for the input's own
 
@@ -68,6 +78,7 @@ class Fitting(NamedTuple):
     bits: tuple[int, ...] | None = None
     method: Method = Method()
     given: "Bytes | None" = None  # entries to use as they are, in place of a fit
+    device: "Bytes | None" = None  # what is written in the place of each of those
 
 
 class Dithering(NamedTuple):
@@ -93,20 +104,25 @@ class Compression(NamedTuple):
     dithering: Dithering = Dithering()
     targets: Targets | None = None
 
-    def with_palette(self, entries: "Bytes") -> "Compression":
-        """The same with these sRGB entries in place of a fit."""
-        return self._replace(
-            preparing=self.preparing._replace(srgb=True),
-            fitting=Fitting(len(entries), self.fitting.space, given=entries),
-        )
+
+class Measuring(NamedTuple):
+    """What is done to a frame before it is classified, in this order."""
+
+    channel: int | None = None
+    nodata: float | None = None
+    mask: "list[Mask] | None" = None  # the pixels to keep: for each frame, or one for all
+    gray: bool = False  # whether color is reduced to its luma
+    smooth: float = 0.0
+    flat_field: bool = False
 
 
 class Classing(NamedTuple):
     """How to split an image into classes."""
 
     k: int = USUAL_CLASSES
-    gray: bool = False  # whether color is reduced to its luma
+    measuring: Measuring = Measuring()
     thresholds: tuple[float, ...] | None = None
+    standardize: bool = False
     method: Method = Method()
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from imgquant.batch.discover import Found
 from imgquant.batch.request import STREAM, Request
 from imgquant.errors import OptionError, option
-from imgquant.files import identity, location
+from imgquant.files import identity, location, modified
 
 
 class Files(NamedTuple):
@@ -18,6 +18,7 @@ class Files(NamedTuple):
 
     accepts: Callable[[str], bool]  # whether a file in a folder is an input
     is_ours: Callable[[str], bool] = lambda _: False  # whether we wrote a file, by its content
+    looks_ours: Callable[[str], bool] = lambda _: False  # whether we may have, by its first bytes
     suffixes: str = ""  # a pattern for what any command adds to an output's name by default
     extras: str = ""  # a pattern for what an extra adds to that
 
@@ -27,6 +28,7 @@ class Extra(NamedTuple):
 
     ending: str  # what takes the place of that one's extension
     optional: bool = False  # whether the work may find no need for it
+    path: str | None = None  # a name that the user gave it instead
 
 
 class Naming(NamedTuple):
@@ -71,8 +73,17 @@ def plan(
 ) -> Plan:
     """A job for each input. One whose outputs would collide or replace an input has failed."""
     jobs = [_job(each, request, naming(each.path)) for each in found]
+    jobs = [job._replace(skip=job.skip or _needless(job, request, also_read)) for job in jobs]
     suspects = _named_like_outputs(found, jobs, request, files)
-    jobs = [job for job in jobs if not (job.input in suspects and files.is_ours(job.input))]
+    # The full test takes as long as writing a file. One that no job will touch is spared it.
+    untouched = {output.path for job in jobs if job.skip for output in job.outputs}
+
+    def is_earlier_output(path: str) -> bool:
+        return path in suspects and (
+            (path in untouched and files.looks_ours(path)) or files.is_ours(path)
+        )
+
+    jobs = [job for job in jobs if not is_earlier_output(job.input)]
 
     read = [*also_read, *(job.input for job in jobs if job.input != STREAM)]
     inputs: dict[object, str] = {file: path for path in read if (file := identity(path))}
@@ -145,18 +156,31 @@ def _job(found: Found, request: Request, naming: Naming) -> Job:
     paths = list(request.output) or [f"{base}.{extension}" for extension in naming.formats]
     if request.in_place:
         paths = [found.path]
-    if naming.extras and paths[0] == STREAM:
+    if any(not extra.path for extra in naming.extras) and paths[0] == STREAM:
         raise OptionError(
             f"masks and plots are named after the first {option('output')}, so it cannot be -"
         )
     stem = os.path.splitext(paths[0])[0]
     outputs = [Output(path, key) for path, key in zip(paths, naming.formats, strict=True)]
-    outputs += [Output(stem + extra.ending, extra.ending, extra) for extra in naming.extras]
+    outputs += [
+        Output(extra.path or stem + extra.ending, extra.ending, extra) for extra in naming.extras
+    ]
     copy = os.path.join(folder, name) if request.copy_skipped else None
     if copy and location(copy) == location(found.path):
         copy = None
     relatives = filter(os.path.lexists, (stem + ending for ending in naming.relatives))
     return Job(found.path, tuple(outputs), copy, relatives=tuple(relatives))
+
+
+def _needless(job: Job, request: Request, also_read: Sequence[str]) -> str | None:
+    sure = [output.path for output in job.outputs if not output.optional]
+    if request.skip_existing and sure and all(map(os.path.exists, sure)):
+        return "its outputs exist"
+    if request.update and sure and os.path.isfile(job.input):
+        changed = max(map(modified, (job.input, *also_read)))
+        if min(map(modified, sure)) > changed or (job.copy and modified(job.copy) > changed):
+            return "its outputs are up to date"
+    return None
 
 
 def _not_to_replace(found: Found) -> str | None:
@@ -182,5 +206,5 @@ def _claims(job: Job) -> list[tuple[str, str]]:
 
 def _destination(path: str) -> str:
     """The same for all names that would write one file."""
-    real = os.path.realpath(path)
+    real = os.path.realpath(path) if os.path.islink(path) else location(path)
     return real.lower() if sys.platform in ("darwin", "win32") else real

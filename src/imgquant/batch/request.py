@@ -21,10 +21,12 @@ class Request(NamedTuple):
     skip_if_unmet: bool = False
     copy_skipped: bool = False
     dry_run: bool = False
+    check: bool = False
+    update: bool = False
     jobs: int | None = None
     scheduler: str | None = None
 
-    def check(self) -> None:
+    def check_names(self) -> None:
         """Refuse names that cannot work, without touching any file."""
         if "" in (*self.output, self.out_dir):
             raise OptionError("an output's name cannot be empty")

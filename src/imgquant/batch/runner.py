@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
     """How one job ended."""
 
     input: str | list[str]
-    status: str  # written, unchanged, skipped, failed or ok
+    status: str  # written, unchanged, outdated, skipped, failed or ok
     outputs: Sequence[Written] = ()
     product: Product = Product()
     reason: str | None = None  # for a failure or a skip
@@ -48,11 +48,11 @@ class Runner(contextlib.ExitStack):
     def __init__(self, request: Request, plan: Plan, is_ours: Callable[[str], bool]) -> None:
         super().__init__()
         self.request, self._is_ours = request, is_ours
-        self.jobs = [job._replace(skip=job.skip or self._needless(job)) for job in plan.jobs]
+        self.jobs = plan.jobs
         self._pipes: dict[str, Piped] = {}
         self._originals: dict[str, Original] = {}
         self._executor: Executor | None = None
-        self._workers = min(request.jobs or _usable_cores(), len(self.jobs))
+        self._workers = min(request.jobs or _usable_cores(), sum(not job.skip for job in self.jobs))
         if request.scheduler:
             from imgquant.batch.workers import dask_executor
 
@@ -143,32 +143,29 @@ class Runner(contextlib.ExitStack):
         """Deal with a file that would pass for one of this run's, and say how."""
         if not self._is_ours(path):
             return f"{path} is not from this run, nor from any other of imgquant's"
-        if not self.request.force or self.request.dry_run:
+        request = self.request
+        if not (request.force or request.update) or request.dry_run or request.check:
             return f"{path} is left from an earlier run; {option('force')} removes it"
         remove_file(path)
         return f"{path} was left from an earlier run, and is removed"
 
-    def _needless(self, job: Job) -> str | None:
-        sure = [output.path for output in job.outputs if not output.optional]
-        if self.request.skip_existing and sure and all(map(os.path.exists, sure)):
-            return "its outputs exist"
-        return None
-
     def _skip(self, job: Job, product: Product, reason: str) -> Outcome:
         files = {job.copy: self._content(job)} if job.copy else {}
-        self._write(job, files)
+        status = "outdated" if self._write(job, files) == "outdated" else "skipped"
         written = [Written(path, len(data)) for path, data in files.items()]
-        return Outcome(job.input, "skipped", written, product, reason)
+        return Outcome(job.input, status, written, product, reason)
 
     def _write(self, job: Job, files: Mapping[str, bytes]) -> str:
         request = self.request
         changed = write_files(
             {path: data for path, data in files.items() if path != STREAM},
-            force=request.force,
+            force=request.force or request.update or (request.check and not request.in_place),
             original=self._originals.pop(job.input, None),
-            dry_run=request.dry_run,
+            dry_run=request.dry_run or request.check,
             mkdir=bool(request.out_dir),
         )
+        if request.check and files:
+            return "outdated" if changed else "unchanged"
         if request.dry_run or not files:
             return "ok"
         if STREAM in files:

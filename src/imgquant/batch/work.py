@@ -23,6 +23,7 @@ class Product(NamedTuple):
     lines: Sequence[str] = ()  # for people: a summary, then details
     notes: Sequence[str] = ()
     trace: "Sequence[Step] | None" = None  # None where nothing was fitted
+    rows: Sequence[Mapping[str, Any]] = ()  # for the table, if it gets more than its facts
     skip: str | None = None  # why nothing is to be written
 
 

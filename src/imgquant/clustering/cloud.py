@@ -1,13 +1,16 @@
 """Weighted points, laid out for the two things k-means does: find nearest centers, and average."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from imgquant.clustering.nearest import WINDOW, Slabs, blocks, factors_of, lowest_scores
+from imgquant.errors import InputError
 from imgquant.model import Floats, Ints
 
+LARGEST = 1e140  # sums of squares must not overflow
 SLABS_PAY = 300_000  # points times centers from which slabs are worth their upkeep
 DOUBTFUL = 1e-10  # a distance this small beside |x|² has lost too many digits to trust
 
@@ -95,3 +98,26 @@ class Cloud:
 def sum_by_label(rows: Floats, labels: Ints, k: int) -> Floats:
     """Sum each row of a (d, n) array within each label, giving (d, k)."""
     return np.array([np.bincount(labels, row, k) for row in rows])
+
+
+def as_points(values: Any) -> Floats:
+    """Finite float64 points (n, d). A flat list is n points on a line."""
+    if np.any(getattr(values, "mask", False)):
+        raise InputError("some values are masked; pass only the rows that are complete")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError
+        points = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("points must be a rectangular array of real numbers") from None
+    points = points[:, None] if points.ndim == 1 else points
+    if points.ndim != 2 or not points.size:
+        raise InputError(f"points must have the shape (n, d), not {array.shape}")
+    if not -LARGEST <= points.min() <= points.max() <= LARGEST:
+        row, column = np.argwhere(~(np.abs(points) <= LARGEST))[0]
+        raise InputError(
+            f"row {row}, column {column} (counting from 0) is {points[row, column]}, "
+            f"not a finite number below {LARGEST:g}"
+        )
+    return points

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from imgquant.clustering.cloud import Cloud
+from imgquant.clustering.cloud import Cloud, as_points
 from imgquant.clustering.exact import optimal_runs, run_means
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import RELAX, Budget, search
@@ -34,7 +35,15 @@ class Clustering:
     sizes: Ints  # (k,) points, whatever their weights
     sse: float  # the weighted squared error; in standard deviations if standardized
     iterations: int
+    scale: Floats = field(repr=False)  # (d,) what each column is divided by
+    explained: float | None = None  # the share of the variance; None if there is none
     trace: tuple[Step, ...] = field(default=(), repr=False)
+
+    def predict(self, points: ArrayLike) -> Ints:
+        """The labels of other points (n, d), scaled as those of the fit were."""
+        points = as_points(points)
+        _require_columns(points, self.centers)
+        return Cloud(points / self.scale).nearest(self.centers / self.scale)[0]
 
 
 def cluster_points(
@@ -45,25 +54,33 @@ def cluster_points(
     weights: Floats | None = None,
     start: Floats | None = None,
     standardize: bool = False,
+    scale: Floats | None = None,
+    at_most: bool = False,
 ) -> Clustering:
-    """Cluster finite points (n, d). Centers are sorted, unless `start` gave an order."""
+    """Cluster finite points (n, d). Centers are sorted, unless `start` gave an order.
+
+    Columns are divided by `scale`, or by their own spread to `standardize`. With `at_most`, too
+    few distinct points make fewer clusters, and no error.
+    """
     given = np.empty((0, points.shape[1])) if start is None else start
-    if given.shape[1] != points.shape[1]:
-        raise InputError(
-            f"the centers have {given.shape[1]} columns, and the points {points.shape[1]}"
-        )
-    shift, scale = np.zeros(points.shape[1]), np.ones(points.shape[1])
-    if standardize:
+    _require_columns(points, given)
+    shift = np.zeros(points.shape[1])
+    if standardize and scale is None:
         shift = np.average(points, axis=0, weights=weights)
         spread = np.sqrt(np.average(np.square(points - shift), axis=0, weights=weights))
         scale = np.where(np.ptp(points, axis=0) * spread > 0, spread, 1)
+    if scale is None:
+        scale = np.ones(points.shape[1])
+    else:
         points, given = (points - shift) / scale, (given - shift) / scale
 
     everything = cloud = Cloud(points, weights)
     if weights is not None and not weights.all():
         cloud = Cloud(points[weights > 0], weights[weights > 0])
     if not (len(given) and method.max_iter == 0):
-        _require_distinct(cloud.points, k)
+        if (distinct := _count_distinct(cloud.points, k)) < k and not at_most:
+            raise InputError(f"there are only {distinct} distinct points, too few for {k} clusters")
+        k = min(k, distinct)
     steps: list[Step] = []
     if method.init or len(given):
         fit = textbook(cloud, k, method, given, pinned=False, trace=steps)
@@ -76,13 +93,13 @@ def cluster_points(
     centers = fit.centers[order]
     trace = tuple(step._replace(centers=step.centers[order] * scale + shift) for step in steps)
     sse = everything.error(centers, labels)
+    # Given centers need not be means, so the whole variance is measured by itself.
+    one = np.zeros(len(points), np.intp)
+    total = everything.error(everything.means(one, 1)[0], one)
+    explained = 1 - sse / total if total else None
+    sizes = np.bincount(labels, minlength=k)
     return Clustering(
-        centers * scale + shift,
-        labels,
-        np.bincount(labels, minlength=k),
-        sse,
-        fit.iterations,
-        trace,
+        centers * scale + shift, labels, sizes, sse, fit.iterations, scale, explained, trace
     )
 
 
@@ -101,8 +118,13 @@ def _default(cloud: Cloud, k: int, method: Method, trace: list[Step]) -> Fit:
     return fill_clusters(cloud, fit)
 
 
-def _require_distinct(points: Floats, k: int) -> None:
-    for size in (4 * k, len(points)):  # the first few nearly always settle it
-        if (distinct := len(np.unique(points[:size] + 0.0, axis=0))) >= k:
-            return
-    raise InputError(f"there are only {distinct} distinct points, too few for {k} clusters")
+def _count_distinct(points: Floats, enough: int) -> int:
+    distinct = len(np.unique(points[: 4 * enough] + 0.0, axis=0))  # which nearly always settles it
+    return distinct if distinct >= enough else len(np.unique(points + 0.0, axis=0))
+
+
+def _require_columns(points: Floats, centers: Floats) -> None:
+    if centers.shape[1] != points.shape[1]:
+        raise InputError(
+            f"the centers have {centers.shape[1]} columns, and the points {points.shape[1]}"
+        )

@@ -4,45 +4,55 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from imgquant import options
-from imgquant.batch.plan import Files, Naming
+from imgquant.batch.plan import Extra, Files, Naming
 from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
 from imgquant.commands import flags
 from imgquant.commands.command import PATH, command
 from imgquant.commands.launch import PLOT, launch, output_formats, plots
+from imgquant.errors import echo, option
 from imgquant.formats.registry import LABEL_FORMATS
 from imgquant.notation import counted, digits_for
-from imgquant.settings import Method, TableReading, YesOrNo
+from imgquant.settings import Method, TableReading
 
 if TYPE_CHECKING:
     from imgquant.clustering.kmeans import Clustering
+    from imgquant.formats.tables.fits import Centers
     from imgquant.formats.tables.text import Table
 
 SECTIONS = {
     "Options": [
         flags.k("--clusters", "Clusters. Required, unless --centers gives them."),
-        flags.switch("--standardize", "Give every column the same spread first."),
-        flags.value("--centers", "FILE", "Run textbook iterations from these centers.", PATH),
-    ],
-    "Outputs": [*flags.writing, flags.switch("--plot", "Also draw the points by cluster.")],
-    "Inputs": [
-        flags.value("--columns", "LIST", "Use these, by name or by number from 0."),
-        flags.choice(
-            "--header", YesOrNo, "Whether the first row names the columns, if it is numbers."
+        flags.standardize,
+        flags.value(
+            "--centers", "FILE", "Label by a saved fit, or iterate from a table's centers.", PATH
         ),
-        flags.value("--variable", "NAME", "Which array of a .mat file to use."),
-        flags.exclude,
     ],
+    "Outputs": [
+        flags.switch("--append", "Write the input's rows, with the label as a last column."),
+        flags.value(
+            "--save-fit", "FILE", "Also write the centers, names and scaling as JSON.", PATH
+        ),
+        flags.switch("--plot", "Also draw the points by cluster."),
+        *flags.writing,
+    ],
+    "Inputs": [*flags.table_reading, flags.variable, flags.exclude],
     "Running": flags.running,
     "Clustering": flags.method,
 }
 EXAMPLES = """
     cluster points.csv -k 3 --plot
+    cluster new.csv --centers fit.json --append
     cluster points.mat --centers start.csv --max-iter 10 --trace
 """
 
 
-def _is_table(path: str) -> bool:
+COLUMNS = ("points", "dropped", "sizes", "sse", "explained", "iterations", "columns")
+FIT = "fit"
+DOMINANT = 0.95  # of the variance
+
+
+def is_table(path: str) -> bool:
     return path.lower().endswith((".csv", ".tsv", ".txt", ".dat", ".npy", ".mat"))
 
 
@@ -52,15 +62,16 @@ def _is_ours(path: str) -> bool:
     return is_our_labels(path)
 
 
-TABLES = Files(_is_table, _is_ours, suffixes=r"-k\d+")
+TABLES = Files(is_table, _is_ours, suffixes=r"-k\d+")
 
 
 class Settings(NamedTuple):
     reading: TableReading
     k: int
     method: Method
-    centers: "Table | None"
+    centers: "Centers | None"
     standardize: bool
+    append: bool
     plot: bool
 
 
@@ -73,48 +84,82 @@ def cluster(given: Options) -> int:
     formats = output_formats(given, ("csv",), LABEL_FORMATS)
     centers = None
     if "centers" in given:
-        from imgquant.formats.tables.points import read_points
+        from imgquant.formats.tables.fits import read_centers
 
-        centers = read_points(given["centers"])
+        centers = read_centers(given["centers"])
     k = options.clusters(given, centers and len(centers.points))
     reading, method = options.table_reading(given), options.method(given)
-    settings = Settings(reading, k, method, centers, "standardize" in given, "plot" in given)
-    naming = Naming(f"-k{k}", formats, plots(given))
-    with launch(given, TABLES, lambda _: naming, also_read=["centers"]) as batch:
+    if centers and centers.scale is not None:  # a saved fit is applied, and not run further
+        method = method._replace(max_iter=given.get("max_iter", 0))
+    switches = (name in given for name in ("standardize", "append", "plot"))
+    settings = Settings(reading, k, method, centers, *switches)
+    fit = [Extra(FIT, path=given["save_fit"])] if "save_fit" in given else []
+    naming = Naming(f"-k{k}", formats, (*plots(given), *fit))
+    with launch(given, TABLES, COLUMNS, lambda _: naming, also_read=["centers"]) as batch:
         return batch.finish(partial(_work, settings))
 
 
 def _work(settings: Settings, source: Input) -> Product:
     from imgquant.clustering.kmeans import cluster_points
+    from imgquant.formats.tables.fits import encode_fit
     from imgquant.formats.tables.labels import encode_labels
-    from imgquant.formats.tables.points import in_columns_of, read_points
+    from imgquant.formats.tables.points import read_points
 
-    table = read_points(source.file, settings.reading)
+    table, centers = read_points(source.file, settings.reading), settings.centers
+    if (
+        centers
+        and centers.scale is not None
+        and centers.names
+        and table.named
+        and not settings.reading.columns
+    ):
+        table = read_points(source.file, settings.reading._replace(columns=centers.names))
+    centers = centers and centers.in_columns_of(table)
     result = cluster_points(
         table.points,
         settings.k,
         settings.method,
-        start=settings.centers and in_columns_of(table, settings.centers),
+        start=centers and centers.points,
         standardize=settings.standardize,
+        scale=centers and centers.scale,
     )
-    files = {name: encode_labels(result.labels, table, name) for name in source.formats}
+    files = {
+        name: encode_labels(result.labels, table, name, settings.append) for name in source.formats
+    }
+    files[FIT] = encode_fit(result.centers, result.scale, table)
     if settings.plot:
         from imgquant.plots import plot_clusters
 
-        files[PLOT.ending] = plot_clusters(table, result, settings.standardize)
+        files[PLOT.ending] = plot_clusters(table, result)
     facts = {
+        "points": len(table.points),
+        "dropped": sum(gap.kind == "missing" for gap in table.gaps),
         "centers": result.centers.tolist(),
         "sizes": result.sizes.tolist(),
         "sse": result.sse,
+        "explained": result.explained,
         "iterations": result.iterations,
         "columns": table.used,
         "left_out": table.left_out,
     }
-    notes = []
-    if table.gaps:
-        rows = counted(len(table.gaps), "empty row")
-        notes.append(f"{rows}, from line {table.gaps[0].line}, kept in the labels without a label")
+    notes = table_notes(table, scaled=settings.standardize or centers is not None)
     return Product(files, facts, _lines(table, result), notes, result.trace)
+
+
+def table_notes(table: "Table", scaled: bool) -> list[str]:
+    """What a user should know about rows without a label, and about the columns' scales."""
+    notes = []
+    for missing, what in (False, "empty row"), (True, "incomplete row"):
+        if lines := [gap.line for gap in table.gaps if (gap.kind == "missing") == missing]:
+            notes.append(f"{counted(len(lines), what)}, from line {lines[0]}, got no label")
+    variances = table.points[:: len(table.points) // 10_000 + 1].var(axis=0)
+    if not scaled and (variances > 0).sum() > 1 and variances.max() > DOMINANT * variances.sum():
+        name, share = echo(table.used[variances.argmax()]), variances.max() / variances.sum()
+        notes.append(
+            f"column {name} has {share:.1%} of the variance, and so decides nearly everything; "
+            f"{option('standardize')} evens that out"
+        )
+    return notes
 
 
 def _lines(table: "Table", result: "Clustering") -> list[str]:

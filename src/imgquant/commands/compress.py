@@ -1,6 +1,7 @@
 """`imgquant compress`."""
 
 import os
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,14 @@ from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
 from imgquant.commands import flags
 from imgquant.commands.command import PATH, command
-from imgquant.commands.images import IMAGES, image_facts, opened, survey_of
+from imgquant.commands.images import (
+    IMAGES,
+    frame_fact,
+    image_facts,
+    naming_by_pages,
+    opened,
+    survey_of,
+)
 from imgquant.commands.launch import PLOT, launch, output_formats, plots
 from imgquant.files import Piped
 from imgquant.formats.registry import USUAL_FORMATS
@@ -37,18 +45,24 @@ SECTIONS = {
         flags.switch("--plot", "Also draw the result beside the original."),
     ],
     "The palette": [
-        flags.value("--palette", "FILE", "Use these colors: .hex, .gpl, .json or an image.", PATH),
+        flags.value(
+            "--palette", "FILE", "Use these colors: a file, an image, or black,white.", PATH
+        ),
+        flags.value(
+            "--device-palette", "FILE", "Write these colors in the place of --palette's.", PATH
+        ),
         flags.switch("--shared-palette", "Fit one palette to all inputs."),
         flags.keep,
         flags.bits,
-        flags.background,
         flags.space,
         flags.dither_strength,
     ],
+    "Before the palette": [flags.resize, flags.fit, flags.alpha_threshold, flags.background],
     "Inputs": flags.reading,
     "Running": flags.running,
     "Clustering": flags.method,
 }
+COLUMNS = ("width", "height", "frames", "colors", "mse", "psnr", "quality", "input_bytes")
 EXAMPLES = """
     compress photo.png -k 16
     compress photo.png -k 64 --dither auto
@@ -66,13 +80,15 @@ def compress(given: Options) -> int:
     """
     formats = output_formats(given, ("png",) if "in_place" in given else USUAL_FORMATS)
     reading, settings = options.reading(given), options.compression(given)
-    if "palette" in given:
-        from imgquant.formats.palettes import read_palette
-
-        settings = settings.with_palette(read_palette(given["palette"]))
     naming = Naming(_suffix(settings), formats, plots(given))
 
-    with launch(given, IMAGES, lambda _: naming, also_read=["palette"]) as batch:
+    with launch(
+        given,
+        IMAGES,
+        COLUMNS,
+        naming_by_pages(given, naming, reading),
+        also_read=["palette", "device_palette"],
+    ) as batch:
         if "shared_palette" in given:
             from imgquant.pipeline.quantizing import share_palette
 
@@ -90,7 +106,8 @@ def compress(given: Options) -> int:
 def _suffix(settings: Compression) -> str:
     targets = settings.targets
     if targets is None:
-        return f"-k{settings.fitting.k}"
+        fitting = settings.fitting
+        return f"-k{fitting.k if fitting.given is None else min(fitting.k, len(fitting.given))}"
     return "-fit" if targets.quality is None else f"-q{targets.quality:g}"
 
 
@@ -99,8 +116,9 @@ def _work(reading: Reading, settings: Compression, plot: bool, source: Input) ->
     from imgquant.pipeline.quantizing import Quantizer
 
     with opened(source, reading) as frames:
-        quantizer = Quantizer.of(frames, settings)
-        return product_of(quantizer, quantizer.run(Encoding(source.formats)), source, plot)
+        quantizer = Quantizer(frames, settings)
+        product = product_of(quantizer, quantizer.run(Encoding(source.formats)), source, plot)
+    return product._replace(facts={**product.facts, **frame_fact(reading)})
 
 
 def product_of(
@@ -114,7 +132,9 @@ def product_of(
 
         sizes = {name: len(data) for name, data in files.items()}
         original = next(iter(quantizer.scene.pictures))
-        files[PLOT.ending] = plot_compression(original, result, input_bytes, sizes)
+        files[PLOT.ending] = plot_compression(
+            original, replace(result, indices=result.frames[0]), input_bytes, sizes
+        )
     facts = image_facts(result) | {
         "mse": result.mse,
         "psnr": result.psnr,

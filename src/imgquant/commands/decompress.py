@@ -9,7 +9,7 @@ from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
 from imgquant.commands import flags
 from imgquant.commands.command import command
-from imgquant.commands.images import image_facts
+from imgquant.commands.images import image_facts, naming_by_pages
 from imgquant.commands.launch import launch, output_formats
 from imgquant.files import reading
 from imgquant.formats.signatures import is_iqz
@@ -23,6 +23,7 @@ EXAMPLES = """
     decompress photo-k16.iqz
     decompress archive/ -d out/ --format webp
 """
+COLUMNS = ("width", "height", "frames", "colors", "version", "method")
 CODES_PER_LINE = 8
 
 
@@ -33,14 +34,16 @@ def decompress(given: Options) -> int:
     Writes photo-k16.png for photo-k16.iqz: the very PNG that compress writes.
     """
     naming = Naming("", output_formats(given, ("png",)))
-    with launch(given, Files(is_iqz), lambda _: naming) as batch:
+    with launch(
+        given, Files(is_iqz), COLUMNS, naming_by_pages(given, naming, options.reading(given))
+    ) as batch:
         return batch.finish(partial(_decompress, options.reading(given).max_pixels))
 
 
 @command(READING, "info photo-k16.iqz --json")
 def info(given: Options) -> int:
     """Verify .iqz files and print their header and palette."""
-    with launch(given, Files(is_iqz)) as batch:
+    with launch(given, Files(is_iqz), COLUMNS) as batch:
         return batch.finish(partial(_info, options.reading(given).max_pixels))
 
 
@@ -48,7 +51,7 @@ def _decompress(max_pixels: int, source: Input) -> Product:
     from imgquant.formats.encoder import Encoder, Encoding
 
     file, product = _read(max_pixels, source)
-    source.reserve(file.width * file.height)
+    source.reserve(sum(file.sizes))
     return product._replace(files=Encoder(file.decode(), Encoding(source.formats)).files())
 
 
@@ -74,4 +77,6 @@ def _read(max_pixels: int, source: Input) -> tuple["Iqz", Product]:
         file = read_iqz(stream, max_pixels)
     facts = image_facts(file) | {"version": file.version, "method": METHODS[file.method].name}
     summary = f"{file.width}x{file.height}, {counted(len(file.entries), 'color')}"
+    if file.frame_count > 1:
+        summary += f", {file.frame_count:,} {'frames' if file.timing else 'pages'}"
     return file, Product(facts=facts, lines=[summary])

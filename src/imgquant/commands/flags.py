@@ -6,7 +6,7 @@ import click
 
 from imgquant.commands.command import PATH
 from imgquant.formats.registry import FORMATS
-from imgquant.settings import MAX_PIXELS, Dither, Effort, Init, SpaceName
+from imgquant.settings import MAX_PIXELS, Dither, Effort, Fit, Init, SpaceName, YesOrNo
 
 
 def switch(names: str, help: str) -> click.Option:
@@ -37,11 +37,32 @@ space = choice(
 )
 keep = value("--keep", "COLOR", "Give this color an entry. Repeatable.", multiple=True)
 bits = value("--bits", "R,G,B", "Keep entries on a grid, as in 5,6,5.")
+resize = value("--resize", "WxH", "Resize first, as in 800x480.")
+fit = choice("--fit", Fit, "How to resize.  [default: inside, which never enlarges]")
+alpha_threshold = value(
+    "--alpha-threshold", "N", "Make alpha opaque from N up, and clear below.", int
+)
 background = value("--background", "COLOR", "Flatten transparency onto it.")
 
 exclude = value("--exclude", "GLOB", "Pass over matching files. Repeatable.", multiple=True)
 max_pixels = value("--max-pixels", "N", f"Refuse larger images.  [default: {MAX_PIXELS}]", int)
-reading = [exclude, value("--frame", "N", "Read only this frame or page, from 0.", int), max_pixels]
+variable = value("--variable", "NAME", "Which array of a .mat file to use.")
+frame = value("--frame", "N", "Read only this frame or page, from 0.", int)
+reading = [exclude, frame, variable, max_pixels]
+standardize = switch("--standardize", "Give every column or band the same spread first.")
+table_reading = [
+    value("--columns", "LIST", "Use these, by name or by number from 0."),
+    choice("--header", YesOrNo, "Whether a first row of numbers names the columns."),
+    switch("--drop-missing", "Leave out rows with a missing value."),
+]
+measuring = [
+    value("--smooth", "SIGMA", "Blur first, by so many pixels.", float),
+    switch("--flat-field", "Estimate uneven light, and divide it out."),
+    value("--nodata", "VALUE", "Leave out pixels of this value.", float),
+    value("--mask", "FILE", "Leave out pixels where this image is black.", PATH),
+    value("--channel", "N", "Use only this band or channel, from 0.", int),
+    switch("--gray", "Use a color image's luma."),
+]
 
 force = switch("-f --force", "Replace outputs that exist and differ.")
 dry_run = switch("--dry-run", "Do the work and report it, but write nothing.")
@@ -51,6 +72,8 @@ writing = [
     value("--suffix", "TEXT", "Add this to each name instead; may be empty."),
     force,
     dry_run,
+    switch("--check", "Write nothing, list what would change, and exit 1 if anything would."),
+    switch("--update", "Skip an input whose outputs are newer, and replace the others'."),
     switch("--skip-existing", "Skip an input whose outputs all exist."),
 ]
 writing_images = [
@@ -62,6 +85,7 @@ writing_images = [
 
 running = [
     switch("--json", "Print one JSON line per input."),
+    switch("--csv", "Print a table, with a header."),
     switch("-q --quiet", "Print errors only."),
     value("-j --jobs", "N", "Worker processes.  [default: all cores]", int),
     value("--scheduler", "ADDRESS", "Run on a Dask cluster that sees the same files."),

@@ -1,14 +1,17 @@
 """What the commands that read images have in common."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from imgquant.batch.plan import Files
+from imgquant.batch.plan import Files, Naming
 from imgquant.batch.work import Input
+from imgquant.checks import Options
 from imgquant.commands.launch import Batch
-from imgquant.formats.signatures import is_image
+from imgquant.errors import ImgquantError
+from imgquant.formats.signatures import ARRAYS, is_image, is_indexed_png, promised_kind
 from imgquant.settings import Reading
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ def _is_ours(path: str) -> bool:
 IMAGES = Files(
     is_image,
     _is_ours,
+    is_indexed_png,
     suffixes=r"-(?:k\d+|q[\d.]+|seg\d+|fit|sweep)",
     extras=r"-mask\d+|q[\d.]+|-plot",
 )
@@ -52,7 +56,39 @@ def image_facts(image: "Indexed | Iqz") -> dict[str, Any]:
     from imgquant.formats.profiles import hex_codes
 
     codes = hex_codes(image.entries, image.appearance)
-    return {"width": image.width, "height": image.height, "colors": len(codes), "palette": codes}
+    facts = {"width": image.width, "height": image.height, "colors": len(codes), "palette": codes}
+    if image.frame_count > 1:
+        facts["frames"] = image.frame_count
+    if image.timing:
+        facts |= {"durations": list(image.timing.durations), "loop": image.timing.plays}
+    return facts
+
+
+def frame_fact(reading: Reading) -> dict[str, int]:
+    """The field that says which frame was picked, if one was."""
+    return {} if reading.frame is None else {"frame": reading.frame}
+
+
+def naming_by_pages(given: Options, naming: Naming, reading: Reading) -> Callable[[str], Naming]:
+    """The same outputs for every input, except that pages go to a TIFF by default, not a PNG."""
+    paged = naming._replace(
+        formats=tuple("tif" if each == "png" else each for each in naming.formats)
+    )
+    if given.has_any(["format", "output", "frame", "in_place"]):
+        return lambda _: naming
+    return lambda path: paged if _has_pages(path, reading) else naming
+
+
+def _has_pages(path: str, reading: Reading) -> bool:
+    if promised_kind(path) not in ("TIFF", "IQZ", *ARRAYS) or not os.path.isfile(path):
+        return False
+    from imgquant.formats.images.frames import open_frames
+
+    try:
+        with open_frames(path, reading) as frames:
+            return len(frames) > 1 and frames.plays is None
+    except ImgquantError:
+        return False  # the work will say what is wrong
 
 
 def _on_frames(function: Callable[["Frames"], Any], reading: Reading, source: Input) -> Any:

@@ -9,7 +9,7 @@ from PIL import Image
 from imgquant.batch.work import Input, Product
 from imgquant.commands.compress import product_of
 from imgquant.commands.images import image_facts, opened
-from imgquant.errors import option
+from imgquant.errors import UnmetTargetError, option
 from imgquant.files import Piped, reading
 from imgquant.formats import signatures
 from imgquant.formats.encoder import Encoding
@@ -26,7 +26,7 @@ from imgquant.formats.png.metadata import (
     metadata_of,
 )
 from imgquant.imaging.matching import as_seen
-from imgquant.model import OPAQUE, Indexed, Samples
+from imgquant.model import Indexed, Samples
 from imgquant.pipeline.preparing import find_spans
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.settings import Compression, Reading
@@ -49,7 +49,7 @@ def replace_png(
         chunks, orientation = read_chunks(io.BytesIO(data)), frames.reader.tags().orientation
         original = _stripped(chunks, orientation) if strip else data
         metadata = Metadata() if strip else metadata_of(chunks, turned=orientation != 1)
-        quantizer = Quantizer.of(frames, settings)
+        quantizer = Quantizer(frames, settings)
 
         # The original can stay only if nothing but fewer colors or fewer bytes is asked of it.
         fitting, targets = settings.fitting, settings.targets
@@ -57,17 +57,22 @@ def replace_png(
             frames.reader.header.mode == "P"
             and len(quantizer.scene.census.colors.values) <= fitting.k
         )
-        flattened = settings.preparing.background and _is_transparent(frames)
+        altered = _is_altered(frames, quantizer)
         constrained = fitting.given is not None or fitting.keep or fitting.bits
         fits = len(original) <= ((targets and targets.max_bytes) or math.inf)
-        may_stay = fits and not flattened and not (constrained and not _has_its_colors(quantizer))
+        may_stay = fits and not altered and not (constrained and not _has_its_colors(quantizer))
 
         if may_stay and few_colors and not (targets or constrained):
             reason = f"it is indexed and within {fitting.k} colors"
         elif may_stay and few_colors and targets and has_our_pixels(chunks):
             reason = "imgquant wrote it, and another run would only degrade it"
         else:
-            encoder = quantizer.run(Encoding(("png",), metadata))
+            try:
+                encoder = quantizer.run(Encoding(("png",), metadata))
+            except UnmetTargetError as error:
+                if not may_stay:
+                    raise
+                return _kept(frames, original, len(data), error.template)  # which meets any floor
             if not (may_stay and targets and len(encoder["png"]) >= len(original)):
                 return product_of(quantizer, encoder, source, plot)
             reason = "its result is no smaller"
@@ -85,8 +90,15 @@ def _too_deep(frames: Frames) -> str | None:
     return None
 
 
-def _is_transparent(frames: Frames) -> bool:
-    return any(frames.each(lambda frame: bool(as_picture(frame).pixels.min() < OPAQUE)))
+def _is_altered(frames: Frames, quantizer: Quantizer) -> bool:
+    """Whether options such as a background or a new size have changed the picture."""
+    preparing = quantizer.settings.preparing
+    if not (
+        preparing.background or preparing.resize or preparing.alpha_threshold or preparing.ends
+    ):
+        return False
+    pairs = zip(frames.each(as_picture), quantizer.scene.pictures, strict=True)
+    return any(not np.array_equal(before.pixels, after.pixels) for before, after in pairs)
 
 
 def _has_its_colors(quantizer: Quantizer) -> bool:

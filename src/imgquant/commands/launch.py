@@ -43,7 +43,7 @@ def output_formats(
     """The format of each output, in order."""
     outputs = given.get("output", ())
     if STREAM in outputs:
-        skips = ["skip_existing", "skip_if_larger", "skip_if_unmet"]
+        skips = ["check", "update", "skip_existing", "skip_if_larger", "skip_if_unmet"]
         given.refuse(skips, f"{option('output', STREAM)}, which cannot skip")
     elif outputs:
         given.refuse(["format"], f"{option('output', 'FILE')}, whose extension gives the format")
@@ -63,18 +63,20 @@ def plots(given: Options) -> tuple[Extra, ...]:
 def launch(
     given: Options,
     files: Files,
+    columns: Sequence[str],
     naming: Callable[[str], Naming] | None = None,
     also_read: Sequence[str] = (),
 ) -> Iterator[Batch]:
     """Find the inputs and plan their outputs, if `naming` gives each any of its own.
 
-    No output may replace a file that the options `also_read` name.
+    `columns` are the facts for `--csv`. No output may replace a file that the options in
+    `also_read` name.
     """
     request = Request(**given.only(Request._fields))
-    request.check()
+    request.check_names()
     if naming:
         request.check_one_input()
-    if "json" in given or STREAM in request.output:
+    if given.has_any(["json", "csv"]) or STREAM in request.output:
         require_output()
     if "plot" in given:
         import_extra("matplotlib", "plot", option("plot"))
@@ -82,4 +84,6 @@ def launch(
     others = list(given.only(also_read).values())
     planned = plan(found, request, files, naming or (lambda _: Naming()), others)
     with Runner(request, planned, files.is_ours) as runner:
-        yield Batch(runner, Reporter(given), planned.passed_over)
+        reporter = Reporter(given, columns)
+        reporter.begin()
+        yield Batch(runner, reporter, planned.passed_over)

@@ -26,6 +26,9 @@ SECTIONS = {
         flags.dither_strength,
         flags.keep,
         flags.bits,
+        flags.resize,
+        flags.fit,
+        flags.alpha_threshold,
         flags.background,
         flags.space,
     ],
@@ -54,7 +57,7 @@ def palette(given: Options) -> int:
     from imgquant.formats.profiles import hex_codes
     from imgquant.pipeline.quantizing import share_palette
 
-    with launch(given, IMAGES) as batch:
+    with launch(given, IMAGES, ("palette", "shares")) as batch:
         names = [job.input for job in batch.runner.jobs]
         for path in paths:
             if victim := replaced_input(path, names):
@@ -74,7 +77,7 @@ def palette(given: Options) -> int:
 
     reporter = batch.reporter
     reporter.announce(outcome._replace(input=names))
-    if not (reporter.json or reporter.quiet):
+    if reporter.for_people:
         terminal = (sys.stderr if STREAM in paths else sys.stdout).isatty()
         reporter.write(_text(outcome, terminal, dry_run="dry_run" in given))
     return int(outcome.status == "failed")

@@ -1,5 +1,6 @@
 """Telling the user what happened: results on standard output, all else on standard error."""
 
+import io
 import json
 import sys
 from collections import Counter
@@ -11,7 +12,7 @@ from imgquant.batch.runner import Outcome
 from imgquant.checks import Options
 from imgquant.commands.wording import complain, printable, worded
 from imgquant.errors import option
-from imgquant.notation import counted
+from imgquant.notation import as_text, counted
 from imgquant.streams import write_error, write_out
 
 if TYPE_CHECKING:
@@ -22,8 +23,12 @@ Item = TypeVar("Item")
 
 
 class Reporter:
-    def __init__(self, given: Options) -> None:
-        self.json, self.quiet = "json" in given, "quiet" in given
+    def __init__(self, given: Options, columns: Sequence[str]) -> None:
+        """`columns` are the facts that a table has, between the usual ones."""
+        self.json, self.quiet, self._csv = "json" in given, "quiet" in given, "csv" in given
+        self.for_people = not (self.json or self._csv or self.quiet)
+        self._checking = "check" in given
+        self._columns = ["input", "status", *columns, "output", "bytes", "message"]
         self._tracing, self._dry_run = "trace" in given, "dry_run" in given
         self.write = write_error if STREAM in given.get("output", ()) else write_out
 
@@ -51,17 +56,18 @@ class Reporter:
         for outcome in outcomes:
             statuses[outcome.status] += 1
             self.announce(outcome)
-            if not (self.json or self.quiet or outcome.status == "failed"):
+            listed = outcome.status == "outdated" if self._checking else outcome.status != "failed"
+            if self.for_people and listed:
                 self.write("".join(f"{printable(line)}\n" for line in self._lines(outcome)))
             if outcome.outputs and "input_bytes" in outcome.product.facts:
                 read += outcome.product.facts["input_bytes"]
                 written += outcome.outputs[0].size
         if (statuses.total() != 1 or passed_over) and not self.quiet:
             write_error(_total(statuses, passed_over, read, written) + "\n")
-        return int(statuses["failed"] > 0)
+        return int(statuses["failed"] + statuses["outdated"] > 0)
 
     def announce(self, outcome: Outcome) -> None:
-        """Print an outcome's error, notes, trace and JSON line."""
+        """Print an outcome's error, notes and trace, and its JSON line or its rows."""
         name = outcome.input if isinstance(outcome.input, str) else None
         if outcome.status == "failed":
             complain(outcome.reason or "")
@@ -71,6 +77,27 @@ class Reporter:
             self.trace(outcome.product.trace, name)
         if self.json:
             self.write(json.dumps(self._record(outcome), allow_nan=False) + "\n")
+        if self._csv:
+            self._write_rows(self._rows(outcome))
+
+    def begin(self) -> None:
+        """Print what comes before any outcome."""
+        if self._csv:
+            self._write_rows([self._columns])
+
+    def _write_rows(self, rows: Iterable[Sequence[object]]) -> None:
+        import csv
+
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+        self.write(text.getvalue())
+
+    def _rows(self, outcome: Outcome) -> Iterator[list[object]]:
+        shared = {"input": outcome.input, "status": outcome.status, **outcome.product.facts}
+        shared["message"] = worded(outcome.reason) if outcome.reason else shared.get("reason")
+        if outcome.outputs:
+            shared |= {"output": outcome.outputs[0].path, "bytes": outcome.outputs[0].size}
+        for row in outcome.product.rows or [{}]:
+            yield [_cell(row.get(column, shared.get(column))) for column in self._columns]
 
     def trace(self, steps: Sequence["Step"], name: str | None = None) -> None:
         """Print the steps of a fit, if they were asked for."""
@@ -107,11 +134,19 @@ class Reporter:
             files.append(f"{path} ({size:,} bytes{change})")
         if files:
             summary += f" -> {', '.join(files)}"
-            if self._dry_run:
+            if self._checking:
+                summary += " [would be written]"
+            elif self._dry_run:
                 summary += " [dry run]"
             elif outcome.status == "unchanged":
                 summary += " [unchanged]"
         return [f"{outcome.input}: {summary}", *(f"  {line}" for line in details)]
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list | tuple):
+        value = " ".join(map(str, value))
+    return as_text(printable(value)) if isinstance(value, str) else value
 
 
 def _total(statuses: Counter[str], passed_over: int, read: int, written: int) -> str:

@@ -9,7 +9,7 @@ from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
 from imgquant.commands import flags
 from imgquant.commands.command import command
-from imgquant.commands.images import IMAGES, opened, survey_of
+from imgquant.commands.images import IMAGES, frame_fact, naming_by_pages, opened, survey_of
 from imgquant.commands.launch import PLOT, launch, output_formats, plots
 from imgquant.notation import counted, digits_for
 from imgquant.settings import MAX_COLORS, Classing, Reading
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 SECTIONS = {
     "Options": [
         flags.k("--classes", "Classes, from 1 to 256.  [default: 3]"),
-        flags.switch("--gray", "Segment a color image by its luma."),
+        *flags.measuring,
+        flags.standardize,
         flags.value(
             "--thresholds",
             "LIST",
@@ -40,7 +41,9 @@ SECTIONS = {
     "Running": flags.running,
     "Clustering": flags.method,
 }
+COLUMNS = ("frame", "class", "mean", "count", "share", "area", "unit", "threshold", "explained")
 EXAMPLES = """
+    segment page.png -k 2 --flat-field --smooth 1
     segment gray.png -k 3
     segment scans/ -k 2 --shared-thresholds --masks -d out/ --json
 """
@@ -64,7 +67,7 @@ def segment(given: Options) -> int:
     Gray images get the optimal classes, in their own units. Writes gray-seg3.png, whose
     indices are the labels and whose palette holds the class means.
     """
-    reading, settings = options.reading(given), options.classing(given)
+    reading, settings = options.reading(given, bands=True), options.classing(given)
     showing = Showing(**given.only(Showing._fields))
     masks = MASKS if showing.masks else ()
     # An image with few levels has fewer classes than were asked for.
@@ -72,7 +75,7 @@ def segment(given: Options) -> int:
     formats = output_formats(given, ("png",))
     naming = Naming(f"-seg{settings.k}", formats, (*extras, *plots(given)), relatives=masks)
 
-    with launch(given, IMAGES, lambda _: naming) as batch:
+    with launch(given, IMAGES, COLUMNS, naming_by_pages(given, naming, reading), ["mask"]) as batch:
         shared = None
         if "shared_thresholds" in given:
             from imgquant.pipeline.segmenting import share_thresholds
@@ -88,27 +91,48 @@ def _work(
     showing: Showing,
     source: Input,
 ) -> Product:
-    from imgquant.formats.encoder import Encoder, Encoding, encode_levels
-    from imgquant.formats.png.encode import encode_gray_png
-    from imgquant.pipeline.segmenting import measure, segment_image
+    from imgquant.formats.encoder import Encoder, Encoding, encode_levels, encode_mask
+    from imgquant.pipeline.segmenting import Segmenter
 
     with opened(source, reading) as frames:
-        image = measure(frames, settings)
-    result = segment_image(image, settings, shared)
-    labels, appearance = result.labels, result.appearance
+        segmenter = Segmenter(frames, settings)
+        result = segmenter.segment(settings.k, shared)
     if showing.raw_labels:
-        files = {name: encode_levels(labels, appearance, name) for name in source.formats}
+        files = {name: encode_levels(result, name) for name in source.formats}
     else:
         files = Encoder(
             result.tinted() if showing.tint else result, Encoding(source.formats)
         ).files()
     for label in range(result.classes if showing.masks else 0):
-        files[MASKS[label]] = encode_gray_png((labels == label).view("u1"), 1, appearance)
+        files[MASKS[label]] = encode_mask(result, label)
     if showing.plot:
         from imgquant.plots import plot_segmentation
 
-        files[PLOT.ending] = plot_segmentation(image, result)
-    return Product(files, _facts(result), _lines(result), result.notes, result.trace)
+        files[PLOT.ending] = plot_segmentation(segmenter.first, result)
+    facts = _facts(result) | frame_fact(reading)
+    rows = _rows(result, facts)
+    return Product(files, facts, _lines(result), result.notes, result.trace, rows)
+
+
+def _rows(result: "Segmentation", facts: dict[str, Any]) -> list[dict[str, Any]]:
+    """One for each frame and class."""
+    area = result.calibration and result.calibration.pixel_area
+    thresholds = dict(enumerate(facts.get("thresholds", ())))
+    return [
+        {
+            "frame": frame,
+            "class": label,
+            "mean": facts["means"][label],
+            "count": count,
+            "share": count / max(1, sum(counts)),
+            "area": area and count * area,
+            "threshold": thresholds.get(label),
+        }
+        for frame, counts in enumerate(
+            facts.get("frame_counts", [facts["counts"]]), facts.get("frame", 0)
+        )
+        for label, count in enumerate(counts)
+    ]
 
 
 def _facts(result: "Segmentation") -> dict[str, Any]:
@@ -119,8 +143,13 @@ def _facts(result: "Segmentation") -> dict[str, Any]:
         "counts": result.counts.tolist(),
         "shares": result.shares.tolist(),
         "sse": result.sse,
+        "explained": result.explained,
         "exact": result.exact,
     }
+    if result.frame_count > 1:
+        facts |= {"frames": result.frame_count, "frame_counts": result.frame_counts.tolist()}
+    if result.areas is not None:
+        facts |= {"areas": result.areas.tolist(), "unit": result.unit}
     if result.thresholds is not None:
         facts["thresholds"] = [_whole_if_it_is(cut) for cut in result.thresholds]
     return facts
@@ -135,14 +164,21 @@ def _lines(result: "Segmentation") -> list[str]:
     lines = [result.summary()]
     if result.thresholds and len(result.thresholds) <= MOST_CUTS_SHOWN:
         lines[0] += f", split at {', '.join(f'{cut:.{digits}g}' for cut in result.thresholds)}"
+    if result.explained is not None:
+        lines[0] += f", explaining {result.explained:.1%}"
     for label, (mean, share) in enumerate(zip(result.means, result.shares, strict=True)):
         span = ""
         if result.ranges and (ends := result.ranges[label]):
             span = f"{ends[0]:.{digits}g} to {ends[1]:.{digits}g}, "
         text = ", ".join(f"{value:.{digits - 1}g}" for value in mean.ravel())
         text = f"({text})" if mean.ndim else text
-        lines.append(f"{label}: {span}mean {text}, {share:.1%}" if share else f"{label}: empty")
+        area = "" if result.areas is None else f", {result.areas[label]:.6g} {result.unit}²"
+        lines.append(
+            f"{label}: {span}mean {text}, {share:.1%}{area}" if share else f"{label}: empty"
+        )
     if result.colors > result.classes:
-        left_out = counted(result.labels.size - int(result.counts.sum()), "pixel")
+        left_out = counted(
+            sum(each.size for each in result.frames) - int(result.counts.sum()), "pixel"
+        )
         lines.append(f"{result.classes}: {left_out} left out")
     return lines

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,8 +12,12 @@ from imgquant.errors import InputError, option
 from imgquant.formats.png.metadata import Metadata
 from imgquant.formats.png.rows import bit_depth, compress_rows
 from imgquant.formats.profiles import srgb_entries, usable_code
-from imgquant.formats.registry import FORMATS, USUAL_FORMATS, Format
-from imgquant.model import OPAQUE, PIXEL, Appearance, Bytes, Indexed, look_up, unpack
+from imgquant.formats.registry import FORMATS, USUAL_FORMATS, Format, format_named
+from imgquant.imaging.palette import used_entries
+from imgquant.model import OPAQUE, PIXEL, Appearance, Indexed, stacked, unpack
+
+if TYPE_CHECKING:
+    from imgquant.formats.deltas import Delta
 
 Image = TypeVar("Image", bound=Indexed, covariant=True)
 Result = TypeVar("Result", bound=Indexed)
@@ -34,6 +38,7 @@ class Encoder(Generic[Image]):
         self._files: dict[str, bytes] = {}
 
     def __getitem__(self, name: str) -> bytes:
+        name = format_named(name)
         if name not in self._files:
             self._check_room(name)
             # Only the encoders that are needed are loaded.
@@ -53,18 +58,30 @@ class Encoder(Generic[Image]):
         """Every file that the encoding asks for, by format."""
         return {name: self[name] for name in self.encoding.formats}
 
+    @property
+    def depth(self) -> int:
+        """Of the PNG. FFmpeg misplaces the frames of an APNG that has fewer than 8 bits."""
+        return bit_depth(self.image.colors) if self.image.frame_count == 1 else 8
+
     @cached_property
     def deflated(self) -> bytes:
         """PNG's pixel stream, which .iqz can hold too."""
-        return compress_rows(self.image.indices, bit_depth(self.image.colors), self.image.thorough)
+        return compress_rows(self.image.frames[0], self.depth, self.image.care)
+
+    @cached_property
+    def deltas(self) -> "list[tuple[Delta, bytes]]":
+        """The same for each later frame of an animation."""
+        from imgquant.formats.png.animation import deflate_deltas
+
+        return list(deflate_deltas(self.image))
 
     @cached_property
     def alphas(self) -> set[int]:
         """The levels of alpha that its pixels have, other than opaque."""
         if self.image.opaque:
             return set()
-        shown = look_up(self.image.entries[:, 3], self.image.indices)
-        return set(np.unique(shown).tolist()) - {255}
+        used = used_entries(self.image.frames, self.image.colors)
+        return set(self.image.entries[used, 3].tolist()) - {255}
 
     def _check_room(self, name: str) -> None:
         room = FORMATS[name]
@@ -72,10 +89,26 @@ class Encoder(Generic[Image]):
             raise InputError(
                 f"{name.upper()} cannot hold an image with a side over {room.longest_side} pixels"
             )
-        if room.alpha != "soft" and self.alphas - ({0} if room.alpha == "clear" else set()):
-            what = "soft transparency" if room.alpha == "clear" else "transparency"
+        uneven = self.image.indices.dtype == object
+        if (
+            self.image.indices.ndim != 2
+            and room.frames != "any"
+            and (uneven or room.frames == "one")
+        ):
+            what = "pages of different sizes" if uneven else "several frames"
             raise InputError(
-                f"{name.upper()} cannot hold its {what}, as PNG can; "
+                f"{name.upper()} cannot hold its {what}, as TIFF can; "
+                f"or choose one with {option('frame')}"
+            )
+        if room.alpha == "clear" and self.alphas - {0}:
+            raise InputError(
+                f"{name.upper()} cannot hold its soft transparency, as PNG can; make it on or off "
+                f"with {option('alpha_threshold', 128)}, or flatten it with {option('background')}"
+            )
+        # A TIFF of labels marks those that were left out as having no data.
+        if room.alpha == "none" and self.alphas and not (name == "tiff" and self.image.calibration):
+            raise InputError(
+                f"{name.upper()} cannot hold its transparency, as PNG can; "
                 f"flatten it with {option('background')}"
             )
 
@@ -92,16 +125,28 @@ class Encoder(Generic[Image]):
         return Encoder(untagged, self.encoding)
 
 
-def encode_levels(levels: Bytes, appearance: Appearance, name: str) -> bytes:
-    """Numbers from 0 to 255 as a plain gray image, or behind a gray ramp where there is none."""
-    appearance = Appearance(density=appearance.density)  # levels are data, and have no color
-    if name == "png":
-        from imgquant.formats.png.encode import encode_gray_png
-
-        return encode_gray_png(levels, 8, appearance)
+def encode_levels(image: Indexed, name: str) -> bytes:
+    """The indices as a plain gray image, or behind a gray ramp where the format has none."""
+    name = format_named(name)
+    appearance = Appearance(density=image.appearance.density)  # levels are data, with no color
     if name == "tiff":
         from imgquant.formats.writers.tiff import encode_gray_tiff
 
-        return encode_gray_tiff(levels, appearance)
+        return encode_gray_tiff(image)
+    if name == "png" and image.indices.ndim == 2:
+        from imgquant.formats.png.encode import encode_gray_png
+
+        return encode_gray_png(image.indices, 8, appearance)
     ramp = unpack(np.arange(256, dtype=PIXEL) * 0x010101 | OPAQUE)
-    return Encoder(Indexed(levels, ramp, appearance))[name]
+    return Encoder(Indexed(image.indices, ramp, appearance, timing=image.timing))[name]
+
+
+def encode_mask(image: Indexed, label: int) -> bytes:
+    """A black-and-white PNG of the pixels with one index. For frames it is an APNG."""
+    from imgquant.formats.png.encode import encode_gray_png
+
+    inside = stacked(((each == label).view(np.uint8) for each in image.frames), image.frame_count)
+    if inside.ndim == 2:
+        return encode_gray_png(inside, 1, image.appearance)
+    black_and_white = unpack(np.array([OPAQUE, 0xFFFFFFFF], PIXEL))
+    return Encoder(Indexed(inside, black_and_white, timing=image.timing))["png"]

@@ -1,8 +1,10 @@
 """Telling our own outputs from files that are only named like them.
 
-A file is ours if writing its content again gives its very bytes.
+A file is ours if writing its content again gives its very bytes. Where that cannot be done,
+as for a plot or an animation, it carries a mark.
 """
 
+import io
 import struct
 
 import numpy as np
@@ -10,7 +12,8 @@ from PIL import Image
 
 from imgquant.errors import ImgquantError
 from imgquant.files import Piped, reading
-from imgquant.formats.encoder import Encoder, encode_levels
+from imgquant.formats import signatures
+from imgquant.formats.encoder import Encoder
 from imgquant.formats.images.frames import open_frames
 from imgquant.formats.images.pictures import appearance_of, as_indexed
 from imgquant.formats.images.stored import Stored
@@ -18,27 +21,29 @@ from imgquant.formats.png.chunks import Chunk, read_chunks
 from imgquant.formats.png.encode import GRAY, INDEXED
 from imgquant.formats.png.metadata import is_metadata
 from imgquant.formats.png.rows import compress_rows, expand_rows
-from imgquant.formats.registry import FORMATS
-from imgquant.model import Indexed, pack, unpack
+from imgquant.formats.writers.gif import OUR_BLOCK
+from imgquant.formats.writers.webp import OUR_XMP
+from imgquant.model import Care, Indexed, pack, unpack
 from imgquant.settings import MAX_COLORS, Reading
 
-PLOT_MARK = b"tEXt", b"Software\0imgquant"  # Matplotlib's bytes cannot be made again from pixels
+PLOT_MARK = b"tEXt", b"Software\0" + signatures.MARK
+MARKS = {"gif": OUR_BLOCK, "webp": OUR_XMP, "tiff": signatures.MARK + b"\0"}
 
 
 def is_our_image(path: str) -> bool:
     try:
         with reading(path) as stream:
             data = stream.read()
+        name = (signatures.identify(data[: signatures.HEAD_BYTES]) or "").lower()
+        if name == "png":
+            chunks = read_chunks(io.BytesIO(data))
+            plain = not any(is_metadata(name) for name, _ in chunks)
+            return PLOT_MARK in chunks or (plain and has_our_pixels(chunks))
+        if name == "iqz" or (name in MARKS and MARKS[name] in data):
+            return True
         with open_frames(Piped(data), Reading()) as frames:
-            name = frames.kind.lower()
-            if name == "png":
-                with reading(Piped(data)) as stream:
-                    chunks = read_chunks(stream)
-                plain = not any(is_metadata(name) for name, _ in chunks)
-                return PLOT_MARK in chunks or (plain and has_our_pixels(chunks))
-            if name == "iqz":
-                return True
-            return name in FORMATS and data in frames.each(lambda frame: _again(frame, name))
+            again = frames.each(lambda frame: _again(frame, name))
+            return name in ("gif", "webp", "bmp") and len(frames) == 1 and data in again
     except ImgquantError:
         return False
 
@@ -53,7 +58,9 @@ def has_our_pixels(chunks: list[Chunk]) -> bool:
         indices = expand_rows(streams[0], height, width, depth)
     except ImgquantError:
         return False
-    return any(compress_rows(indices, depth, thorough) == streams[0] for thorough in (False, True))
+    return any(
+        compress_rows(indices, depth, care) == streams[0] for care in (Care.USUAL, Care.MORE)
+    )
 
 
 def _again(frame: Stored, name: str) -> bytes | None:
@@ -63,7 +70,5 @@ def _again(frame: Stored, name: str) -> bytes | None:
     picture, appearance = frame.content, appearance_of(frame.tags)
     if not isinstance(picture, Image.Image) or not picture.getcolors(MAX_COLORS):
         return None
-    if picture.mode == "L":
-        return encode_levels(np.asarray(picture), appearance, name)
     colors, indices = np.unique(pack(np.asarray(picture.convert("RGBA"))), return_inverse=True)
     return Encoder(Indexed(indices.astype(np.uint8), unpack(colors), appearance))[name]

@@ -1,4 +1,4 @@
-"""Palette files: .hex, .gpl and .json, as Lospec, GIMP and Aseprite save them, and images."""
+"""Palette files: .hex, .gpl, .pal, .txt and .json, as editors save them, and images."""
 
 import json
 import os
@@ -21,12 +21,14 @@ from imgquant.notation import Color, parse_color, parse_hex
 from imgquant.settings import MAX_COLORS, Reading
 
 MAX_TEXT_BYTES = 1 << 20
+EIGHT_DIGITS = re.compile("[0-9a-fA-F]{8}")
 SWATCH_SIDE = 32
 SWATCH_COLUMNS = 16
 
 
 def read_palette(source: Any) -> Bytes:
-    """sRGB entries (n, 4) from a file, an image, or a sequence of colors."""
+    """sRGB entries (n, 4) from a file, an image, a fit, or colors in a list or with commas."""
+    source = getattr(source, "entries", source) if isinstance(source, tuple) else _inline(source)
     with naming(source if is_file(source) else None):
         if is_file(source):
             colors = _from_file(drained(source))
@@ -60,6 +62,16 @@ def encode_palette(entries: Bytes, shares: Sequence[float], kind: str) -> bytes:
     return "".join(line + "\n" for line in lines).encode()
 
 
+def _inline(source: Any) -> Any:
+    """Text that names no file and looks like none is colors."""
+    if not isinstance(source, str) or os.path.lexists(source) or re.search(r"[./\\]", source):
+        return source
+    names = [name.strip() for name in source.split(",")]
+    if any(name.isdigit() and len(name) <= 3 for name in names):  # which would pass for hex codes
+        raise OptionError(f"{echo(source)} is not a list of colors; write it like black,#ff8800")
+    return names
+
+
 def _from_file(file: File) -> Sequence[Any]:
     with reading(file) as stream:
         if signatures.identify(stream.read(signatures.HEAD_BYTES)):
@@ -70,11 +82,18 @@ def _from_file(file: File) -> Sequence[Any]:
     start = text.lstrip().lower()
     if start.startswith(("{", "[")):
         return _from_json(text)
-    if start.startswith(";paint.net"):  # its AARRGGBB would pass for our RRGGBBAA
-        raise InputError("Paint.NET palettes are not read; save it as .hex or .gpl")
     lines = [
         (n, line.strip()) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()
     ]
+    if start.startswith("jasc-pal"):
+        return _from_jasc(lines)
+    if _is_paint_net(lines, str(file)):  # whose alpha comes first
+        return _from_hex(
+            [
+                (n, line[2:] + line[:2] if EIGHT_DIGITS.fullmatch(line) else line)
+                for n, line in lines
+            ]
+        )
     is_gpl = start.startswith("gimp palette") or str(file).lower().endswith(".gpl")
     return _from_gpl(lines) if is_gpl else _from_hex(lines)
 
@@ -96,17 +115,37 @@ def _from_hex(lines: list[tuple[int, str]]) -> list[Color]:
     return colors
 
 
+def _is_paint_net(lines: list[tuple[int, str]], name: str) -> bool:
+    """By its first comment or, in a .txt, by more opaque colors when read its way."""
+    if any(line.startswith(";") and "paint.net" in line.lower() for _, line in lines):
+        return True
+    codes = [line.lower() for _, line in lines if EIGHT_DIGITS.fullmatch(line)]
+    first, last = (sum(code[part] == "ff" for code in codes) for part in (slice(2), slice(6, 8)))
+    return name.lower().endswith(".txt") and first > last
+
+
+def _from_jasc(lines: list[tuple[int, str]]) -> list[Color]:
+    """A title, a version, a count, then a line of three or four numbers for each color."""
+    colors = [_from_numbers(n, line, 4 if len(line.split()) == 4 else 3) for n, line in lines[3:]]
+    if len(lines) >= 3 and lines[2][1] != str(len(colors)):
+        raise _bad_line(*lines[2], f"the number of its colors, {len(colors)}")
+    return colors
+
+
+def _from_numbers(number: int, line: str, channels: int) -> Color:
+    values = [int(field) for field in line.split()[:channels] if re.fullmatch(r"[0-9]{1,3}", field)]
+    if len(values) < channels or max(values) > 255:
+        raise _bad_line(number, line, f"{channels} numbers from 0 to 255")
+    return (*values, 255)[:4]
+
+
 def _from_gpl(lines: list[tuple[int, str]]) -> list[Color]:
     colors, channels = [], 3
     for number, line in lines:
         if re.fullmatch(r"channels:\s*rgba", line, re.IGNORECASE):
             channels = 4
         elif not line.lower().startswith(("gimp palette", "#", "name:", "columns:", "channels:")):
-            fields = line.split()[:channels]
-            values = [int(field) for field in fields if re.fullmatch(r"[0-9]{1,3}", field)]
-            if len(values) < channels or max(values) > 255:
-                raise _bad_line(number, line, f"{channels} numbers from 0 to 255")
-            colors.append((*values, 255)[:4])
+            colors.append(_from_numbers(number, line, channels))
     return colors
 
 
@@ -130,7 +169,7 @@ def _from_image(source: Source) -> Sequence[Any]:
     """An indexed image's palette, or any other's colors in the order of their first pixels."""
     with open_frames(source, Reading()) as frames:
         kind = frames.kind
-        (image,) = frames.each(lambda stored: as_indexed(stored) or as_picture(stored))
+        image = next(frames.each(lambda stored: as_indexed(stored) or as_picture(stored)))
     if not isinstance(image, Indexed):
         pixels = image.pixels.ravel()
         firsts = np.sort(np.unique(pixels, return_index=True)[1])

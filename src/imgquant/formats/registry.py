@@ -10,16 +10,19 @@ class Format(NamedTuple):
     encoder: str  # its module in `formats`, and its function from an `Encoder` to bytes
     alpha: Literal["soft", "clear", "none"]  # the most transparency that it holds
     tags: Literal["all", "profile", "none"]  # without room for a color tag, we convert to sRGB
+    frames: Literal["any", "alike", "one"]  # how many it holds, and of which sizes
     longest_side: int = 1 << 31
 
 
 FORMATS = {
-    "png": Format("png.encode.encode_png", "soft", "all"),
-    "iqz": Format("iqz.container.encode_iqz", "soft", "all"),
-    "gif": Format("writers.gif.encode_gif", "clear", "none", longest_side=65535),
-    "webp": Format("writers.webp.encode_webp", "soft", "profile", longest_side=16383),
-    "bmp": Format("writers.bmp.encode_bmp", "none", "none"),
-    "tiff": Format("writers.tiff.encode_tiff", "none", "profile"),
+    "png": Format("png.encode.encode_png", "soft", "all", "alike"),
+    "iqz": Format("iqz.container.encode_iqz", "soft", "all", "any"),
+    "gif": Format("writers.gif.encode_gif", "clear", "none", "alike", longest_side=65535),
+    "webp": Format("writers.webp.encode_webp", "soft", "profile", "alike", longest_side=16383),
+    "bmp": Format("writers.bmp.encode_bmp", "none", "none", "one"),
+    "tiff": Format("writers.tiff.encode_tiff", "none", "profile", "any"),
+    "npy": Format("writers.bare.encode_npy", "soft", "all", "alike"),
+    "bin": Format("writers.bare.encode_bin", "soft", "all", "one"),
 }
 USUAL_FORMATS = ("png", "iqz")
 OTHER_EXTENSIONS = {"tif": "tiff"}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 PNG = b"\x89PNG\r\n\x1a\n"
 IQZ = b"\x89IQZ"
 HEAD_BYTES = 64
+MARK = b"imgquant"  # in those of our files that could not otherwise be told from others'
 
 
 class Kind(NamedTuple):
@@ -26,7 +27,10 @@ KINDS = {
     "PNM": Kind(rb"P[1-6f]\s+[#\d]", ".pbm .pgm .ppm .pnm", "plain.PnmReader"),
     "AVIF": Kind(rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}avi[fs])", ".avif", "heif.AvifReader"),
     "HEIC": Kind(rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)", ".heic .heif", "heif.HeicReader"),
+    "NPY": Kind(rb"\x93NUMPY", ".npy", "arrays.ArrayFileReader"),
+    "MAT": Kind(rb"MATLAB ", ".mat", "arrays.ArrayFileReader"),
 }
+ARRAYS = ("NPY", "MAT")  # images only when they are named, since they may as well be points
 RAW_EXTENSIONS = (
     ".3fr .arw .cr2 .cr3 .dcr .dng .erf .fff .iiq .k25 .kdc .mef .mos .nef .nrw .orf .pef .raf "
     ".rw2 .rwl .sr2 .srf .srw"
@@ -41,6 +45,8 @@ def identify(head: bytes) -> str | None:
 
 def kind_of_file(path: str) -> str | None:
     """The kind of a file by its content; None also if it cannot be read."""
+    if not os.path.isfile(path):  # a pipe can be read only once
+        return None
     try:
         with open(path, "rb") as stream:
             return identify(stream.read(HEAD_BYTES))
@@ -55,14 +61,24 @@ def is_camera_raw(path: str) -> bool:
 
 def is_image(path: str) -> bool:
     """By a name that promises an image, so that a broken one is reported, or else by content."""
-    return not is_camera_raw(path) and _promised_kind(path) not in (None, "IQZ")
+    return not is_camera_raw(path) and promised_kind(path) not in (None, "IQZ", *ARRAYS)
+
+
+def is_indexed_png(path: str) -> bool:
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            head = stream.read(HEAD_BYTES)
+    except OSError:
+        return False
+    return head.startswith(PNG) and head[25:26] == b"\3"
 
 
 def is_iqz(path: str) -> bool:
     return _extension(path) == ".iqz" or kind_of_file(path) == "IQZ"
 
 
-def _promised_kind(path: str) -> str | None:
+def promised_kind(path: str) -> str | None:
+    """The kind of a file by its name or, if that promises nothing, by its content."""
     return _BY_EXTENSION.get(_extension(path)) or kind_of_file(path)
 
 

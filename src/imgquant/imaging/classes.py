@@ -1,4 +1,4 @@
-"""Segmentation: the classes of gray values or of colors, from dark to bright."""
+"""Segmentation: the classes of gray values from dark to bright, and how classes are shown."""
 
 import colorsys
 from collections.abc import Sequence
@@ -11,10 +11,18 @@ from imgquant.clustering.cloud import Cloud
 from imgquant.clustering.exact import optimal_runs, run_error, run_means
 from imgquant.clustering.textbook import textbook
 from imgquant.errors import InputError
-from imgquant.imaging.palette import fit_palette
-from imgquant.imaging.spaces import LUMA, Space
-from imgquant.model import Array, Bytes, Floats, Histogram, Ints, Step, look_up, strips
-from imgquant.settings import Fitting, Method
+from imgquant.model import (
+    Array,
+    Bytes,
+    Floats,
+    Histogram,
+    Ints,
+    Measurements,
+    Step,
+    look_up,
+    strips,
+)
+from imgquant.settings import Method
 
 # Okabe and Ito's colors, which stay distinct under color blindness.
 TINTS = ("0072b2", "e69f00", "009e73", "cc79a7", "f0e442", "56b4e9", "d55e00", "000000")
@@ -31,16 +39,19 @@ class Thresholds(NamedTuple):
 class Classes(NamedTuple):
     """What an image holds of each class. A class can be empty only under given thresholds."""
 
-    means: Floats  # (k,) or (k, 3); NaN where empty
+    means: Floats  # (k,) or (k, bands); NaN where empty
     counts: Ints
     sse: float
     ranges: tuple[tuple[float, float] | None, ...] = ()  # gray only: least and greatest value
+    scale: Floats | float = 1.0  # what each band is divided by in `sse`
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def find_thresholds(levels: Histogram, k: int, method: Method) -> Thresholds:
     """Split gray levels into up to k classes."""
     values, weights = levels.values.astype(np.float64), levels.counts.astype(np.float64)
+    if not len(values):
+        return Thresholds((), exact=True)
     steps: list[Step] = []
     if method.init and len(values) > k:
         if np.abs(values).max() > 1e150:
@@ -55,7 +66,7 @@ def find_thresholds(levels: Histogram, k: int, method: Method) -> Thresholds:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def gray_classes(levels: Histogram, thresholds: Sequence[float]) -> Classes:
+def _gray_classes(levels: Histogram, thresholds: Sequence[float]) -> Classes:
     """Measure the classes that thresholds make."""
     values, weights = levels.values.astype(np.float64), levels.counts.astype(np.float64)
     bounds = np.concatenate([[0], values.searchsorted(thresholds, "right"), [len(values)]])
@@ -72,7 +83,7 @@ def gray_classes(levels: Histogram, thresholds: Sequence[float]) -> Classes:
     return Classes(means, np.diff(np.append(0, np.cumsum(levels.counts))[bounds]), sse, ranges)
 
 
-def label_values(values: Array, thresholds: Sequence[float]) -> Bytes:
+def _label_values(values: Array, thresholds: Sequence[float]) -> Bytes:
     """Each pixel's class: how many thresholds lie below its value."""
     cuts = np.array(thresholds, np.float64)
     if values.dtype.kind in "iu" and values.itemsize <= 2:
@@ -85,29 +96,33 @@ def label_values(values: Array, thresholds: Sequence[float]) -> Bytes:
     return labels
 
 
-def color_classes(
-    colors: Histogram, k: int, method: Method
-) -> tuple[Bytes, Classes, tuple[Step, ...]]:
-    """The class of each opaque color, the classes, and the steps that found them."""
-    palette = fit_palette(colors, Fitting(k, method=method), careful=False)
-    assert palette.nearest is not None
-    points = Space("rgb", alpha=False).points(colors.values)
-    cloud = Cloud(points, colors.counts.astype(np.float64), np.float32)
-    means, counts = cloud.means(palette.nearest, len(palette.entries))
-    sse = cloud.error(means, palette.nearest)
-    order = np.argsort(means @ LUMA, kind="stable")
-    labels = np.argsort(order).astype(np.uint8).take(palette.nearest)
-    return labels, Classes(means[order], counts[order].astype(np.int64), sse), palette.steps
+class GrayClasses:
+    """The classes that thresholds make of an input's gray levels."""
+
+    def __init__(self, levels: Histogram, thresholds: Thresholds) -> None:
+        self.thresholds, self.steps = thresholds, thresholds.steps
+        self.classes = Classes(np.empty(0), np.empty(0, np.int64), 0.0)
+        if len(levels.values):
+            self.classes = _gray_classes(levels, thresholds.values)
+
+    def label(self, image: Measurements) -> Bytes:
+        gray = image.values if image.values.ndim == 2 else image.values[..., 0]  # all left out
+        return _label_values(gray, self.thresholds.values)
 
 
-def gray_shades(means: Floats, stretch: bool) -> Bytes:
-    """RGB (k, 3) that shows each class mean; an empty class falls between its neighbors."""
-    known = np.flatnonzero(~np.isnan(means))
-    shades = np.interp(np.arange(len(means)), known, means[known] / 2) * 2
+def shades(means: Floats, stretch: bool) -> Bytes:
+    """RGB (k, 3) that shows each class mean: as gray, unless there are three bands."""
+    if not len(means):
+        return np.empty((0, 3), np.uint8)
+    if means.ndim == 1:  # an empty class falls between its neighbors
+        known = np.flatnonzero(~np.isnan(means))
+        means = (np.interp(np.arange(len(means)), known, means[known] / 2) * 2)[:, None]
+    elif means.shape[1] != 3:
+        means = means.mean(axis=1, keepdims=True)
     if stretch:
-        span = shades[-1] / 2 - shades[0] / 2
-        shades = (shades / 2 - shades[0] / 2) / span * 255 if span else np.full_like(shades, 128)
-    return np.asarray(np.rint(shades), np.uint8)[:, None].repeat(3, axis=1)
+        span = means.max() / 2 - means.min() / 2  # halves cannot overflow when subtracted
+        means = (means / 2 - means.min() / 2) / span * 255 if span else np.full_like(means, 128)
+    return np.broadcast_to(np.rint(means).clip(0, 255).astype(np.uint8), (len(means), 3))
 
 
 def tints(count: int) -> Bytes:

@@ -1,8 +1,12 @@
 """Setting the mapper up for a palette: in which space, how much error, and for which pixels."""
 
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
 import numpy as np
 
-from imgquant.imaging.histogram import ColorTable, histogram
+from imgquant.imaging.crispness import crisp_pixels
+from imgquant.imaging.histogram import ColorTable, draw, histogram
 from imgquant.imaging.mapper import FROM_WEST, Mapper, Mixing
 from imgquant.imaging.matching import Matcher, as_seen, find_exactly
 from imgquant.imaging.palette import Palette
@@ -11,11 +15,13 @@ from imgquant.model import (
     CLEAR,
     OPAQUE,
     Array,
+    Box,
     Bytes,
     Floats,
     Histogram,
     Mask,
     Pixels,
+    bounds,
     is_soft,
     strips,
 )
@@ -28,6 +34,10 @@ LIMIT, COARSE_LIMIT = 45, 130
 COARSE = 22  # the mean distance from a pixel to its entry, in a palette that is
 PROBES = 1000
 NEAR = 20  # a fill whose entry is this close stays flat; one that is farther is dithered
+LOYALTY = 2.0  # the price of differing from the frame before, as a multiple of the west's
+# An animation's grain does not last, so `auto` trades at this rate, and at least at this price.
+ANIMATION_RATE, ANIMATION_PRICE = 0.25, 16.0
+STACK_PIXELS = 1 << 21  # of the frames that share the mapper's steps
 THIN = 16  # a picture with a side this short is mapped in pieces of
 PIECE = 512  # this length, side by side
 
@@ -50,9 +60,9 @@ class Ditherer:
         carry = 1.0 if self.coarse else float(np.interp(spacing, SPACINGS, CARRIES))
         self._carry = 0.0 if self.method == "none" else carry * dithering.strength
 
-    def __call__(self, pixels: Pixels, crisp: Mask | None, rate: float = 0.0) -> Bytes:
+    def __call__(self, pixels: Pixels, rate: float = 0.0) -> Bytes:
         """Indices for a picture. The price is `rate` times the palette's squared spacing."""
-        indices, free = self.settled(pixels, crisp, priced=rate > 0)
+        indices, free = self.settled(pixels, self._crisp(pixels), priced=rate > 0)
         if self.method == "ordered":
             np.putmask(indices, free, self._ordered(pixels))
         elif min(pixels.shape) < THIN and max(pixels.shape) > 2 * PIECE:
@@ -62,6 +72,44 @@ class Ditherer:
         else:
             self.map(pixels[None], indices[None], free[None], rate)
         return indices
+
+    def animate(self, frames: Iterable[Pixels], rate: float | None) -> Iterator[Bytes]:
+        """Indices for each frame. A pixel whose color does not change keeps its index.
+
+        Without a rate, the method's own applies.
+        """
+        if rate is None:
+            squared = max(self.mapper.spacing**2, 1e-3)
+            rate = max(ANIMATION_RATE, ANIMATION_PRICE / squared) if self.method == "auto" else 0
+        frames = iter(frames)
+        last = next(frames)
+        yield (last_indices := self(last, rate))
+        while some := list(islice(frames, max(1, STACK_PIXELS // last.size))):
+            stack = np.array([last, *some])
+            indices = np.array([last_indices] * len(stack))
+            if box := bounds((stack != last).any(axis=0)):
+                indices[:, *box] = self._follow(stack, box, last_indices[box], rate)
+            yield from indices[1:]
+            last, last_indices = stack[-1], indices[-1]
+
+    def _follow(self, stack: Pixels, box: Box, first: Bytes, rate: float) -> Bytes:
+        """The indices within a box for frames, given those of the first."""
+        pixels = np.ascontiguousarray(stack[:, *box])
+        if self.method == "ordered":  # a fixed pattern cannot flicker
+            return np.array([self(frame)[box] for frame in stack])
+        indices = np.array([first] * len(pixels))
+        free, held = np.zeros((2, *pixels.shape), bool)
+        held[1:] = pixels[1:] == pixels[:-1]
+        for number in range(1, len(pixels)):
+            frame = pixels[number]
+            indices[number], free[number] = self.settled(frame, self._crisp(frame), rate > 0)
+        price = rate * self.mapper.spacing**2
+        mixing = Mixing(self._carry, price, LOYALTY * price)
+        self.mapper(self._reachable(pixels), indices, free, mixing, held)
+        return indices
+
+    def _crisp(self, pixels: Pixels) -> Mask | None:
+        return crisp_pixels(pixels) if self.method == "auto" else None
 
     def settled(
         self, pixels: Pixels, crisp: Mask | None, priced: bool = False
@@ -90,12 +138,11 @@ class Ditherer:
     def _is_far_from(self, colors: Histogram) -> bool:
         """Whether the colors that the palette lacks are far from it, on the whole."""
         lacking = ~np.isin(colors.values, as_seen(self.palette.entries))
-        running = np.cumsum(colors.counts * lacking)
-        probes = colors.values[
-            running.searchsorted(np.linspace(0.5, running[-1], PROBES), "left") % len(running)
-        ]
+        if not lacking.any():
+            return False
+        probes, weights = draw(Histogram(colors.values[lacking], colors.counts[lacking]), PROBES)
         nearest = Matcher(self.palette.entries, self._judge)(probes)
-        return bool(self._distances(probes, nearest).mean() >= COARSE)
+        return bool(np.average(self._distances(probes, nearest), weights=weights) >= COARSE)
 
     def _distances(self, colors: Pixels, indices: Bytes) -> Floats:
         gaps = self._judge.points(colors) - self._judge.points(

@@ -1,6 +1,6 @@
 """Distinct values and their counts. We cluster these, as they are far fewer than the pixels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from imgquant.model import CLEAR, OPAQUE, Array, Histogram, Mask, Pixels, strips
 
 SORT_PIXELS = 1 << 20
 PENDING_VALUES = 1 << 22  # partial histograms are merged once they hold so many
+POOLED_VALUES = 1 << 16  # the same for those of several frames, of which there may be many
 SHARED_VALUES = 1 << 21  # a histogram over many images is thinned to this size
 
 
@@ -45,17 +46,18 @@ def merge(parts: Sequence[Histogram]) -> Histogram:
     return Histogram(values[starts], np.add.reduceat(counts, starts))
 
 
-def pool(parts: Iterable[Histogram]) -> Histogram | None:
-    """Merge any number of histograms in bounded memory. None if there are none."""
+def pool(parts: Iterable[Histogram], exact: bool = False) -> Histogram | None:
+    """Merge any number of histograms, in bounded memory unless `exact`. None if there are none."""
+    thin: Callable[[Histogram], Histogram] = (lambda whole: whole) if exact else _thin
     held: list[Histogram] = []
     size = 0
     for part in parts:
         held.append(part)
         size += len(part.values) + 1000  # the constant stands for an array's own weight
-        if size > PENDING_VALUES:
-            held = [_thin(merge(held))]
+        if size > max(POOLED_VALUES, 2 * len(held[0].values)):
+            held = [thin(merge(held))]
             size = len(held[0].values)
-    return _thin(merge(held)) if held else None
+    return thin(merge(held)) if held else None
 
 
 def _thin(whole: Histogram) -> Histogram:
@@ -101,8 +103,27 @@ class ColorTable:
 
 def remap(pixels: Pixels, colors: Pixels, values: Array) -> Array:
     """An image of the value that belongs to each pixel's color."""
-    table = ColorTable(colors, values, pixels.size)
-    result = np.empty(pixels.shape, values.dtype)
-    for rows in strips(pixels.shape):
-        result[rows] = table[pixels[rows]]
-    return result
+    return next(remap_each([pixels], colors, values))
+
+
+def remap_each(frames: Iterable[Pixels], colors: Pixels, values: Array) -> Iterator[Array]:
+    """The same for any number of frames."""
+    table = None
+    for pixels in frames:
+        table = table or ColorTable(colors, values, pixels.size)
+        result = np.empty(pixels.shape, values.dtype)
+        for rows in strips(pixels.shape):
+            result[rows] = table[pixels[rows]]
+        yield result
+
+
+def draw(colors: Histogram, size: int) -> Histogram:
+    """At most so many of the values, evenly by their counts, and counting as much together."""
+    if len(colors.values) <= size:
+        return colors
+    running = np.cumsum(colors.counts)
+    step = running[-1] / size
+    drawn, times = np.unique(
+        running.searchsorted((np.arange(size) + 0.5) * step), return_counts=True
+    )
+    return Histogram(colors.values[drawn], times * step)

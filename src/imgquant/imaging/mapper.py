@@ -1,7 +1,8 @@
 """From pixels to indices, where each pixel's choice depends on those before it.
 
 A pixel takes the entry of least cost: the squared distance from its color plus the error that
-its neighbors left, and a price for differing from those neighbors. Carrying the error is
+its neighbors left, and a price for differing from those neighbors or the frame before.
+ Carrying the error is
 Floyd-Steinberg dithering. The price buys bytes, and the carried error keeps it from making slabs.
 """
 
@@ -23,7 +24,7 @@ SOFT_LIMIT = 3  # on the error that a soft pixel takes on: more would speckle a 
 # The kinds of pixel. An opaque one takes an opaque entry, and a soft one any. Among a panel's
 # inks a gray one takes only grays, though a dull green may be nearer.
 SOFT, GRAY = 1, 2
-GRAY_PIXEL, GRAY_INK = 6, 24  # how far their channels may differ
+GRAY_PIXEL, GRAY_INK = 5, 30  # how far their channels may differ
 FEW_ENTRIES = 4  # up to here, trying each is as quick as a grid
 
 
@@ -32,6 +33,7 @@ class Mixing(NamedTuple):
 
     carry: float = 0.0  # the share of a pixel's error that its neighbors take on
     price: float = 0.0  # in squared distance, for differing from the west
+    loyalty: float = 0.0  # the same, for differing from the frame before
 
 
 class Mapper:
@@ -47,35 +49,51 @@ class Mapper:
         opaque = self._usable & (entries >= OPAQUE)
         grays = opaque & (_colorfulness(entries) <= GRAY_INK)
         self._keeps_gray = space_name == "light" and 2 <= grays.sum() < opaque.sum()
+        self._grays = entries[grays]
         allowed = [opaque, self._usable, grays if self._keeps_gray else opaque]
         self._scorer = Scorer(self.centers, np.array(allowed))
         self.spacing = spacing_of(self.centers.T[self._usable])
         self.gray = is_gray(entries[self._usable]) and not self.space.alpha
         self._limit = np.float32(limit)
 
-    def __call__(self, pixels: Pixels, indices: Bytes, free: Mask, mixing: Mixing) -> None:
+    def __call__(
+        self, pixels: Pixels, indices: Bytes, free: Mask, mixing: Mixing, held: Mask | None = None
+    ) -> None:
         """Choose the `free` ones of `indices`, for a stack of pictures (count, height, width).
 
-        The others stay as they are, and take and leave no error.
+        The others stay as they are, and take and leave no error. With `held`, the pictures are
+        frames, the first of which is not free, and those pixels repeat the frame before,
+        though the free ones among them still pass error on.
         """
         count, height, width = pixels.shape
-        source, result, choosing = pixels.reshape(-1), indices.reshape(-1), free.reshape(-1)
+        source, result = pixels.reshape(-1), indices.reshape(-1)
         errors = np.zeros((MEMORY, len(self.centers), 0), np.float32)
         chosen, top = np.zeros((MEMORY, 0), np.uint8), -1
-        for run in runs(count, height, width):
+        for run in runs(count, height, width, lag=int(held is not None)):
             ended, top = (run.top - top) * count, run.top
             errors = _continued(errors[..., ended:], run)
             chosen = _continued(chosen[..., ended:], run)
-            if mixing.price:
+            if mixing.price or held is not None:
                 chosen[MEMORY:] = result.take(run.places, mode="clip")
-            cells = choosing.take(run.places, mode="clip") & run.inside
-            if cells.any():
+            cells = written = free.take(run.places, mode="clip") & run.inside
+            repeats = None
+            if held is not None:
+                repeats = held.take(run.places, mode="clip") & run.inside
+                written = cells | repeats
+            if written.any():
                 colors = source.take(run.places, mode="clip")
-                self._map_run(colors, cells, errors, chosen, count, mixing)
-                result[run.places[cells]] = chosen[MEMORY:][cells]
+                self._map_run(colors, cells, repeats, errors, chosen, count, mixing)
+                result[run.places[written]] = chosen[MEMORY:][written]
 
     def _map_run(
-        self, colors: Pixels, free: Mask, errors: Floats, chosen: Bytes, row: int, mixing: Mixing
+        self,
+        colors: Pixels,
+        free: Mask,
+        held: Mask | None,
+        errors: Floats,
+        chosen: Bytes,
+        row: int,
+        mixing: Mixing,
     ) -> None:
         """Fill `errors` and `chosen` after their first `MEMORY` steps. A row is `row` lanes."""
         steps, lanes = colors.shape
@@ -90,7 +108,7 @@ class Mapper:
         shares = share[:, None].repeat(len(self.centers), axis=1)
         kinds = (~opaque).view(np.uint8) * np.uint8(SOFT)
         if self._keeps_gray:
-            gray = opaque & (_colorfulness(colors) <= GRAY_PIXEL)
+            gray = opaque & self._is_gray(colors)
             kinds[gray] = GRAY
             shares[:, 1:3] *= ~gray[:, None]
         bends = self._bends(points[:, 0], opaque) if mixing.carry else None
@@ -110,11 +128,16 @@ class Mapper:
             np.maximum(wanted, lows[t], out=wanted)
             wanted += point
             found = grid(wanted) if grid else self._nearest(wanted, free[t], kinds[t])
-            if mixing.price:
-                found = self._cheapest(wanted, found, chosen[t : t + MEMORY], row, kinds[t], mixing)
-                np.putmask(chosen[t + MEMORY], free[t], found)
+            before, now = chosen[t : t + MEMORY], chosen[t + MEMORY]
+            if mixing.price or mixing.loyalty:
+                found = self._cheapest(wanted, found, before, row, kinds[t], mixing)
+            if held is not None:  # the frame before is one lane and one wavefront back
+                np.putmask(found[1:], held[t, 1:], before[-1, :-1])
+                np.putmask(now, free[t] | held[t], found)
+            elif mixing.price:
+                np.putmask(now, free[t], found)
             else:
-                chosen[t + MEMORY] = found
+                now[:] = found
             center = self.centers.take(found, axis=1)
             np.subtract(wanted, center, out=error)
             if bends is not None:
@@ -123,6 +146,16 @@ class Mapper:
                 gap *= bends[t]
                 error[0] -= gap
             error *= shares[t]
+
+    def _is_gray(self, colors: Pixels) -> Mask:
+        """Which colors are neutral, or have just the tint that the gray inks have there."""
+        inks, channels = unpack(self._grays).astype(int), unpack(colors)
+        inks = inks[np.argsort(inks[:, 1])]
+        tinted = np.ones(colors.shape, bool)
+        for channel in 0, 2:
+            tints = np.interp(np.arange(256), inks[:, 1], inks[:, channel]).astype(np.int16)
+            tinted &= np.abs(tints.take(channels[..., 1]) - channels[..., channel]) <= GRAY_PIXEL
+        return tinted | (_colorfulness(colors) <= GRAY_PIXEL)
 
     def _nearest(self, wanted: Floats, free: Mask, kinds: Bytes) -> Bytes:
         found = np.zeros(len(free), np.uint8)
@@ -133,18 +166,20 @@ class Mapper:
     def _cheapest(
         self, wanted: Floats, nearest: Bytes, before: Bytes, row: int, kinds: Bytes, mixing: Mixing
     ) -> Bytes:
-        """The nearest entry, the west's or the north's, given the last wavefronts' entries."""
-        choices = np.zeros((3, len(nearest)), np.uint8)
+        """The nearest entry or a neighbor's, given the entries of the last wavefronts."""
+        choices = np.zeros((4 if mixing.loyalty else 3, len(nearest)), np.uint8)
         choices[0], choices[1], choices[2, row:] = nearest, before[-1], before[-2, :-row]
+        choices[3:, 1:] = before[-1, :-1]
         gaps = self.centers.take(choices, axis=1)
         gaps -= wanted[:, None]
         costs = np.einsum("dcn,dcn->cn", gaps, gaps)
-        costs += (choices != choices[1]) * np.float32(mixing.price)
-        costs += (choices != choices[2]) * np.float32(mixing.price * NORTH_PRICE)
+        prices = mixing.price, mixing.price * NORTH_PRICE, mixing.loyalty
+        for neighbor, price in zip(choices[1:], prices, strict=False):
+            if price:
+                costs += (choices != neighbor) * np.float32(price)
         if self._scorer.bars_any:
             costs += self._scorer.barred[kinds, choices]
-        cheaper = np.where(costs[1] <= costs[2], choices[1], choices[2])
-        return np.where(costs[0] < np.minimum(costs[1], costs[2]), nearest, cheaper)
+        return np.asarray((choices * (costs == costs.min(axis=0))).max(axis=0))
 
     def _bends(self, lightness: Floats, opaque: Mask) -> Floats | None:
         """Dots mix as light does, and so look lighter than their mean lightness.

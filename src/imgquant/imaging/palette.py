@@ -24,14 +24,21 @@ class Palette(NamedTuple):
     confined: bool = False  # given or on a grid, and so perhaps far from the image's colors
 
 
-def given_palette(colors: Histogram, entries: Pixels) -> Palette:
-    """The user's entries, verbatim, plus a clear one at the end if the image needs it."""
+def given_palette(
+    colors: Histogram, entries: Pixels, k: int = MAX_COLORS, space: str = "rgb"
+) -> Palette:
+    """The best k of the user's entries, and of a clear one at the end if the image needs it."""
     if colors.values[0] == CLEAR and CLEAR not in as_seen(entries):
         if len(entries) == MAX_COLORS:
             raise InputError("it has transparent pixels, and the palette has no room for them")
         entries = np.append(entries, PIXEL.type(CLEAR))
     if colors.values[-1] >= OPAQUE > entries.max():
         raise InputError("it has opaque pixels, and the palette has no opaque color")
+    if k < len(entries):
+        from imgquant.imaging.choosing import choose_entries
+
+        _require_room(colors, Fitting(k))
+        entries = choose_entries(colors, entries, k, space)
     return Palette(entries, np.ones(len(entries), bool), len(entries), confined=True)
 
 
@@ -48,14 +55,11 @@ def fit_palette(colors: Histogram, fitting: Fitting, careful: bool = True) -> Pa
 
     Without `careful`, flat and accent colors get no special treatment.
     """
-    k = fitting.k
     clear = colors.values[:1][colors.values[:1] == CLEAR]
     keep = pack(np.array(fitting.keep, np.uint8).reshape(-1, 4))
     reserved = np.concatenate([clear, keep])
     visible = Histogram(colors.values[len(clear) :], colors.counts[len(clear) :])
-    if fewest_colors(colors, fitting) > k:
-        what = "transparent pixels need an entry of their own" if len(clear) else "it is opaque"
-        raise InputError(f"{what}, and {option('k', k)} leaves no room for that")
+    _require_room(colors, fitting)
 
     steps: tuple[Step, ...] = ()
     if (entries := _every_color(visible.values, reserved, fitting)) is not None:
@@ -70,6 +74,13 @@ def fit_palette(colors: Histogram, fitting: Fitting, careful: bool = True) -> Pa
     palette = Palette(entries, pinned, len(reserved), steps=steps, confined=bool(fitting.bits))
     palette, renumbered = tidy(palette, used_entries([nearest[None]], len(entries)))
     return palette._replace(nearest=renumbered.take(nearest))
+
+
+def _require_room(colors: Histogram, fitting: Fitting) -> None:
+    if fewest_colors(colors, fitting) > fitting.k:
+        clear = colors.values[0] == CLEAR
+        what = "transparent pixels need an entry of their own" if clear else "it is opaque"
+        raise InputError(f"{what}, and {option('k', fitting.k)} leaves no room for that")
 
 
 def _every_color(colors: Pixels, reserved: Pixels, fitting: Fitting) -> Pixels | None:

@@ -10,6 +10,7 @@ from imgquant.model import Floats, Ints, Mask, Pixels
 
 TILE = (32, 64)  # tiles share the mapper's steps, and pictures of any size pool as tiles
 TILES = 24  # about 50,000 pixels. Half as many lose half a point at 256 colors.
+POOLED_TILES = 2 * TILES
 
 
 class Proxy(NamedTuple):
@@ -18,14 +19,15 @@ class Proxy(NamedTuple):
     weights: Floats  # (tiles,) how many pixels each of a tile's stands for
 
 
-def proxy_of(pixels: Pixels, crisp: Mask | None) -> Proxy:
-    """The proxy of a picture's subject."""
+def proxy_of(pixels: Pixels, crisp: Mask | None, frames: int = 1) -> Proxy:
+    """The proxy of a picture's subject. That of one of many frames is smaller."""
+    count = min(TILES, -(-POOLED_TILES // frames))
     subject = find_subject(pixels)
     pixels = cut_out(pixels, subject)
     height, width = pixels.shape
-    step = max(1, math.sqrt(pixels.size / (TILES * math.prod(TILE))))
-    rows = min(height, TILE[0] * min(TILES, max(1, round(height / step / TILE[0]))))
-    columns = min(width, TILE[1] * (TILES // -(-rows // TILE[0])))
+    step = max(1, math.sqrt(pixels.size / (count * math.prod(TILE))))
+    rows = min(height, TILE[0] * min(count, max(1, round(height / step / TILE[0]))))
+    columns = min(width, TILE[1] * (count // -(-rows // TILE[0])))
     down, across = np.ogrid[:rows, :columns]
     places = _spread(down, across, rows, height), _spread(across, down, columns, width)
     tiles = _tiled(pixels[places])
@@ -49,7 +51,7 @@ class ProxyPool:
             self._parts = [self._thinned(self.MOST_TILES // 2)]
 
     def result(self) -> Proxy | None:
-        return self._thinned(2 * TILES) if self._parts else None
+        return self._thinned(2 * POOLED_TILES) if self._parts else None
 
     def _thinned(self, count: int) -> Proxy:
         """At most so many tiles, drawn evenly by their weights."""

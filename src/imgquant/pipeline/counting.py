@@ -7,7 +7,7 @@ from imgquant.formats.images.frames import Frames
 from imgquant.imaging.crispness import crisp_pixels
 from imgquant.imaging.histogram import histogram, pool
 from imgquant.imaging.proxy import Proxy, ProxyPool, proxy_of
-from imgquant.model import Histogram, Picture
+from imgquant.model import Appearance, Histogram, Picture
 
 # Opens each input of a set, here or in a worker, and gives what a function makes of its frames.
 Survey = Callable[[Callable[[Frames], Any]], Iterable[Any]]
@@ -20,26 +20,40 @@ class Census(NamedTuple):
     loss: float  # the sum of theirs
     hidden: frozenset[int]  # as a picture's
     notes: tuple[str, ...]
+    durations: tuple[float, ...]  # of each picture
+    appearance: Appearance  # of the first
     proxy: Proxy | None = None  # if a palette is to be refined for dithering
 
 
-def count(pictures: Iterable[Picture], with_proxy: bool = False) -> Census:
-    """The census of one or more pictures."""
-    census = pool_censuses(_census_of(picture, with_proxy) for picture in pictures)
+def count(pictures: Iterable[Picture], proxy_among: int = 0) -> Census:
+    """The census of one or more pictures. With their number, it includes a proxy."""
+    census = pool_censuses((_census_of(picture, proxy_among) for picture in pictures), exact=True)
     assert census is not None
     return census
 
 
-def _census_of(picture: Picture, with_proxy: bool) -> Census:
-    proxy = proxy_of(picture.pixels, crisp_pixels(picture.pixels)) if with_proxy else None
-    return Census(histogram(picture.pixels), picture.loss, picture.hidden, picture.notes, proxy)
+def _census_of(picture: Picture, proxy_among: int) -> Census:
+    proxy = (
+        proxy_of(picture.pixels, crisp_pixels(picture.pixels), proxy_among) if proxy_among else None
+    )
+    return Census(
+        histogram(picture.pixels),
+        picture.loss,
+        picture.hidden,
+        picture.notes,
+        (picture.duration,),
+        picture.appearance,
+        proxy,
+    )
 
 
-def pool_censuses(parts: Iterable[Census]) -> Census | None:
-    """One census for any number of them, in bounded memory. None if there are none."""
+def pool_censuses(parts: Iterable[Census], exact: bool = False) -> Census | None:
+    """One census for any number of them, as `pool` merges histograms. None if there are none."""
     loss = 0.0
     hidden: frozenset[int] = frozenset()
     notes: dict[str, None] = {}
+    durations: list[float] = []
+    appearances: list[Appearance] = []
     proxies = ProxyPool()
 
     def histograms() -> Iterator[Histogram]:
@@ -48,9 +62,13 @@ def pool_censuses(parts: Iterable[Census]) -> Census | None:
             loss += part.loss
             hidden = hidden | part.hidden if len(hidden) < 2 else hidden
             notes.update(dict.fromkeys(part.notes))
+            durations.extend(part.durations)
+            appearances[:] = appearances or [part.appearance]
             if part.proxy:
                 proxies.add(part.proxy)
             yield part.colors
 
-    colors = pool(histograms())
-    return colors and Census(colors, loss, hidden, tuple(notes), proxies.result())
+    colors = pool(histograms(), exact)
+    return colors and Census(
+        colors, loss, hidden, tuple(notes), tuple(durations), appearances[0], proxies.result()
+    )

@@ -1,37 +1,47 @@
 """Frames to the pictures that a palette is for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Generic, TypeVar
 
-import numpy as np
-
+from imgquant.errors import check_size
 from imgquant.formats.images.frames import Frames
 from imgquant.formats.images.pictures import as_picture, as_spans
 from imgquant.formats.profiles import srgb_picture
 from imgquant.imaging.tone import Spans, pool_spans
-from imgquant.model import OPAQUE, Picture, Pixels, strips, unpack
+from imgquant.model import OPAQUE, Picture
 from imgquant.notation import Color
 from imgquant.settings import Preparing
 
 HELD_PIXELS = 1 << 22  # frames that hold more than this together are decoded anew for each pass
+WHITE = (255, 255, 255, 255)  # pads an opaque picture, unless a background is given
+Frame = TypeVar("Frame")
 
 
-class Pictures:
-    """An input's frames, prepared. They can be gone through any number of times."""
+class Reread(Generic[Frame]):
+    """What is made of an input's frames. It can be gone through any number of times."""
 
-    def __init__(self, frames: Frames, settings: Preparing) -> None:
-        if settings.spans is None and len(frames) > 1:
-            settings = settings._replace(spans=find_spans(frames))
-        self._frames, self._settings = frames, settings
-        held = len(frames) == 1 or frames.pixels <= HELD_PIXELS
-        self._held = list(self._decode()) if held else None
+    def __init__(self, frames: Frames, decode: Callable[[], Iterable[Frame]]) -> None:
+        self._decode = decode
+        self._held = list(decode()) if len(frames) == 1 or frames.pixels <= HELD_PIXELS else None
 
-    def __iter__(self) -> Iterator[Picture]:
+    def __iter__(self) -> Iterator[Frame]:
         return iter(self._held or self._decode())
 
-    def _decode(self) -> Iterable[Picture]:
-        pictures = self._frames.each(partial(as_picture, spans=self._settings.spans))
-        return (_prepare(picture, self._settings) for picture in pictures)
+
+def prepare(frames: Frames, settings: Preparing) -> Iterable[Picture]:
+    """An input's frames, ready for a palette. They can be gone through any number of times."""
+    if settings.resize and settings.fit != "inside":
+        check_size(settings.resize[0], settings.resize[1] * len(frames), frames.max_pixels)
+    if len(frames) > 1:  # one palette gives them one range and one meaning
+        spans = find_spans(frames) if settings.spans is None else settings.spans
+        settings = settings._replace(spans=spans, srgb=settings.srgb or frames.reader.mixed)
+
+    def decode() -> Iterable[Picture]:
+        pictures = frames.each(partial(as_picture, spans=settings.spans))
+        return (_prepare(picture, settings) for picture in pictures)
+
+    return Reread(frames, decode)
 
 
 def find_spans(frames: Frames) -> Spans:
@@ -40,26 +50,35 @@ def find_spans(frames: Frames) -> Spans:
 
 
 def _prepare(picture: Picture, settings: Preparing) -> Picture:
+    if settings == Preparing(spans=settings.spans):
+        return picture
+    from imgquant.imaging import adjusting
+
     background = settings.background
+    if settings.resize:
+        if settings.fit == "pad" and picture.pixels.min() >= OPAQUE:
+            background = background or WHITE
+        pixels = adjusting.resized(picture.pixels, settings.resize, settings.fit)
+        picture = picture._replace(
+            pixels=pixels, loss=picture.loss * pixels.size / picture.pixels.size
+        )
+    if settings.alpha_threshold:
+        adjusting.harden(picture.pixels, settings.alpha_threshold)
     if background and picture.pixels.min() >= OPAQUE:
         background = None
     if settings.srgb or (background and not _means_the_same(background, picture)):
         picture = srgb_picture(picture)
     if background:
-        _flatten(picture.pixels, background)
+        adjusting.flatten(picture.pixels, background)
+    if settings.opaque_from:
+        picture = picture._replace(
+            loss=picture.loss + adjusting.harden(picture.pixels, settings.opaque_from)
+        )
+    if settings.ends:
+        adjusting.squeeze(picture.pixels, *settings.ends)
     return picture
 
 
 def _means_the_same(color: Color, picture: Picture) -> bool:
     """Whether an sRGB color keeps its numbers in a picture, as black and white do at any gamma."""
     return set(color[:3]) in ({0}, {255}) and not picture.appearance.profile
-
-
-def _flatten(pixels: Pixels, background: Color) -> None:
-    for rows in strips(pixels.shape):
-        channels = unpack(pixels[rows])
-        alpha = channels[..., 3].astype(np.uint16)
-        for channel, level in enumerate(background[:3]):
-            blend = channels[..., channel] * alpha + level * (255 - alpha)
-            channels[..., channel] = (blend + 127) // 255
-        channels[..., 3] = 255

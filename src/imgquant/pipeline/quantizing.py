@@ -1,21 +1,35 @@
 """Count, pool, fit, apply: from frames to a palette and indices."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from imgquant.errors import InputError, option
 from imgquant.formats.encoder import Encoder, Encoding
 from imgquant.formats.images.frames import Frames
 from imgquant.imaging.matching import match
 from imgquant.imaging.palette import Palette, fit_palette, given_palette
+from imgquant.imaging.spaces import luma
 from imgquant.imaging.tone import pool_spans
-from imgquant.model import CLEAR, Bytes, Indexed, Picture, Pixels, pack, unpack
+from imgquant.model import (
+    CLEAR,
+    OPAQUE,
+    Bytes,
+    Care,
+    Indexed,
+    Pixels,
+    is_soft,
+    look_up,
+    pack,
+    stacked,
+    unpack,
+)
 from imgquant.pipeline.counting import Census, Survey, count, pool_censuses
-from imgquant.pipeline.preparing import Pictures, find_spans
+from imgquant.pipeline.preparing import find_spans, prepare
 from imgquant.pipeline.results import FittedPalette, Quantized, SweepPoint
 from imgquant.pipeline.scene import Mapped, Scene, Style
-from imgquant.settings import Compression, Dithering, Fitting
+from imgquant.settings import MAX_COLORS, Compression, Dithering, Fitting
 
 SWEEP_COLORS = (2, 4, 8, 16, 32, 64, 128, 256)
 
@@ -23,14 +37,12 @@ SWEEP_COLORS = (2, 4, 8, 16, 32, 64, 128, 256)
 class Quantizer:
     """One input, counted, from which any number of results can be made."""
 
-    def __init__(self, pictures: Iterable[Picture], settings: Compression) -> None:
+    def __init__(self, frames: Frames, settings: Compression) -> None:
         self.settings, self.style = settings, style_of(settings)
-        self.scene = Scene(pictures, count(pictures, _needs_proxy(settings)))
-        self._appearance = next(iter(pictures)).appearance
-
-    @classmethod
-    def of(cls, frames: Frames, settings: Compression) -> "Quantizer":
-        return cls(Pictures(frames, settings.preparing), settings)
+        pictures = prepare(frames, settings.preparing)
+        self.scene = Scene(
+            pictures, count(pictures, len(frames) * _needs_proxy(settings)), frames.plays
+        )
 
     def run(self, encoding: Encoding) -> Encoder[Quantized]:
         """The result that the settings ask for. Targets hold for the files of the encoding."""
@@ -49,17 +61,40 @@ class Quantizer:
             yield point, result
 
     def fit(self, k: int, style: Style) -> Palette:
+        if (
+            self.scene.timing
+            and style.refined
+            and self.settings.fitting.given is None
+            and len(self.scene.census.colors.values) > k
+        ):
+            k = min(k, MAX_COLORS - 1)  # which leaves an index to mean "as before"
         return _fit(self.scene.census, self.settings.fitting._replace(k=k), style)
 
-    def indexed(self, mapped: Mapped, thorough: bool) -> Indexed:
+    def indexed(self, mapped: Mapped, scene: Scene, care: Care) -> Indexed:
         """Mapped pictures as their files hold them."""
-        entries = _stored(mapped.entries, self.scene.census, self.settings.fitting)
-        return Indexed(mapped.frames[0], entries, self._appearance, thorough)
+        fitting, census = self.settings.fitting, self.scene.census
+        entries, indices = mapped.entries, mapped.indices
+        if fitting.given is not None:
+            entries = given_palette(census.colors, pack(fitting.given)).entries
+            if len(mapped.entries) < len(entries):  # those that were chosen keep their indices
+                places = (mapped.entries[:, None] == entries).argmax(axis=1).astype(np.uint8)
+                indices = stacked(
+                    (look_up(places, each) for each in mapped.frames), len(mapped.frames)
+                )
+            if fitting.device is not None:
+                entries = np.append(pack(fitting.device), entries[len(fitting.device) :])
+        return Indexed(
+            indices, _stored(entries, census, fitting), census.appearance, care, scene.timing
+        )
+
+    def care(self, least: Care) -> Care:
+        """How much time its files get."""
+        return Care.MOST if self.settings.fitting.method.effort == "best" else least
 
     def _with(self, k: int) -> Quantized:
         palette = self.fit(k, self.style)
         mapped = self.scene.apply(palette, self.style)
-        image = self.indexed(mapped, thorough=self.settings.fitting.method.effort == "best")
+        image = self.indexed(mapped, self.scene, self.care(Care.USUAL))
         notes = self.scene.census.notes
         return Quantized(
             **vars(image), mse=self.scene.mse(mapped), notes=notes, trace=palette.steps
@@ -72,6 +107,31 @@ def style_of(settings: Compression) -> Style:
     if dithering.method in (None, "none"):
         return Style(space or "rgb", Dithering("none"), refined=False)
     return Style(space or "xyb", dithering, refined=True)
+
+
+def with_palette(
+    settings: Compression, entries: Bytes, k: int | None = None, device: Bytes | None = None
+) -> Compression:
+    """The settings with sRGB entries in place of a fit, of which the best k are to be used."""
+    preparing, pixels = settings.preparing._replace(srgb=True), pack(entries)
+    if not is_soft(pixels).any():
+        # The nearest entry to a half-clear shadow would be an opaque gray.
+        has_room = len(entries) < MAX_COLORS or pixels.min() < OPAQUE
+        preparing = preparing._replace(opaque_from=128 if has_room else 1)
+    if device is not None:
+        if len(device) != len(entries):
+            raise InputError(
+                f"{option('device_palette')} has {len(device)} colors, "
+                f"and {option('palette')} {len(entries)}"
+            )
+        if len(opaque := pixels[pixels >= OPAQUE]):
+            dark, light = unpack(opaque[np.argsort(luma(opaque))[[0, -1]]]).tolist()
+            preparing = preparing._replace(ends=(tuple(dark), tuple(light)))
+    k = MAX_COLORS if k is None or k >= len(entries) else k
+    fitting = Fitting(
+        k, settings.fitting.space, method=settings.fitting.method, given=entries, device=device
+    )
+    return settings._replace(preparing=preparing, fitting=fitting)
 
 
 def share_palette(
@@ -94,11 +154,11 @@ def share_palette(
     counts = np.bincount(nearest, colors.counts, len(palette.entries))
     entries = _stored(palette.entries, census, settings.fitting)
     fitted = FittedPalette(entries, counts / counts.sum(), palette.steps, census.notes)
-    return fitted, settings.with_palette(entries)
+    return fitted, with_palette(settings, entries)
 
 
 def _count_frames(settings: Compression, frames: Frames) -> Census:
-    return count(Pictures(frames, settings.preparing), _needs_proxy(settings))
+    return Quantizer(frames, settings).scene.census
 
 
 def _needs_proxy(settings: Compression) -> bool:
@@ -108,7 +168,7 @@ def _needs_proxy(settings: Compression) -> bool:
 
 def _fit(census: Census, fitting: Fitting, style: Style) -> Palette:
     if fitting.given is not None:
-        return given_palette(census.colors, pack(fitting.given))
+        return given_palette(census.colors, pack(fitting.given), fitting.k, style.space)
     fitting = fitting._replace(space=style.space)
     palette = fit_palette(census.colors, fitting)
     lossless = len(census.colors.values) <= len(palette.entries)

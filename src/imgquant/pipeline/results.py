@@ -21,15 +21,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class IndexedImage(Indexed):
-    """`indices` (height, width) into a `palette`, ready to be shown or saved."""
+    """`indices` (height, width), or (frames, height, width), into a `palette`."""
 
     source: str | None = None  # the file that it was made from, which `save` never replaces
 
-    def to_pil(self) -> "Image.Image":
-        """The image in Pillow's mode P."""
+    @property
+    def durations(self) -> tuple[float, ...] | None:
+        """Of each frame of an animation, in milliseconds."""
+        return self.timing and self.timing.durations
+
+    @property
+    def loop(self) -> int | None:
+        """How often an animation plays; 0 is forever."""
+        return self.timing and self.timing.plays
+
+    def to_pil(self, frame: int = 0) -> "Image.Image":
+        """The image, or one of its frames, in Pillow's mode P."""
         from imgquant.formats.writers.pillow import to_pillow
 
-        return to_pillow(self)
+        return to_pillow(self, frame)
 
     def encode(self, format: str) -> bytes:
         """The bytes of a file in any format of the command line, such as 'png' or 'iqz'."""
@@ -52,11 +62,15 @@ class IndexedImage(Indexed):
 
     def summary(self) -> str:
         """What the command line says of it."""
-        return counted(self.colors, "color")
+        return self._extent() + counted(self.colors, "color")
+
+    def _extent(self) -> str:
+        frames = len(self.frames)
+        return "" if frames == 1 else f"{frames:,} {'frames' if self.timing else 'pages'}, "
 
     def _repr_png_(self) -> bytes:
         """Has a notebook show the picture."""
-        return self.encode("png")
+        return Encoder(self if self.timing else replace(self, indices=self.frames[0]))["png"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -82,13 +96,14 @@ class Quantized(IndexedImage):
 class Segmentation(IndexedImage):
     """Classes from dark to bright. Pixels that were left out have the label `classes`."""
 
-    means: Floats  # (classes,), or (classes, 3) for color; NaN for an empty class
+    means: Floats  # (classes,), or (classes, bands); NaN for an empty class
     counts: Ints
     sse: float
+    explained: float | None  # the share of the variance that lies between the classes
     exact: bool
     thresholds: tuple[float, ...] | None  # gray only: the highest value of the class below
     ranges: tuple[tuple[float, float] | None, ...]
-    histogram: Histogram
+    histogram: Histogram | None  # gray only
     notes: tuple[str, ...] = ()
     trace: tuple[Step, ...] = ()
 
@@ -106,8 +121,30 @@ class Segmentation(IndexedImage):
         return self.counts / max(1, self.counts.sum())
 
     @property
+    def frame_counts(self) -> Ints:
+        """Each frame's pixels in each class: (frames, classes)."""
+        if self.frame_count == 1:
+            return self.counts[None]
+        return np.array(
+            [
+                np.bincount(each.ravel(), minlength=self.colors)[: self.classes]
+                for each in self.frames
+            ]
+        )
+
+    @property
+    def areas(self) -> Floats | None:
+        """Of each class, in squares of `unit`, if the file gives the size of its pixels."""
+        area = self.calibration and self.calibration.pixel_area
+        return self.counts * area if area else None
+
+    @property
+    def unit(self) -> str | None:
+        return self.calibration and self.calibration.unit
+
+    @property
     def masks(self) -> Mask:
-        """For each class, which pixels are in it: (classes, height, width)."""
+        """For each class, which pixels are in it: (classes, *labels.shape)."""
         return np.asarray(np.equal.outer(np.arange(self.classes, dtype=np.uint8), self.labels))
 
     def tinted(self) -> Self:
@@ -120,7 +157,11 @@ class Segmentation(IndexedImage):
         return replace(self, entries=entries, appearance=untagged)
 
     def summary(self) -> str:
-        return counted(self.classes, "class", "classes") + (", optimal" if self.exact else "")
+        return (
+            self._extent()
+            + counted(self.classes, "class", "classes")
+            + (", optimal" if self.exact else "")
+        )
 
 
 class FittedPalette(NamedTuple):
@@ -149,6 +190,14 @@ class FittedPalette(NamedTuple):
     def _repr_png_(self) -> bytes:
         """Has a notebook show the swatches."""
         return self.encode("png")
+
+
+class ElbowPoint(NamedTuple):
+    """What one number of classes or clusters leaves."""
+
+    k: int
+    sse: float
+    explained: float | None  # the share of the variance; None if there is none
 
 
 class SweepPoint(NamedTuple):

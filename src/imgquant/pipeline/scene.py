@@ -1,16 +1,16 @@
 """Applying a palette to pictures."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.imaging.histogram import remap
+from imgquant.imaging.histogram import remap_each
 from imgquant.imaging.matching import as_seen, match
 from imgquant.imaging.metrics import histogram_sse, image_sse, samples
 from imgquant.imaging.palette import Palette, tidy, used_entries
-from imgquant.model import Bytes, Mask, Picture, Pixels, look_up
+from imgquant.model import Bytes, Picture, Pixels, Timing, frames_of, look_up, stacked
 from imgquant.pipeline.counting import Census
 from imgquant.settings import Dithering, SpaceName
 
@@ -27,58 +27,70 @@ class Mapped(NamedTuple):
     """Pictures as indices."""
 
     entries: Pixels
-    frames: list[Bytes]
-    sse: float | None = None  # where it is known without going over the pixels
+    indices: Bytes  # as `Indexed.indices`
+    sse: float
+
+    @property
+    def frames(self) -> list[Bytes]:
+        return frames_of(self.indices)
 
 
 class Scene:
     """Prepared pictures and their census."""
 
-    def __init__(self, pictures: Iterable[Picture], census: Census) -> None:
+    def __init__(self, pictures: Iterable[Picture], census: Census, plays: int | None) -> None:
+        """`plays` is None unless they are an animation."""
         self.pictures, self.census = pictures, census
+        self.timing = None if plays is None else Timing(census.durations, plays)
 
-    def apply(self, palette: Palette, style: Style, rate: float = 0.0) -> Mapped:
+    def apply(self, palette: Palette, style: Style, rate: float | None = None) -> Mapped:
         """Map every frame. The price of differing from a neighbor is in step with `rate`."""
-        colors = self.census.colors
-        if not rate and (style.dithering.method == "none" or self._is_within(palette)):
+        colors, count = self.census.colors, len(self.census.durations)
+        sources = (picture.pixels for picture in self.pictures)
+        if (not rate and style.dithering.method == "none") or self._is_within(palette):
             nearest = palette.nearest
             if nearest is None:
                 nearest = match(colors.values, palette.entries, style.space)
-            frames = [remap(picture.pixels, colors.values, nearest) for picture in self.pictures]
-            return Mapped(
-                palette.entries, frames, histogram_sse(colors, as_seen(palette.entries), nearest)
-            )
+            indices = stacked(remap_each(sources, colors.values, nearest), count)
+            sse = histogram_sse(colors, as_seen(palette.entries), nearest)
+            return Mapped(palette.entries, indices, sse)
 
         from imgquant.imaging.dithering import Ditherer
 
+        waiting: deque[Pixels] = deque()
+        sources = (waiting.append(pixels) or pixels for pixels in sources)  # type: ignore[func-returns-value]
         ditherer = Ditherer(palette, style.space, style.dithering, colors)
-        auto = style.dithering.method == "auto"
-        frames = [
-            ditherer(picture.pixels, self._crisp if auto else None, rate)
-            for picture in self.pictures
-        ]
-        used = used_entries(frames, len(palette.entries))
+        frames = (
+            ditherer.animate(sources, rate)
+            if self.timing
+            else (ditherer(each, rate or 0) for each in sources)
+        )
+        sse = 0.0
+
+        def measured() -> Iterator[Bytes]:
+            """Each frame's indices, with its error taken while its pixels are at hand."""
+            nonlocal sse
+            for indices in frames:
+                sse += image_sse(waiting.popleft(), as_seen(palette.entries), indices)
+                yield indices
+
+        indices = stacked(measured(), count)
+        mapped = Mapped(palette.entries, indices, sse)
+        used = used_entries(mapped.frames, len(palette.entries))
         if used[palette.reserved :].all():
-            return Mapped(palette.entries, frames)
+            return mapped
         palette, renumbered = tidy(palette, used)
-        return Mapped(palette.entries, [look_up(renumbered, indices) for indices in frames])
+        for indices in mapped.frames:
+            indices[:] = look_up(renumbered, indices)
+        return mapped._replace(entries=palette.entries)
 
     def mse(self, mapped: Mapped) -> float:
         """The error as we report it, with what was lost in reading."""
-        sse = mapped.sse
-        if sse is None:
-            pairs = zip(self.pictures, mapped.frames, strict=True)
-            sse = sum(image_sse(each.pixels, mapped.entries, indices) for each, indices in pairs)
-        return (sse + self.census.loss) / samples(self.census.colors)
+        return (mapped.sse + self.census.loss) / samples(self.census.colors)
 
     def _is_within(self, palette: Palette) -> bool:
+        """Whether the palette holds every color. Then there is no error to dither or trade."""
         colors = self.census.colors.values
         return len(colors) <= len(palette.entries) and bool(
             np.isin(colors, as_seen(palette.entries)).all()
         )
-
-    @cached_property
-    def _crisp(self) -> Mask | None:
-        from imgquant.imaging.crispness import crisp_pixels
-
-        return crisp_pixels(next(iter(self.pictures)).pixels)

@@ -1,40 +1,155 @@
-"""Gray values or colors to classes to labels."""
+"""Count, pool, fit, apply: from frames to classes and labels."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from imgquant.errors import InputError, option
 from imgquant.formats.images.frames import Frames
-from imgquant.formats.images.pictures import as_values
-from imgquant.imaging.classes import (
-    Classes,
-    Thresholds,
-    color_classes,
-    find_thresholds,
-    gray_classes,
-    gray_shades,
-    label_values,
-)
-from imgquant.imaging.histogram import histogram, pool, remap
-from imgquant.imaging.spaces import gray_levels
-from imgquant.model import OPAQUE, Histogram, Measurements, Picture, strips
+from imgquant.imaging.classes import Classes, GrayClasses, Thresholds, find_thresholds, shades
+from imgquant.imaging.histogram import histogram, pool
+from imgquant.imaging.separation import doubts, explained_share
+from imgquant.model import Bytes, Histogram, Measurements, Step, Timing, frames_of, stacked
 from imgquant.pipeline.counting import Survey
-from imgquant.pipeline.results import Segmentation
+from imgquant.pipeline.measuring import measure
+from imgquant.pipeline.results import ElbowPoint, Segmentation
 from imgquant.settings import MAX_COLORS, Classing
 
 
-def measure(frames: Frames, settings: Classing) -> Measurements | Picture:
-    """Read an image for segmenting: as gray values unless it is to be segmented by color."""
-    (image,) = frames.each(as_values)
-    if isinstance(image, Measurements):
-        return image
-    if settings.gray:
-        levels = np.empty(image.pixels.shape, np.uint8)
-        for rows in strips(levels.shape):
-            levels[rows] = gray_levels(image.pixels[rows])
-        return Measurements(levels, image.visible, image.appearance)
-    return image
+class Classifier(Protocol):
+    @property
+    def steps(self) -> tuple[Step, ...]: ...
+
+    @property
+    def classes(self) -> Classes:
+        """Complete once every frame has been labelled."""
+
+    def label(self, image: Measurements) -> Bytes:
+        """Each valid pixel's class."""
+
+
+class Segmenter:
+    """One input, measured, from which any number of segmentations can be made."""
+
+    def __init__(self, frames: Frames, settings: Classing) -> None:
+        self._frames, self._settings = frames, settings
+        self.images = measure(frames, settings.measuring, settings.k)
+        self.first = next(iter(self.images))
+        self._durations: list[float] = []
+        bands: set[tuple[int, ...]] = set()
+        anything = False
+
+        def gray_levels() -> Iterator[Histogram]:
+            nonlocal anything
+            for image in self.images:
+                bands.add(image.values.shape[2:])
+                self._durations.append(image.duration)
+                anything = anything or image.valid is None or bool(image.valid.any())
+                if image.values.ndim == 2:
+                    yield histogram(image.values, image.valid)
+
+        self.levels = pool(gray_levels(), exact=True)
+        if bands == {(), (3,)}:  # some frames of a film in color happen to be gray
+            self.images, self.levels = _InColor(self.images), None
+        elif len(bands) > 1:
+            raise InputError(f"its pages differ in their bands; choose one with {option('frame')}")
+        if not anything:
+            self.levels = Histogram(np.empty(0), np.empty(0, np.int64))
+
+    def segment(self, k: int, shared: Thresholds | None = None) -> Segmentation:
+        """Classify every pixel, by thresholds that are given, shared, or found for this input."""
+        classifier, frames = self._classifier(k, shared), self._frames
+        left_out = False
+
+        def labelled() -> Iterator[Bytes]:
+            nonlocal left_out
+            for image in self.images:
+                labels = classifier.label(image)
+                if image.valid is not None:
+                    left_out, extra = True, len(classifier.classes.counts)
+                    if extra == MAX_COLORS:
+                        raise InputError(
+                            "256 classes leave no label for the pixels that are left out"
+                        )
+                    labels[~image.valid] = extra
+                yield labels
+
+        labels = stacked(labelled(), len(frames))
+        classes, each_frame = classifier.classes, frames_of(labels)
+        entries = np.full((len(classes.counts) + left_out, 4), 255, np.uint8)
+        entries[: len(classes.counts), :3] = shades(classes.means, stretch=not self.first.levels)
+        entries[len(classes.counts) :] = 0
+        calibration = frames.reader.calibration
+        if len(frames) < frames.reader.count:
+            calibration = calibration.of_one_frame()
+        given = shared or self._settings.thresholds is not None
+        gray = classifier if isinstance(classifier, GrayClasses) else None
+        return Segmentation(
+            labels,
+            entries,
+            self.first.appearance,
+            timing=None if frames.plays is None else Timing(tuple(self._durations), frames.plays),
+            calibration=calibration,
+            means=classes.means,
+            counts=classes.counts,
+            sse=classes.sse,
+            explained=explained_share(classes),
+            exact=gray.thresholds.exact if gray else classes.sse == 0,
+            thresholds=gray.thresholds.values if gray else None,
+            ranges=classes.ranges,
+            histogram=self.levels,
+            notes=self.first.notes
+            + (() if given else doubts(classes, each_frame[len(frames) // 2])),
+            trace=classifier.steps,
+        )
+
+    def elbow(self) -> Iterator[ElbowPoint]:
+        """The error for each number of classes, up to the one that is asked for."""
+        for k in range(1, self._settings.k + 1):
+            classes = self._classifier(k, None).classes if self.levels else None
+            if classes is None:
+                result = self.segment(k)
+                point = ElbowPoint(result.classes, result.sse, result.explained)
+            else:
+                point = ElbowPoint(len(classes.counts), classes.sse, explained_share(classes))
+            if point.k < k:
+                return
+            yield point
+
+    def _classifier(self, k: int, shared: Thresholds | None) -> Classifier:
+        settings = self._settings
+        given = shared if settings.thresholds is None else Thresholds(settings.thresholds)
+        if self.levels is not None:
+            return GrayClasses(
+                self.levels, given or find_thresholds(self.levels, k, settings.method)
+            )
+        if given:
+            raise _not_gray()
+        from imgquant.imaging.bands import BandClasses, ColorClasses
+
+        if (
+            self.first.values.dtype == np.uint8
+            and self.first.values.shape[2:] in ((), (3,))
+            and not settings.standardize
+        ):
+            return ColorClasses(self.images, k, settings.method)
+        return BandClasses(
+            self.images, self._frames.pixels, k, settings.method, settings.standardize
+        )
+
+
+class _InColor:
+    """Frames, with three bands for the gray ones too."""
+
+    def __init__(self, images: Iterable[Measurements]) -> None:
+        self._images = images
+
+    def __iter__(self) -> Iterator[Measurements]:
+        for image in self._images:
+            bands = np.atleast_3d(image.values)
+            yield image._replace(values=np.broadcast_to(bands, (*bands.shape[:2], 3)))
 
 
 def share_thresholds(survey: Survey, settings: Classing) -> Thresholds | None:
@@ -44,54 +159,14 @@ def share_thresholds(survey: Survey, settings: Classing) -> Thresholds | None:
 
 
 def _count_levels(settings: Classing, frames: Frames) -> Histogram:
-    image = measure(frames, settings)
-    if isinstance(image, Picture):
-        raise _in_color()
-    return histogram(image.values, image.valid)
+    levels = Segmenter(frames, settings).levels
+    if levels is None:
+        raise _not_gray()
+    return levels
 
 
-def _in_color() -> InputError:
+def _not_gray() -> InputError:
     return InputError(
-        f"it is in color, and thresholds are for gray values; add {option('gray', True)}"
+        "it has colors or bands, and thresholds are for gray values; "
+        f"add {option('gray', True)} or {option('channel')}"
     )
-
-
-def segment_image(
-    image: Measurements | Picture, settings: Classing, shared: Thresholds | None = None
-) -> Segmentation:
-    """Classify every pixel, by thresholds that are given, shared, or found for this image."""
-    cuts: tuple[float, ...] | None
-    if isinstance(image, Picture):
-        if settings.thresholds is not None:
-            raise _in_color()
-        valid, opaque = image.visible, image.pixels | OPAQUE
-        counted = histogram(opaque, valid)
-        by_color, classes, steps = color_classes(counted, settings.k, settings.method)
-        if valid is not None:
-            opaque[~valid] = counted.values[0]
-        labels, shades = remap(opaque, counted.values, by_color), np.rint(classes.means)
-        cuts, exact, notes = None, classes.sse == 0, image.notes
-    else:
-        valid, notes = image.valid, ()
-        counted = histogram(image.values, valid)
-        if not len(counted.values):
-            cuts, exact, steps = (), True, ()
-            classes, shades = Classes(np.empty(0), np.empty(0, np.int64), 0.0), np.empty((0, 3))
-        else:
-            given = shared if settings.thresholds is None else Thresholds(settings.thresholds)
-            cuts, exact, steps = given or find_thresholds(counted, settings.k, settings.method)
-            classes = gray_classes(counted, cuts)
-            shades = gray_shades(classes.means, stretch=image.values.dtype != np.uint8)
-        labels = label_values(image.values, cuts)
-
-    entries = np.column_stack([shades, np.full(len(shades), 255)]).astype(np.uint8)
-    if valid is not None:
-        if len(entries) == MAX_COLORS:
-            raise InputError("256 classes leave no label for its transparent or non-finite pixels")
-        labels[~valid] = len(entries)
-        entries = np.vstack([entries, np.zeros(4, np.uint8)])
-    return Segmentation(
-        labels, entries, image.appearance, means=classes.means, counts=classes.counts,
-        sse=classes.sse, exact=exact, thresholds=cuts, ranges=classes.ranges, histogram=counted,
-        notes=notes, trace=steps,
-    )  # fmt: skip

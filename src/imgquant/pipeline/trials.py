@@ -1,8 +1,10 @@
 """Trying recipes on one input, or on a sample of it, and measuring what comes out."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +12,15 @@ import numpy as np
 from imgquant.formats.encoder import Encoder, Encoding
 from imgquant.imaging.metrics import image_sse
 from imgquant.imaging.ssimulacra import SMALLEST_SIDE, ssimulacra2
-from imgquant.imaging.subject import Subject, cut_out, find_subject
-from imgquant.model import Indexed, Picture, Pixels
+from imgquant.imaging.subject import cut_out, find_subject
+from imgquant.model import Bytes, Care, Indexed, Picture, Pixels
 from imgquant.pipeline.counting import count
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.pipeline.scene import Scene, Style
 
 TILE = (128, 128)  # large enough for the coarser scales of the score
 TILES = (4, 6)
+SAMPLE_FRAMES = 4
 
 
 class Recipe(NamedTuple):
@@ -32,16 +35,7 @@ class Trials:
     def __init__(self, quantizer: Quantizer, encoding: Encoding) -> None:
         self.quantizer, self.encoding = quantizer, encoding
         whole = quantizer.scene
-        self.first = next(iter(whole.pictures))
-        self.subject = find_subject(self.first.pixels)
-        shown = cut_out(self.first.pixels, self.subject)
-        part = _mosaic(shown)
-        self.sample = whole
-        if part is not self.first.pixels:
-            loss = whole.census.loss * np.count_nonzero(part) / np.count_nonzero(self.first.pixels)
-            pictures = [Picture(part, loss=float(loss))]
-            self.sample = Scene(pictures, count(pictures))
-        self.share = part.size / shown.size  # of the input's bytes that the sample will take
+        self.sample, self.share = _sample(whole)
         self.palette = cache(quantizer.fit)
         self.on_sample = cache(lambda recipe: Trial(self, self.sample, recipe))
         self.on_whole = lru_cache(2)(lambda recipe: Trial(self, whole, recipe))
@@ -55,7 +49,6 @@ class Trial:
     def __init__(self, trials: Trials, scene: Scene, recipe: Recipe) -> None:
         self.recipe, self._trials, self._scene = recipe, trials, scene
         whole = scene is trials.quantizer.scene
-        self._subject = trials.subject if whole else None
         palette = trials.palette(recipe.k, recipe.style)
         palette = palette if whole else palette._replace(nearest=None)
         self.mapped = scene.apply(palette, recipe.style, recipe.rate)
@@ -66,25 +59,29 @@ class Trial:
 
     @cached_property
     def subject_mse(self) -> float:
-        """The same without any wide margin, if that is more."""
-        if self._subject is None:
-            return self.mse
-        sse, samples = self._scene.census.loss, 0
-        for picture, indices in zip(self._scene.pictures, self.mapped.frames, strict=True):
-            pixels = cut_out(picture.pixels, self._subject)
-            sse += image_sse(pixels, self.mapped.entries, cut_out(indices, self._subject))
-            samples += 3 * int(np.count_nonzero(pixels))
-        return max(self.mse, sse / max(1, samples))
+        """That of the worst frame, without any wide margin."""
+        worst = self.mse
+        for picture, indices in self._frames():
+            subject = find_subject(picture.pixels)
+            if subject or self.mapped.indices.ndim != 2:
+                pixels = cut_out(picture.pixels, subject)
+                sse = image_sse(pixels, self.mapped.entries, cut_out(indices, subject))
+                worst = max(worst, (sse + picture.loss) / max(1, 3 * int(np.count_nonzero(pixels))))
+        return worst
 
     @cached_property
     def score(self) -> float | None:
         """SSIMULACRA 2 of the worst frame; None if the input is too small to have one."""
-        return self._score(None)
+        return self._score((picture.pixels, indices) for picture, indices in self._frames())
 
     @cached_property
     def subject_score(self) -> float | None:
         """The same without any wide margin, if that is less."""
-        alone = self._subject and self._score(self._subject)
+        alone = self._score(
+            (cut_out(picture.pixels, subject), cut_out(indices, subject))
+            for picture, indices in self._frames()
+            if (subject := find_subject(picture.pixels))
+        )
         return self.score if alone is None or self.score is None else min(alone, self.score)
 
     @cached_property
@@ -95,13 +92,15 @@ class Trial:
     @cached_property
     def overhead(self) -> int:
         """The bytes that the largest file would take with a single pixel."""
-        dot = replace(self._image, indices=self.mapped.frames[0][:1, :1])
+        dot = replace(self._image, indices=self.mapped.frames[0][:1, :1], timing=None)
         return max(_sizes(Encoder(dot, self._trials.encoding)))
 
     @cached_property
     def encoder(self) -> Encoder[Indexed]:
         """Of the files that would be written."""
-        return Encoder(replace(self._image, thorough=True), self._trials.encoding)
+        return Encoder(
+            replace(self._image, care=self._trials.quantizer.care(Care.MORE)), self._trials.encoding
+        )
 
     @property
     def sizes(self) -> list[int]:
@@ -109,15 +108,42 @@ class Trial:
 
     @cached_property
     def _image(self) -> Indexed:
-        return self._trials.quantizer.indexed(self.mapped, thorough=False)
+        return self._trials.quantizer.indexed(self.mapped, self._scene, Care.USUAL)
 
-    def _score(self, subject: Subject | None) -> float | None:
-        scores = []
-        for picture, indices in zip(self._scene.pictures, self.mapped.frames, strict=True):
-            pixels = cut_out(picture.pixels, subject)
-            if min(pixels.shape) >= SMALLEST_SIDE:
-                scores.append(ssimulacra2(pixels, self.mapped.entries, cut_out(indices, subject)))
+    def _frames(self) -> Iterator[tuple[Picture, Bytes]]:
+        return zip(self._scene.pictures, self.mapped.frames, strict=True)
+
+    def _score(self, pairs: Iterable[tuple[Pixels, Bytes]]) -> float | None:
+        scores = (
+            ssimulacra2(pixels, self.mapped.entries, indices)
+            for pixels, indices in pairs
+            if min(pixels.shape) >= SMALLEST_SIDE
+        )
         return min(scores, default=None)
+
+
+def _sample(whole: Scene) -> tuple[Scene, float]:
+    """A part that is quick to try things on, and about what share of the bytes it takes."""
+    frames = len(whole.census.durations)
+    first = max(0, frames - SAMPLE_FRAMES) // 2
+    pictures, shares, cut = [], [], frames > SAMPLE_FRAMES
+    for picture in islice(whole.pictures, first, first + SAMPLE_FRAMES):
+        # The frames of an animation must stay alike in size.
+        shown = (
+            picture.pixels
+            if whole.timing
+            else cut_out(picture.pixels, find_subject(picture.pixels))
+        )
+        part = _mosaic(shown)
+        cut |= part is not picture.pixels
+        visible = np.count_nonzero(part) / max(1, int(np.count_nonzero(picture.pixels)))
+        pictures.append(picture._replace(pixels=part, loss=float(picture.loss * visible)))
+        shares.append(part.size / shown.size)
+    if not cut:
+        return whole, 1.0
+    return Scene(pictures, count(pictures), whole.timing and whole.timing.plays), sum(
+        shares
+    ) / frames
 
 
 def _sizes(encoder: Encoder[Indexed]) -> list[int]:

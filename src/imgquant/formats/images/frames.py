@@ -24,21 +24,29 @@ class Frames:
 
     def __init__(self, kind: str, reader: Reader, settings: Reading) -> None:
         self.kind, self.reader = kind, reader
-        self._max_pixels = settings.max_pixels
+        self.max_pixels = settings.max_pixels
         self.numbers = _choose(reader, settings.frame)
         check_size(reader.width, reader.height, settings.max_pixels)
         self.pixels = reader.pixels(self.numbers)
         if self.pixels > settings.max_pixels:
-            raise too_large(f"its total of {self.pixels:,}", settings.max_pixels)
+            raise too_large(
+                f"the total of its {len(self):,} frames" if len(self) > 1 else "it",
+                settings.max_pixels,
+            )
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def plays(self) -> int | None:
+        """How often they play, 0 being forever; None unless they are an animation."""
+        return self.reader.plays if len(self) > 1 else None
 
     def each(self, convert: Callable[[Stored], Result]) -> Iterator[Result]:
         """Decode the frames in turn, and give what `convert` makes of each."""
         frames = self.reader.read(self.numbers)
         for number in self.numbers:
-            with _guarded(self.kind, self._max_pixels):
+            with _guarded(self.kind, self.max_pixels):
                 result = convert(next(frames))
             if number == self.numbers[-1]:
                 del frames  # frees the decoder's copy of the pixels
@@ -61,7 +69,7 @@ def open_frames(source: Source, settings: Reading) -> Iterator[Frames]:
             pending.seek(place)
     else:
         with _guarded("image", settings.max_pixels):
-            frames = Frames("image", _in_memory(source), settings)
+            frames = Frames("image", _in_memory(source, settings), settings)
         yield frames
 
 
@@ -78,17 +86,17 @@ def _from_stream(stream: BinaryIO, name: str, settings: Reading) -> Frames:
     module, _, reader = signatures.KINDS[kind].reader.partition(".")
     opener = getattr(importlib.import_module(f"imgquant.formats.images.{module}"), reader)
     with _guarded(kind, settings.max_pixels):
-        return Frames(kind, opener(stream), settings)
+        return Frames(kind, opener(stream, settings), settings)
 
 
-def _in_memory(source: Any) -> Reader:
-    from imgquant.formats.images import memory
+def _in_memory(source: Any, settings: Reading) -> Reader:
+    from imgquant.formats.images import arrays, memory
 
     if isinstance(source, Image.Image):
         return memory.ImageReader(source)
     if isinstance(source, Indexed):
         return memory.IndexedReader(source)
-    return memory.ArrayReader(source)
+    return arrays.ArrayReader(source, settings)
 
 
 def _file_behind(image: Image.Image) -> BinaryIO | None:
@@ -111,11 +119,6 @@ def _choose(reader: Reader, frame: int | None) -> range:
     if reader.count > MAX_FRAMES:
         raise InputError(f"it has more than {MAX_FRAMES:,} frames, which is the limit")
     frame = reader.primary if frame is None else frame
-    if frame is None and reader.count > 1:
-        raise InputError(
-            f"it has {reader.count} frames or pages; "
-            f"choose one with {option('frame')} 0 to {reader.count - 1}"
-        )
     if frame is None:
         return range(reader.count)
     if frame >= reader.count:

@@ -12,7 +12,7 @@ from PIL import Image
 from imgquant.errors import InputError
 from imgquant.formats.images.canvas import ERASE, KEEP, RESTORE, Patch, composite
 from imgquant.formats.images.stored import Reader, Stored
-from imgquant.settings import MAX_FRAMES
+from imgquant.settings import MAX_FRAMES, Reading
 
 IMAGE, EXTENSION, END = b",", b"!", b";"
 CONTROL, APPLICATION = b"\xf9", b"\xff"
@@ -34,7 +34,7 @@ class _Pixels(NamedTuple):
 
 
 class GifReader(Reader):
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
         self._stream = stream
         self._repeats: int | None = None
         stream.seek(6)

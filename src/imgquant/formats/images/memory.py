@@ -1,48 +1,32 @@
-"""Images that are already in memory: arrays, Pillow images and our own results."""
+"""Images that are already in memory: Pillow images and our own results."""
 
 import contextlib
 import struct
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from PIL import Image
 
 from imgquant.errors import InputError
 from imgquant.files import reading
 from imgquant.formats.images.plain import DEEP_MODES, stored_of
-from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of, without
-from imgquant.model import Indexed, Samples
+from imgquant.formats.images.stored import Reader, Stored, Tags, without
+from imgquant.model import Bytes, Indexed, Samples
+from imgquant.settings import Reading
 
-
-class ArrayReader(Reader):
-    def __init__(self, source: Any) -> None:
-        try:
-            array = np.asarray(source)
-        except ValueError:
-            raise InputError("an image must be a rectangular array") from None
-        mask = np.broadcast_to(getattr(source, "mask", False), array.shape)
-        holes = mask if hasattr(source, "mask") and mask.any() else None
-        if _holds_levels(array if holes is None else array[~holes]):
-            samples = samples_of(array, white=255)._replace(declared=array.dtype == np.uint8)
-        else:
-            samples = samples_of(array)
-        self.height, self.width = array.shape[:2]
-        if holes is not None:
-            samples = without(samples, np.asarray(np.atleast_3d(holes).any(axis=2)))
-        self._samples, self.deep = samples, not samples.declared
-
-    def read(self, numbers: range) -> Iterator[Stored]:
-        yield Stored(self._samples)
+if TYPE_CHECKING:
+    from imgquant.formats.iqz.container import Iqz
 
 
 class IndexedReader(Reader):
     def __init__(self, image: Indexed) -> None:
         self._image = image
         self.width, self.height = image.width, image.height
+        self.count, self.plays = len(image.frames), image.timing and image.timing.plays
 
     def read(self, numbers: range) -> Iterator[Stored]:
-        yield stored_indexed(self._image)
+        frames = self._image.frames
+        return (stored_indexed(frames[number], self._image, number) for number in numbers)
 
 
 class ImageReader(Reader):
@@ -70,22 +54,13 @@ class ImageReader(Reader):
             yield stored
 
 
-def stored_indexed(image: Indexed) -> Stored:
-    """An indexed image as if a file held it."""
-    content = Image.fromarray(image.indices)
+def stored_indexed(indices: Bytes, image: "Indexed | Iqz", number: int) -> Stored:
+    """A frame of an indexed image as if a file held it."""
+    content = Image.fromarray(indices)
     content.putpalette(image.entries.tobytes(), "RGBA")
     appearance = image.appearance
-    return Stored(content, Tags(appearance.profile, appearance.chunks, appearance.dpi))
-
-
-def _holds_levels(values: Any) -> bool:
-    """Arithmetic widens an 8-bit image to any type, without changing what its values mean."""
-    if values.dtype.kind not in "iuf" or values.itemsize == 1 or not values.size:
-        return False
-    least_top = 2 if values.dtype.kind == "f" else 0  # floats that stay near 1 are shares of white
-    return bool(
-        np.fmin.reduce(values, None) >= 0 and least_top <= np.fmax.reduce(values, None) <= 255
-    )
+    tags = Tags(appearance.profile, appearance.chunks, appearance.dpi)
+    return Stored(content, tags, image.timing.durations[number] if image.timing else 0.0)
 
 
 def _current_frame(image: Image.Image) -> Stored:
@@ -111,7 +86,7 @@ def _with_png_tags(image: Image.Image) -> Image.Image:
         contextlib.suppress(InputError, struct.error),
         reading(getattr(image, "filename", "")) as stream,
     ):
-        reader = PngReader(stream)
+        reader = PngReader(stream, Reading())
         chunks = {name: data for name, data in reader.tags().chunks if name == b"cICP"}
         shallow = reader.header.depth < 8 and image.mode == "L" and "transparency" in image.info
         if chunks or shallow:

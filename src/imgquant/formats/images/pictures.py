@@ -26,6 +26,7 @@ from imgquant.model import (
 )
 
 PLAUSIBLE_DPI = (10, 100_000)  # writers that know no resolution put 1, or worse
+ALPHA_SHARE = 0.05
 ROUNDING_ERROR = 3 / 12  # of a pixel whose three channels were rounded to whole levels
 
 
@@ -54,34 +55,42 @@ def as_picture(stored: Stored, spans: Spans | None = None, managed: bool = True)
         appearance = Appearance(density=appearance.density)
     loss = ROUNDING_ERROR * np.count_nonzero(pixels) if stored.rounded else picture.loss
     pixels = upright(pixels, stored.tags.orientation)
-    return picture._replace(pixels=pixels, appearance=appearance, loss=float(loss))
+    return picture._replace(
+        pixels=pixels, appearance=appearance, loss=float(loss), duration=stored.duration
+    )
 
 
-def as_values(stored: Stored) -> Measurements | Picture:
-    """The frame's stored values: as measurements if every visible pixel is gray."""
+def as_values(stored: Stored, keep_bands: bool = False) -> Measurements:
+    """The frame's stored values. Unless `keep_bands`, they are gray if every visible pixel is."""
     content, orientation = stored.content, stored.tags.orientation
-    if (
-        isinstance(content, Image.Image)
-        and content.mode == "L"
-        and not content.has_transparency_data
-    ):
-        content = samples_of(np.asarray(content))
-    if isinstance(content, Samples) and content.gray:
-        valid = content.valid
-        image = Measurements(
-            upright(content.bands[..., 0], orientation),
-            None if valid is None else upright(valid, orientation),
-            appearance_of(stored.tags),
-        )
+    if isinstance(content, Samples):
+        samples, gray = content, content.gray
+    elif content.mode == "L" and not content.has_transparency_data:
+        samples, gray = samples_of(np.asarray(content)), True
     else:
-        picture = as_picture(stored, managed=False)
-        if not is_gray(picture.pixels):
-            return picture
-        values = unpack(picture.pixels)[..., 0].copy()
-        image = Measurements(values, picture.visible, picture.appearance)
-    if stored.rounded:
+        pixels = _packed(content, None).pixels
+        channels, gray = unpack(pixels), is_gray(pixels)
+        samples = Samples(channels[..., :3], channels[..., 3] if pixels.min() < OPAQUE else None)
+    if gray and stored.rounded:
         raise missing_extra("tiff", "its gray values have over 8 bits, and reading them all")
-    return image
+    single = samples.bands.shape[2] == 1 or (gray and not keep_bands)
+    valid = samples.valid
+    return Measurements(
+        upright(samples.bands[..., 0] if single else samples.bands, orientation, copy=single),
+        None if valid is None else upright(valid, orientation),
+        appearance_of(stored.tags),
+        levels=samples.white == 255,
+        notes=() if samples.alpha is None else _doubt_alpha(samples.alpha),
+        duration=stored.duration,
+    )
+
+
+def _doubt_alpha(alpha: Array) -> tuple[str, ...]:
+    """Real transparency is mostly on or off. A fourth band that was saved as alpha is not."""
+    some = alpha[:: len(alpha) // 256 + 1]
+    if np.count_nonzero((some == 0) | (some == 255)) > ALPHA_SHARE * some.size or np.ptp(some) == 0:
+        return ()
+    return ("its last band is taken for alpha, and so is not clustered, but it looks like data",)
 
 
 def as_indexed(stored: Stored) -> Indexed | None:
@@ -96,12 +105,12 @@ def as_indexed(stored: Stored) -> Indexed | None:
     return Indexed(indices, np.asarray(strip.convert("RGBA"))[0], appearance_of(stored.tags))
 
 
-def upright(array: Array, orientation: int) -> Array:
-    """Apply an EXIF orientation."""
+def upright(array: Array, orientation: int, copy: bool = True) -> Array:
+    """Apply an EXIF orientation. With `copy`, the result is contiguous."""
     array = array.swapaxes(0, 1) if 5 <= orientation <= 8 else array
     down = -1 if orientation in (3, 4, 7, 8) else 1
     across = -1 if orientation in (2, 3, 6, 7) else 1
-    return np.ascontiguousarray(array[::down, ::across])
+    return np.ascontiguousarray(array[::down, ::across]) if copy else array[::down, ::across]
 
 
 def appearance_of(tags: Tags) -> Appearance:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageFile, _imaging
+from PIL import Image, _imaging
 
 from imgquant.errors import too_large
 from imgquant.model import Array
@@ -98,13 +98,19 @@ def unscaled_pgm(image: Any) -> Array:
     return np.asarray(image).astype(np.uint16 if deep else np.uint8)
 
 
-def declare(image: Any, mode: str, size: tuple[int, int], decoder: str, *arguments: Any) -> None:
-    """Tell Pillow, from a plugin, what a file holds and which decoder is to read it."""
+def declare(image: Any, mode: str, size: tuple[int, int]) -> None:
+    """Tell Pillow, from a plugin, what the current frame holds."""
     image._mode, image._size = mode, size
-    image.tile = [ImageFile._Tile(decoder, (0, 0, *size), 0, arguments)]
 
 
-class WholeDecoder(ImageFile.PyDecoder):
-    """A decoder that is called once, and not fed the file in blocks."""
+def give_pixels(image: Any, indices: Image.Image) -> None:
+    """Give a plugin's image its indices."""
+    indices.putpalette(bytes(3))  # which makes its mode P
+    image.im, image.readonly = indices.copy().im, 0
 
-    _pulls_fd = True
+
+def release_file(image: Any) -> None:
+    """Close a plugin's file if Pillow opened it, as loading an image does."""
+    if image._exclusive_fp and image.fp:
+        image.fp.close()
+    image.fp = None

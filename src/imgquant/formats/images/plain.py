@@ -10,6 +10,7 @@ from PIL import Image
 
 from imgquant.formats.images import pillow
 from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of
+from imgquant.settings import Reading
 
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 0x0112, 0x011A, 0x011B, 0x0128
@@ -21,7 +22,7 @@ class PillowReader(Reader):
 
     plugin: str
 
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
         self.image = pillow.open_as(self.plugin, stream)
         self.width, self.height = self.image.size
         self.count = getattr(self.image, "n_frames", 1)

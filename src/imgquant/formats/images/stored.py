@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from imgquant.errors import InputError
-from imgquant.model import Array, Samples
+from imgquant.model import Array, Calibration, Mask, Samples
 
 USUAL_WHITE = {"uint8": 255.0, "uint16": 65535.0}  # other integers have no such custom
 
@@ -38,6 +38,8 @@ class Reader:
     count = 1  # of frames
     primary: int | None = None  # the frame that stands for the file, where the rest are spares
     deep = False  # whether it may hold data that has to be stretched to be seen
+    mixed = False  # whether its frames differ in their color tags
+    calibration = Calibration()
     plays: int | None = None  # for an animation, how often; 0 is forever
 
     def pixels(self, numbers: range) -> int:
@@ -73,12 +75,29 @@ def samples_of(array: Array, *, white: float | None = None, premultiplied: bool 
     if premultiplied:
         straight = (bands / np.where(cover > 0, cover, 1)[..., None]).clip(None, white or np.inf)
         bands = (straight if array.dtype.kind == "f" else np.rint(straight)).astype(array.dtype)
-    alpha = np.rint(cover * 255)
+    alpha = np.maximum(np.rint(cover * 255), cover > 0)
     loss = float(np.square(cover * 255 - alpha).sum(dtype=np.float64))
     return Samples(bands, alpha.astype(np.uint8), white, declared, loss=loss)
+
+
+def bands_of(array: Array, white: float | None = None) -> Samples:
+    """An array (height, width, bands) of measurements, of which none is alpha."""
+    first = samples_of(array[..., 0], white=white)
+    return first._replace(bands=array.astype(first.bands.dtype, copy=False))
 
 
 def without(samples: Samples, left_out: Array) -> Samples:
     """The samples with some pixels made clear."""
     alpha = np.uint8(255) if samples.alpha is None else samples.alpha
     return samples._replace(alpha=alpha * ~left_out)
+
+
+@np.errstate(over="ignore")
+def holds_no_data(bands: Array, value: float) -> Mask:
+    """Which pixels have a value, in the data's precision, in any band.
+
+    In 8-bit color it must be in all three, or every pure red would be missing.
+    """
+    matches = bands == value
+    picture = bands.dtype == np.uint8 and bands.shape[2] == 3
+    return np.asarray(matches.all(axis=2) if picture else matches.any(axis=2))

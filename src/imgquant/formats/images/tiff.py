@@ -13,25 +13,34 @@ from PIL import Image
 
 from imgquant.errors import InputError, missing_extra
 from imgquant.formats.images import pillow
+from imgquant.formats.images.calibration import calibration_of, frame_axes
 from imgquant.formats.images.plain import DEEP_MODES, dots_per_inch, tags_of
-from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of, without
+from imgquant.formats.images.stored import (
+    Reader,
+    Stored,
+    Tags,
+    bands_of,
+    holds_no_data,
+    samples_of,
+    without,
+)
 from imgquant.formats.signatures import CAMERA_RAW
 from imgquant.model import Array, Samples
-from imgquant.settings import MAX_FRAMES
+from imgquant.settings import MAX_FRAMES, Reading
 
 BITS, PHOTOMETRIC, ORIENTATION, COLORMAP = 258, 262, 274, 320
 NO_DATA, DNG_VERSION, CR2_SLICES = 42113, 50706, 50752
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE = 0, 1, 2, 3
 SENSOR_DATA = (32803, 34892)  # the photometric interpretations of a camera raw
 UNSIGNED, PLANAR, UNCOMPRESSED = 1, 2, 1
-PREMULTIPLIED, STRAIGHT = 1, 2
+UNSPECIFIED, PREMULTIPLIED, STRAIGHT = 0, 1, 2
 
 # Without a handler, tifffile's complaints go to standard error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class TiffReader(Reader):
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
         self._stream = stream
         stream.seek(0)
         # An OME file can name others, which tifffile is not to go and open.
@@ -46,34 +55,57 @@ class TiffReader(Reader):
         first = self._pages[0]
         self.width, self.height = first.imagewidth, first.imagelength
         self.deep = any(_is_deep(page) for page in self._pages)
-        self.count = len(self._pages)
-        self._run = None  # a stack whose slices all lie behind one page
-        if self.count == 1 and self._file.series[0].is_truncated:
-            self._run = self._file.series[0]
-            self.count = self._run.size // first.size
+        self.mixed = len({page.iccprofile for page in self._pages}) > 1
+        self._bands = settings.bands
+        described = self._file.is_imagej or self._file.is_ome or self._file.is_shaped
+        series = self._file.series[0] if described and len(everything) <= MAX_FRAMES else None
+        # A stack can lie all behind one page. Either way, its pictures are its *planes*.
+        self._run = series if series is not None and series.is_truncated else None
+        planes = self._run.size // first.size if self._run is not None else len(self._pages)
+        axes = frame_axes(series, first, planes)
+        self._planes = np.arange(min(planes, MAX_FRAMES + 1))[:, None]  # by frame and channel
+        if settings.bands and "C" in axes and planes <= MAX_FRAMES:
+            by_axis = self._planes.reshape(list(axes.values()))
+            self._planes = np.moveaxis(by_axis, list(axes).index("C"), -1).reshape(
+                -1, axes.pop("C")
+            )
+        self.count = len(self._planes)
+        if settings.bands:
+            self.calibration = calibration_of(self._file, first, axes)
 
     def pixels(self, numbers: range) -> int:
-        if self._run:
-            return super().pixels(numbers)
-        return sum(math.prod(self._pages[number].shaped[1:4]) for number in numbers)
+        planes = self._planes[numbers.start : numbers.stop].ravel()
+        return sum(math.prod(self._page(plane).shaped[1:4]) for plane in planes)
 
     def read(self, numbers: range) -> Iterator[Stored]:
         image = None
         with contextlib.suppress(SyntaxError, OSError):  # a kind that only tifffile reads
-            image = None if self._run else pillow.open_as("Tiff", self._stream)
+            image = pillow.open_as("Tiff", self._stream) if self._run is None else None
         for number in numbers:
-            page = self._pages[0 if self._run else number]
-            tags = Tags(
-                profile=page.iccprofile,
-                dpi=dots_per_inch(page.resolution, page.resolutionunit),
-                orientation=int(page.tags.valueof(ORIENTATION, 1)),
-            )
-            content = self._through_pillow(image, page) if image and _pillow_reads(page) else None
-            if content is None:
-                content = _samples(page, self._values(page, number))
-            else:
-                tags = _upright_tags(tags)
-            yield Stored(_without_no_data(content, page.tags.valueof(NO_DATA)), tags)
+            first, *others = (self._read_plane(image, int(plane)) for plane in self._planes[number])
+            if others:
+                channels = [_as_array(each.content) for each in (first, *others)]
+                first = first._replace(content=bands_of(np.dstack(channels)))
+            declared = self._page(self._planes[number, 0]).tags.valueof(NO_DATA)
+            yield first._replace(content=_without_no_data(first.content, declared))
+
+    def _page(self, plane: int) -> Any:
+        return self._pages[plane if self._run is None else 0]
+
+    def _read_plane(self, image: Any, plane: int) -> Stored:
+        page = self._page(plane)
+        tags = Tags(
+            profile=page.iccprofile,
+            dpi=dots_per_inch(page.resolution, page.resolutionunit),
+            orientation=int(page.tags.valueof(ORIENTATION, 1)),
+        )
+        spare = self._bands and UNSPECIFIED in page.extrasamples
+        content = None
+        if image and _pillow_reads(page) and not spare:
+            content = self._through_pillow(image, page)
+        if content is None:
+            return Stored(_samples(page, self._values(page, plane), self._bands), tags)
+        return Stored(content, _upright_tags(tags))
 
     def _through_pillow(self, image: Any, page: Any) -> Image.Image | Samples | None:
         """The page, upright; None if Pillow has no mode for it."""
@@ -95,7 +127,7 @@ class TiffReader(Reader):
         planes, depth, height, width, interleaved = page.shaped
         if depth > 1:
             raise InputError(f"it is a TIFF volume of depth {depth}; save its slices as pages")
-        if self._run:
+        if self._run is not None:
             self._stream.seek(self._run.dataoffset + number * page.nbytes)
             data = self._stream.read(page.nbytes)
             values = np.frombuffer(data, page.dtype.newbyteorder(self._file.byteorder))
@@ -165,23 +197,28 @@ def _pillow_reads(page: Any) -> bool:
     return bool(page.bitspersample > 8 and not swapped)
 
 
-def _samples(page: Any, values: Array) -> Samples:
+def _as_array(content: Image.Image | Samples) -> Array:
+    return content.bands if isinstance(content, Samples) else np.asarray(content)
+
+
+def _samples(page: Any, values: Array, all_bands: bool) -> Samples:
     colors = {WHITE_IS_ZERO: 1, BLACK_IS_ZERO: 1, RGB: 3}.get(page.photometric, 0)
-    extras = list(page.extrasamples)
-    alphas = [n for n, kind in enumerate(extras) if kind in (PREMULTIPLIED, STRAIGHT)][:1]
-    if not colors or (colors == 1 and values.shape[2] > 1 + len(alphas)):
+    extras = dict(enumerate(page.extrasamples, colors))
+    alphas = [band for band, kind in extras.items() if kind in (PREMULTIPLIED, STRAIGHT)][:1]
+    bands = [band for band in range(values.shape[2]) if band not in alphas]
+    if not colors or (colors == 1 and len(bands) > 1 and not all_bands):
         raise InputError(
-            f"it is a TIFF of {values.shape[2]} channels and photometric "
+            f"it is a TIFF of {values.shape[2]} bands and photometric "
             f"interpretation {int(page.photometric)}, not a plain gray or RGB image"
         )
-    if values.shape[2] > colors + len(alphas):
-        values = values[..., [*range(colors), *(colors + n for n in alphas)]]
     odd_depth = page.sampleformat == UNSIGNED and page.bitspersample not in (1, 8, 16, 32, 64)
     samples = samples_of(
-        values,
+        values if len(bands) == colors else values[..., bands[:colors] + alphas],
         white=(1 << page.bitspersample) - 1 if odd_depth else None,
-        premultiplied=any(extras[n] == PREMULTIPLIED for n in alphas),
+        premultiplied=any(extras[band] == PREMULTIPLIED for band in alphas),
     )
+    if all_bands and len(bands) > colors:
+        samples = samples._replace(bands=bands_of(values[..., bands] if alphas else values).bands)
     return samples._replace(inverted=page.photometric == WHITE_IS_ZERO)
 
 
@@ -198,5 +235,4 @@ def _without_no_data(content: Image.Image | Samples, declared: object) -> Image.
         if content.mode not in ("L", "LA", "RGB", "RGBA"):
             return content
         content = samples_of(np.asarray(content))
-    with np.errstate(over="ignore"):  # the value is compared in the precision of the data
-        return without(content, (content.bands == value).all(axis=2))
+    return without(content, holds_no_data(content.bands, value))

@@ -2,18 +2,21 @@
 
 import struct
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from imgquant.errors import InputError, check_size
+from imgquant.errors import InputError, check_size, too_large
 from imgquant.formats.encoder import Encoder
-from imgquant.formats.iqz.methods import METHODS, smallest
+from imgquant.formats.iqz import frames
+from imgquant.formats.iqz.methods import METHODS, decode_indices, smallest
 from imgquant.formats.png.chunks import COLOR_CHUNKS
 from imgquant.formats.png.encode import compress_profile, palette_chunks
 from imgquant.formats.png.rows import inflate
 from imgquant.formats.signatures import IQZ
-from imgquant.model import MAX_PROFILE_BYTES, Appearance, Bytes, Indexed
+from imgquant.model import MAX_PROFILE_BYTES, Appearance, Bytes, Care, Indexed, Timing, stacked
 
 VERSION = 1
 HEADER = struct.Struct(">4sBBII")  # magic, version, method, width, height
@@ -38,33 +41,53 @@ class Iqz(NamedTuple):
     height: int
     entries: Bytes
     appearance: Appearance
-    thorough: bool
+    care: Care
     data: bytes
+    more: list[frames.Patch]  # the frames after the first
+    timing: Timing | None
+
+    @property
+    def frame_count(self) -> int:
+        return 1 + len(self.more)
+
+    @property
+    def sizes(self) -> list[int]:
+        """The pixels of each frame."""
+        whole = self.width * self.height
+        return [whole, *(whole if self.timing else each.width * each.height for each in self.more)]
 
     def decode(self) -> Indexed:
+        indices = stacked(self.each_frame(), self.frame_count)
+        return Indexed(indices, self.entries, self.appearance, self.care, self.timing)
+
+    def each_frame(self) -> Iterator[Bytes]:
+        """The indices of each frame in turn."""
         colors = len(self.entries)
-        try:
-            indices = METHODS[self.method].decode(self.data, self.height, self.width, colors)
-            if indices.max() >= colors:
-                raise InputError("an index lies outside the palette")
-        except InputError as error:
-            raise _damaged(str(error)) from None
-        return Indexed(indices, self.entries, self.appearance, self.thorough)
+        with _as_damage():
+            first = decode_indices(
+                self.method, self.data, self.height, self.width, colors, bool(self.more)
+            )
+            yield first
+            yield from frames.decode_more(first, self.more, colors, self.timing is not None)
 
 
 def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
     """The file, by the method that makes it smallest."""
     image = encoder.image
-    method, data = smallest(encoder)
+    method, data = smallest(image.frames[0], image.colors, encoder.deflated, image.care)
     appearance = image.appearance
     sections = [*palette_chunks(image.entries), *appearance.chunks]
     if appearance.profile:
         sections.append((b"iCCP", compress_profile(appearance.profile)))
     if appearance.density:
         sections.append((b"pHYs", DENSITY.pack(*appearance.density)))
-    if image.thorough:
+    if image.care:
         sections.append((b"best", b""))
     sections.append((b"DATA", data))
+    if len(image.frames) > 1:
+        sections.append((b"MORE", frames.encode_more(encoder)))
+        if image.timing:
+            sections.append((b"TIME", frames.encode_time(image.timing)))
     header = HEADER.pack(IQZ, VERSION, method, image.width, image.height)
     body = header + b"".join(SECTION.pack(name, len(data)) + data for name, data in sections)
     return body + zlib.crc32(body).to_bytes(4)
@@ -91,20 +114,21 @@ def read_iqz(stream: BinaryIO, max_pixels: int) -> Iqz:
     header, rest = HEADER.pack(IQZ, *fields), stream.read()
     if not version or zlib.crc32(rest[:-4], zlib.crc32(header)).to_bytes(4) != rest[-4:]:
         raise _damaged("its checksum is wrong, so it was changed or cut short")
-    if method not in METHODS:
-        raise _too_new(f"coding method {method}")
     sections = _sections(rest[:-4])
+    with _as_damage():
+        more = frames.parse_more(sections.get(b"MORE", b""))
+        timing = (
+            frames.parse_time(sections[b"TIME"], 1 + len(more)) if b"TIME" in sections else None
+        )
+    for each in (method, *(patch.method for patch in more)):
+        if each not in METHODS:
+            raise _too_new(f"coding method {each}")
     entries = _entries(sections.get(b"PLTE", b""), sections.get(b"tRNS", b""))
-    return Iqz(
-        version,
-        method,
-        width,
-        height,
-        entries,
-        _appearance(sections),
-        b"best" in sections,
-        sections[b"DATA"],
-    )
+    care = Care.MORE if b"best" in sections else Care.USUAL
+    file = Iqz(*fields, entries, _appearance(sections), care, sections[b"DATA"], more, timing)
+    if sum(file.sizes) > max_pixels:
+        raise too_large(f"the total of its {len(file.sizes):,} frames", max_pixels)
+    return file
 
 
 def _sections(body: bytes) -> dict[bytes, bytes]:
@@ -115,7 +139,7 @@ def _sections(body: bytes) -> dict[bytes, bytes]:
         end += SECTION.size + length
         if name in sections or FIXED_LENGTHS.get(name, length) != length:
             raise _damaged("a section is repeated or has the wrong length")
-        if not name[:1].islower() and name not in (b"PLTE", b"DATA"):
+        if not name[:1].islower() and name not in (b"PLTE", b"DATA", b"MORE", b"TIME"):
             raise _too_new(f"a section {name.decode('latin-1')!a}")
         sections[name] = body[end - length : end]
     if end != len(body) or b"DATA" not in sections:
@@ -132,14 +156,20 @@ def _entries(colors: bytes, alphas: bytes) -> Bytes:
 
 
 def _appearance(sections: dict[bytes, bytes]) -> Appearance:
-    try:
+    with _as_damage():
         profile = inflate(sections[b"iCCP"], MAX_PROFILE_BYTES) if b"iCCP" in sections else None
-    except InputError as error:
-        raise _damaged(str(error)) from None
     chunks = tuple((name, sections[name]) for name in COLOR_CHUNKS if name in sections)
     return Appearance(
         profile, chunks, DENSITY.unpack(sections[b"pHYs"]) if b"pHYs" in sections else None
     )
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise _damaged(str(error)) from None
 
 
 def _damaged(cause: str) -> InputError:

@@ -1,9 +1,7 @@
-"""The context-modelling method: indices in wavefront order, predicted, then rANS-coded.
+"""The context method: each index is predicted from its neighbors, then rANS-coded.
 
-Cut the pixels, in reading order, into lines two short of the image's width. Each column of
-that array is a diagonal of the image that wraps around at its edge, and every neighbor that we
-predict from lies in an earlier column. So the decoder takes a whole column in one step, and
-the encoder, which knows every pixel, a whole batch of them. Both use integer arithmetic only.
+The decoder takes a whole column in one step, and the encoder, which knows every pixel, a whole
+batch of them. Both use integer arithmetic only.
 """
 
 from collections.abc import Iterator
@@ -12,31 +10,20 @@ import numpy as np
 
 from imgquant.errors import InputError
 from imgquant.formats.iqz import rans
+from imgquant.formats.iqz.columns import Columns, read_lanes, suits_columns
 from imgquant.formats.iqz.predictor import KNOWN, Predictor, digit_bits, digit_contexts
 from imgquant.model import Array, Bytes, strips
 
-# Together these bound a decoder's steps per pixel, whatever the image's shape.
-MIN_SIDE = 64
-MIN_LANES = 32
-MAX_LANES = 8192
-MIN_PIXELS = 10_000  # below this, the lanes' states cost what the model saves
-BYTES_PER_LANE = 150  # a lane wastes about three bytes, so this spends up to 2% on speed
 BATCH_PIXELS = 40_000  # between two updates of the model
 
-# Where the neighbors in `KNOWN` lie, as (columns back, lines up), and the most of each.
-NEIGHBORS = ((1, 0), (1, 1), (2, 1), (3, 1), (2, 0), (4, 2))
-BACK, UP = 4, 2
 BAND, HIGH = KNOWN.index("band"), KNOWN.index("high")
 
 
-class _Columns:
-    """An image's indices by column, with margins of zeros for the neighbors that are missing."""
+class _Model:
+    """The predictors of an image's digits, and what they go by."""
 
-    def __init__(self, height: int, width: int, colors: int) -> None:
-        self.count = width - 2
-        self.lines = -(-height * width // self.count)
-        self._padded = np.zeros((BACK + self.count, UP + self.lines), np.uint8)
-        self.cells = self._padded[BACK:, UP:]
+    def __init__(self, columns: Columns, colors: int) -> None:
+        self._columns, self.count, self.lines = columns, columns.count, columns.lines
         self._bands = (np.arange(self.lines) >> 7).astype(np.uint16)
         self.bits = digit_bits(colors)
         self.predictors = [Predictor(each, 1 << self.bits) for each in digit_contexts(colors)]
@@ -52,34 +39,25 @@ class _Columns:
     def known(self, first: int, end: int) -> Array:
         """The rows of `KNOWN` for these columns' pixels, in order. The high digit is to come."""
         known = np.empty((len(KNOWN), end - first, self.lines), np.uint16)
-        for row, (back, up) in enumerate(NEIGHBORS):
-            known[row] = self._padded[
-                first + BACK - back : end + BACK - back, UP - up : UP - up + self.lines
-            ]
+        self._columns.copy_neighbors(KNOWN[:BAND], first, known)
         known[BAND] = self._bands
         return known.reshape(len(KNOWN), -1)
 
 
 def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
     """The coded indices, or None if this method does not get below `to_beat` bytes."""
-    if min(indices.shape) < MIN_SIDE or indices.size < MIN_PIXELS:
+    if not suits_columns(indices):
         return None
-    columns = _Columns(len(indices), indices.shape[1], colors)
-    pixels, lines = indices.reshape(-1), columns.lines
-    for part in _tiles(lines):
-        piece = pixels[part.start * columns.count : part.stop * columns.count]
-        columns.cells[:, part] = (
-            np.pad(piece, (0, -len(piece) % columns.count)).reshape(-1, columns.count).T
-        )
-
-    digits = len(columns.predictors)
+    columns = Columns.of(indices)
+    model, lines = _Model(columns, colors), columns.lines
+    digits = len(model.predictors)
     starts, frequencies = np.empty((2, digits, columns.cells.size), np.uint16)
-    for batch in columns.batches():
-        known = columns.known(batch.start, batch.stop)
+    for batch in model.batches():
+        known = model.known(batch.start, batch.stop)
         own = columns.cells[batch.start : batch.stop].ravel()
         run = slice(batch.start * lines, batch.stop * lines)
-        for digit, predictor in enumerate(columns.predictors):
-            symbols = own >> columns.bits * (digits - 1 - digit) & predictor.radix - 1
+        for digit, predictor in enumerate(model.predictors):
+            symbols = own >> model.bits * (digits - 1 - digit) & predictor.radix - 1
             rows = predictor.rows(known)
             starts[digit, run], frequencies[digit, run] = _intervals(
                 predictor.predict(rows), symbols
@@ -91,9 +69,7 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
     stream_bytes = float(np.log2(rans.TOTAL / sample).mean()) * indices.size / 8
     if stream_bytes * digits > 1.5 * to_beat:
         return None
-    steps_per_column = min(3, int(lines * BYTES_PER_LANE / (stream_bytes + 1)) + 1)
-    lanes = max(MIN_LANES, min(-(-lines // steps_per_column), MAX_LANES))
-    lanes = min(lanes, max(MIN_LANES, indices.size // 1024))
+    lanes = columns.lanes(stream_bytes, most_steps=3)
     streams = rans.encode(starts, frequencies, lanes)
     data = b"".join([lanes.to_bytes(2), *(len(each).to_bytes(4) + each for each in streams)])
     return data if len(data) < to_beat else None
@@ -101,33 +77,25 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
 
 def decode(data: bytes, height: int, width: int, colors: int) -> Bytes:
     """The indices that `encode` coded."""
-    lanes = int.from_bytes(data[:2])
-    if lanes < MIN_LANES or min(height, width) < MIN_SIDE:
-        raise InputError("it has too few lanes, or too short a side, for its coding method")
+    lanes = read_lanes(data, height, width)
     decoders = [rans.Decoder(each, lanes) for each in _split(data[2:], len(digit_contexts(colors)))]
-    columns = _Columns(height, width, colors)
-    for batch in columns.batches():
+    columns = Columns(height, width)
+    model = _Model(columns, colors)
+    for batch in model.batches():
         seen: list[list[tuple[Array, Bytes]]] = [[] for _ in decoders]
         for column in batch:
-            known = columns.known(column, column + 1)
+            known = model.known(column, column + 1)
             own = columns.cells[column]
-            for predictor, decoder, kept in zip(columns.predictors, decoders, seen, strict=True):
+            for predictor, decoder, kept in zip(model.predictors, decoders, seen, strict=True):
                 rows = predictor.rows(known)
                 known[HIGH] = symbols = _read_symbols(predictor.predict(rows), decoder, lanes)
                 own[:] = own * predictor.radix + symbols
                 kept.append((rows, symbols))
-        for predictor, kept in zip(columns.predictors, seen, strict=True):
+        for predictor, kept in zip(model.predictors, seen, strict=True):
             predictor.learn(*(np.concatenate(part, axis=-1) for part in zip(*kept, strict=True)))
     for decoder in decoders:
         decoder.finish()
-    lines = np.empty(columns.cells.shape[::-1], np.uint8)
-    for part in _tiles(columns.lines):
-        lines[part] = columns.cells[:, part].T
-    return lines.reshape(-1)[: height * width].reshape(height, width)
-
-
-def _tiles(lines: int) -> Iterator[slice]:
-    return strips((lines, 1), 128)  # transposing a few lines at a time stays in the cache
+    return columns.image()
 
 
 def _intervals(sums: Array, symbols: Array) -> tuple[Array, Array]:

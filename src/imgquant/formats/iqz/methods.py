@@ -1,37 +1,67 @@
 """The ways in which an .iqz file can code its indices."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-from imgquant.formats.encoder import Encoder
-from imgquant.formats.iqz import context
+from imgquant.errors import InputError
+from imgquant.formats.iqz import context, mixing
 from imgquant.formats.png.rows import bit_depth, expand_rows
-from imgquant.model import Bytes, Indexed
+from imgquant.model import Bytes, Care
+
+QUICK_BITS = 1_000_000  # of all indices: up to here, mixing takes about as long as start-up
 
 
 class Method(NamedTuple):
     name: str
     # From indices, the number of colors and a size to beat; None if it is not beaten.
-    encode: Callable[[Bytes, int, int], bytes | None] | None
+    encode: Callable[[Bytes, int, int], bytes | None]
     decode: Callable[[bytes, int, int, int], Bytes]  # from data, height, width and colors
+    # Whether to try it short of the most care, from the indices and the number of colors.
+    is_quick: Callable[[Bytes, int], bool] = lambda *_: False
 
 
 def _inflate(data: bytes, height: int, width: int, colors: int) -> Bytes:
     return expand_rows(data, height, width, bit_depth(colors))
 
 
+def _has_few_bits(indices: Bytes, colors: int) -> bool:
+    return colors <= 4 and indices.size * bit_depth(colors) <= QUICK_BITS
+
+
+def _mixing(name: str, residuals: bool, **more: Any) -> Method:
+    encode, decode = (
+        partial(mixing.encode, residuals=residuals),
+        partial(mixing.decode, residuals=residuals),
+    )
+    return Method(name, encode, decode, **more)
+
+
 DEFLATE = 0  # the PNG's own stream, which the others have to beat
 METHODS = {
-    DEFLATE: Method("deflate", None, _inflate),
-    1: Method("context", context.encode, context.decode),
+    DEFLATE: Method("deflate", lambda *_: None, _inflate),
+    1: Method("context", context.encode, context.decode, lambda *_: True),
+    2: _mixing("mixing", False, is_quick=_has_few_bits),
+    3: _mixing("residual mixing", True),
 }
 
 
-def smallest(encoder: Encoder[Indexed]) -> tuple[int, bytes]:
-    """The number of the method that codes an image in the fewest bytes, and those bytes."""
-    image = encoder.image
-    best, data = DEFLATE, encoder.deflated
+def smallest(indices: Bytes, colors: int, deflated: bytes, care: Care) -> tuple[int, bytes]:
+    """The number of the method that codes indices in the fewest bytes, and those bytes."""
+    best, data = DEFLATE, deflated
     for number, method in METHODS.items():
-        if method.encode and (coded := method.encode(image.indices, image.colors, len(data))):
+        worth_trying = care == Care.MOST or method.is_quick(indices, colors)
+        if worth_trying and (coded := method.encode(indices, colors, len(data))):
             best, data = number, coded
     return best, data
+
+
+def decode_indices(
+    method: int, data: bytes, height: int, width: int, colors: int, framed: bool
+) -> Bytes:
+    """In a `framed` file, one with several frames, deflate has 8 bits for any number of colors."""
+    wide = framed and method == DEFLATE
+    indices = METHODS[method].decode(data, height, width, 256 if wide else colors)
+    if indices.max() >= colors:
+        raise InputError("an index lies outside the palette")
+    return indices

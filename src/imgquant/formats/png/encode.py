@@ -6,7 +6,7 @@ import deflate
 
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.png.chunks import Chunk, join_chunks
-from imgquant.formats.png.rows import bit_depth, compress_rows
+from imgquant.formats.png.rows import compress_rows
 from imgquant.model import Appearance, Bytes, Indexed
 
 GRAY, INDEXED = 0, 3  # color types
@@ -15,10 +15,16 @@ GRAY, INDEXED = 0, 3  # color types
 def encode_png(encoder: Encoder[Indexed]) -> bytes:
     """An indexed PNG of the least depth."""
     image, metadata = encoder.image, encoder.encoding.metadata
-    header = _header(image.indices, bit_depth(image.colors), INDEXED)
+    header = _header(image.frames[0], encoder.depth, INDEXED)
     tags = _tags(image.appearance)
     carried = [chunk for chunk in metadata.before if chunk[0] not in dict(tags)]
-    pixels = [*palette_chunks(image.entries), *carried, (b"IDAT", encoder.deflated)]
+    entries, stream = image.entries, [(b"IDAT", encoder.deflated)]
+    if len(image.frames) > 1:
+        from imgquant.formats.png.animation import animation_chunks, with_keep_entry
+
+        entries = with_keep_entry(entries, encoder.deltas)
+        stream = list(animation_chunks(image, encoder.deflated, encoder.deltas))
+    pixels = [*palette_chunks(entries), *carried, *stream]
     return join_chunks([header, *tags, *pixels, *metadata.after, (b"IEND", b"")])
 
 

@@ -6,7 +6,7 @@ import deflate
 import numpy as np
 
 from imgquant.errors import InputError
-from imgquant.model import Bytes, strips
+from imgquant.model import Bytes, Care, strips
 
 NONE, UP = 0, 2  # row filters
 SAMPLE_BYTES = 1 << 14
@@ -31,7 +31,7 @@ def pack_rows(indices: Bytes, depth: int, margin: int = 0) -> Bytes:
     return lines
 
 
-def compress_rows(indices: Bytes, depth: int, thorough: bool = False) -> bytes:
+def compress_rows(indices: Bytes, depth: int, care: Care = Care.USUAL) -> bytes:
     """The zlib stream of PNG's scanlines: per row a filter byte, then the packed indices."""
     height, width = indices.shape
     lines = pack_rows(indices, depth, margin=1)
@@ -43,7 +43,7 @@ def compress_rows(indices: Bytes, depth: int, thorough: bool = False) -> bytes:
         if len(deflate.zlib_compress(differences, 3)) < 0.95 * len(deflate.zlib_compress(plain, 3)):
             lines[1:] -= lines[:-1]
             lines[:, 0] = UP
-    if thorough:
+    if care > Care.USUAL:
         return bytes(deflate.zlib_compress(lines, 12 if lines.size < 1 << 20 else 10))
     stream = deflate.zlib_compress(lines, 7)
     if len(stream) < SPARSE * indices.size:  # long matches: a deeper search is cheap, and pays
@@ -63,7 +63,13 @@ def expand_rows(stream: bytes, height: int, width: int, depth: int) -> Bytes:
         raise InputError("its rows have an unknown filter")
     if filters[0] == UP:
         packed = np.cumsum(packed, axis=0, dtype=np.uint8)
-    indices = np.empty((height, width), np.uint8)
+    return unpack_rows(packed, width, depth)
+
+
+def unpack_rows(packed: Bytes, width: int, depth: int) -> Bytes:
+    """The indices that `pack_rows` packed."""
+    per_byte = 8 // depth
+    indices = np.empty((len(packed), width), np.uint8)
     for place in range(per_byte):
         column = indices[:, place::per_byte]
         shifted = packed[:, : column.shape[1]] >> (8 - depth * (place + 1))

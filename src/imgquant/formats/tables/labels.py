@@ -1,41 +1,87 @@
 """Writing the labels of a table's rows."""
 
+import csv
 import io
 import re
+from itertools import islice
 
 import numpy as np
 
-from imgquant.errors import ImgquantError, decoding
+from imgquant.errors import ImgquantError, InputError, decoding, option
 from imgquant.files import reading
+from imgquant.formats.tables import layout
 from imgquant.formats.tables.text import Table
 from imgquant.model import Ints
+from imgquant.notation import as_text
 
 HEADER = "cluster"
 NO_LABEL = -1  # in an array
+APPENDED_HEADER = re.compile(rb"[,;\t]cluster\n")
+APPENDED_LINE = re.compile(rb"[,;\t]\d*\n")
 LABEL_LINE = re.compile(rb'(\d*|"")\n')
 
 
-def encode_labels(labels: Ints, table: Table, name: str) -> bytes:
-    """One label per row under the header, or an array for 'npy'.
+def encode_labels(labels: Ints, table: Table, name: str, append: bool = False) -> bytes:
+    """One label per row under the header, or an array for 'npy'. With `append`, after the row.
 
     They line up with the rows for any reader. One that passes over the table's blank lines does
     so here too, and one that counts a row of empty cells finds an empty label for it.
     """
     if name == "npy":
+        array = np.insert(
+            labels, [gap.after for gap in table.gaps if gap.kind != "blank"], NO_LABEL
+        )
+        if append:
+            if not isinstance(table.source, np.ndarray):
+                raise InputError(
+                    f"an .npy file cannot hold text rows; {option('append')} to a .csv"
+                )
+            array = np.column_stack([table.source, array])
         file = io.BytesIO()
-        np.save(file, np.insert(labels, [gap.after for gap in table.gaps if gap.cells], NO_LABEL))
+        np.save(file, array)
         return file.getvalue()
-    blanks = ['""' if gap.cells else "" for gap in table.gaps]
+    if append:
+        return _appended(labels, table, name).encode()
+    blanks = ["" if gap.kind == "blank" else '""' for gap in table.gaps]
     lines = np.insert(labels.astype(object), [gap.after for gap in table.gaps], blanks)
     return "\n".join([HEADER, *map(str, lines), ""]).encode()
+
+
+def _appended(labels: Ints, table: Table, name: str) -> str:
+    separator = "\t" if name == "tsv" else ","
+    if isinstance(table.source, np.ndarray):
+        array = table.source.reshape(len(table.source), -1)
+        names, rows = (
+            list(map(str, range(array.shape[1]))),
+            (map(str, row) for row in array.tolist()),
+        )
+    else:
+        assert table.source is not None
+        text, (found, start, names, _) = table.source
+        separator = found if found == ";" and name != "tsv" else separator
+        cut = islice(layout.rows(text, found), start, None)
+        rows = ((row.cells + [""] * len(names))[: len(names)] for row in cut)  # type: ignore[misc]
+    missing = [gap.after for gap in table.gaps if gap.kind == "missing"]
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    header = [each or ("" if table.named else str(n)) for n, each in enumerate(names)]
+    writer.writerow([*map(as_text, header), HEADER])
+    for cells, label in zip(rows, np.insert(labels.astype(object), missing, ""), strict=True):
+        writer.writerow(
+            [*(each if layout.is_quantity(each) else as_text(each) for each in cells), label]
+        )
+    return file.getvalue()
 
 
 def is_our_labels(path: str) -> bool:
     """Whether a file holds labels just as we write them, and nothing else."""
     try:
         with reading(path) as stream, decoding("table"):
-            if stream.readline(100) == f"{HEADER}\n".encode():
+            header = stream.readline(1 << 20)
+            if header == f"{HEADER}\n".encode():
                 return all(map(LABEL_LINE.fullmatch, stream))
+            if APPENDED_HEADER.search(header):
+                return bool(APPENDED_LINE.search(stream.readline(1 << 20)))
             labels = np.load(path, mmap_mode="r")
             if labels.ndim != 1 or labels.dtype != np.intp:
                 return False

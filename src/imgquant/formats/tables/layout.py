@@ -17,7 +17,14 @@ HEAD_ROWS = 500
 HEAD_CHARACTERS = 1 << 22
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "inf", "-inf"}
 NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-DRESSED = re.compile(r"[-+(\[]*[$€£]? ?\d[\d.,' \u00a0\u202f]*[%$€£)\];]*")  # 1,234.5, $3, 40%
+DRESSED = re.compile(r"[-+(\[]*\d[\d.,' \u00a0\u202f]*[)\];]*")  # 1,234.5 or (3)
+# A currency sign or a unit. Without a space, only a usual one, since 4b and 3rd are names.
+SIGNS = "$€£¥₹₩₽"
+USUAL_UNITS = "[kmcµnM]?[gmlLsWVA]|[kMGT]?(?:B|Hz)|h|min|px|°[CF]?|%|‰"
+WITH_UNIT = re.compile(
+    rf"([-+\u2212]?)([{SIGNS}]?) ?([-+(]?[\d.,]*\d[\d.,]*\)?)"
+    rf"(?:\s?([{SIGNS}]|{USUAL_UNITS})|\s([^\W\d_][^\s\d]{{0,7}}[23]?))?"
+)
 DOTTED = re.compile(r"\d+\.\d\d?\.\d+(\.\d+)?")  # a date or a version, though it looks dressed
 
 
@@ -28,7 +35,7 @@ class Row(NamedTuple):
 
     @property
     def numbers(self) -> list[str]:
-        return list(filter(is_number, self.cells))
+        return list(filter(is_quantity, self.cells))
 
     @property
     def is_comment(self) -> bool:
@@ -96,15 +103,33 @@ def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell.strip()) is not None
 
 
+def is_quantity(cell: str) -> bool:
+    """A number, bare or with a currency sign or a unit."""
+    if is_number(cell):
+        return True
+    match = WITH_UNIT.fullmatch(cell.strip())
+    return bool(match and (match[2] or match[4] or match[5]) and is_number(match[3]))
+
+
 def column_kind(some: Sequence[Row], column: int) -> str:
     """'number' if at least half of a column's values are, 'empty' if it has none, else 'text'."""
     cells = [row.cells[column].strip() for row in some if column < len(row.cells)]
     cells = [cell for cell in cells if cell.lower() not in MISSING]
     # Dressed-up numbers count, so that they are refused by name instead of left out as text.
     numbers = sum(
-        is_number(c) or bool(DRESSED.fullmatch(c) and not DOTTED.fullmatch(c)) for c in cells
+        is_number(c)
+        or bool((DRESSED.fullmatch(c) or WITH_UNIT.fullmatch(c)) and not DOTTED.fullmatch(c))
+        for c in cells
     )
     return "empty" if not cells else "number" if 2 * numbers >= len(cells) else "text"
+
+
+def unit_of(some: Sequence[Row], column: int) -> tuple[str, str]:
+    """The sign before, and the sign or unit after, that most of a column's numbers have."""
+    cells = (row.cells[column].strip() for row in some if column < len(row.cells))
+    matches = filter(None, map(WITH_UNIT.fullmatch, cells))
+    units = Counter((match[2], match[4] or match[5] or "") for match in matches)
+    return units.most_common(1)[0][0] if units else ("", "")
 
 
 def numbers_rows(some: Sequence[Row]) -> bool:
@@ -115,7 +140,7 @@ def numbers_rows(some: Sequence[Row]) -> bool:
 
 def _names_by_numbers(some: list[Row]) -> bool:
     """Whether the first row is a header of years. Other series of whole numbers are in doubt."""
-    values = [[float(_plain(cell)) for cell in row.numbers] for row in some]
+    values = [[float(_plain(cell)) for cell in row.cells if is_number(cell)] for row in some]
     first, rest = values[0] if values else [], [value for row in values[1:] for value in row]
     steps = {after - before for before, after in pairwise(first)}
     series = all(map(float.is_integer, first)) and (min(steps, default=1) > 0 or max(steps) < 0)
@@ -211,7 +236,7 @@ class _Top:
         ]
 
     def _is_data(self, row: Row) -> bool:
-        return len(row.cells) >= self.width and all(map(is_number, self._values(row.cells)))
+        return len(row.cells) >= self.width and all(map(is_quantity, self._values(row.cells)))
 
     def _is_title(self, row: Row) -> bool:
         first, leads = row.cells[0].strip(), self.kinds[0] == "number"

@@ -6,27 +6,27 @@ Every row must fit the layout of the first ones: none is dropped, and a misfit i
 import re
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from imgquant.errors import InputError, echo
+from imgquant.errors import InputError, echo, listed, option
 from imgquant.formats.tables import layout
-from imgquant.formats.tables.layout import Row, column_kind, is_number
-from imgquant.model import Floats
+from imgquant.formats.tables.layout import MISSING, Row, column_kind, is_number
+from imgquant.model import Array, Floats
+from imgquant.settings import TableReading
 
 CHUNK_ROWS = 10_000
-LONGEST_LIST = 200  # characters
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal mark, or thousands?
 TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt)\b", re.IGNORECASE)
 
 
 class Gap(NamedTuple):
-    """An empty row between rows of data."""
+    """A row that is no point, between those that are."""
 
     line: int
     after: int  # the number of points above it
-    cells: bool  # whether it has separators, unlike a blank line
+    kind: Literal["blank", "empty", "missing"]  # nothing, only separators, or lacking a value
 
 
 class Table(NamedTuple):
@@ -37,11 +37,13 @@ class Table(NamedTuple):
     left_out: tuple[str, ...] = ()  # the columns that hold text
     named: bool = False  # whether the columns have names, and not just numbers
     gaps: tuple[Gap, ...] = ()
+    source: "Array | tuple[str, layout.Layout] | None" = None  # all of the file
 
 
-def parse_table(text: str, wanted: Sequence[str] | None, header: bool | None) -> Table:
-    """The numeric columns, or the `wanted` ones, given by name or by number from 0."""
-    separator, start, names, body = layout.find_layout(text, header)
+def parse_table(text: str, settings: TableReading) -> Table:
+    """The numeric columns, or those that are asked for by name or by number from 0."""
+    separator, start, names, body = found = layout.find_layout(text, settings.header)
+    wanted = settings.columns
     if wanted is None:
         kinds = [column_kind(body, column) for column in range(len(names))]
         if any(names) and not names[0] and layout.numbers_rows(body):
@@ -52,27 +54,46 @@ def parse_table(text: str, wanted: Sequence[str] | None, header: bool | None) ->
     if not (used and body):
         raise InputError("it has no column of plain numbers")
 
-    reader = _Reader(names, _decimal_mark(body, used, separator))
+    reader = _Reader(names, body, used, separator, settings.drop_missing)
     rows = islice(layout.rows(text, separator), start, None)
     parts: list[Floats] = []
     gaps: list[Gap] = []
     while chunk := list(islice(rows, CHUNK_ROWS)):
-        for after, row in enumerate(chunk, len(parts) * CHUNK_ROWS):
-            if row.empty_above and after:
-                gaps += [Gap(line, after, cells) for line, cells in row.empty_above]
-        parts.append(reader.read(chunk, used))
+        values = reader.read(chunk, used)
+        missing = np.asarray(np.isnan(values).any(axis=1))
+        after = sum(map(len, parts))
+        for row, lacking in zip(chunk, missing.tolist(), strict=True):
+            if row.empty_above and (after or gaps):
+                gaps += [
+                    Gap(line, after, "empty" if cells else "blank")
+                    for line, cells in row.empty_above
+                ]
+            if lacking:
+                gaps.append(Gap(row.line, after, "missing"))
+            after += not lacking
+        parts.append(values[~missing])
         for column, kind in enumerate(kinds):
             if kind == "empty" and column_kind(chunk, column) == "number":
-                reader.read(body, [column])  # so its first values are missing: say where
+                raise InputError(
+                    f"line {body[0].line}, {reader.name(column)}: the value is missing, "
+                    f"as are hundreds more; choose with {option('columns')}"
+                )
         last = chunk[-1]
     points = np.concatenate(parts)
+    if not len(points):
+        raise InputError("every row has a missing value")
     labelled = any(TOTAL.match(cell.strip()) for cell in last.cells)
     if labelled and np.allclose(points[:-1].sum(axis=0), points[-1], rtol=1e-3):
         raise InputError(f"line {last.line} is a row of totals, not a point; remove it")
     labels = [name or str(column) for column, name in enumerate(names)]
     left_out = tuple(label for label, kind in zip(labels, kinds, strict=True) if kind == "text")
     return Table(
-        points, tuple(labels[column] for column in used), left_out, any(names), tuple(gaps)
+        points,
+        tuple(labels[column] for column in used),
+        left_out,
+        any(names),
+        tuple(gaps),
+        (text, found),
     )
 
 
@@ -93,14 +114,8 @@ def choose_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     return chosen
 
 
-def listed(names: Sequence[str]) -> str:
-    """Some names for a message, however many and however long they are."""
-    text = ", ".join(names)
-    return text if len(text) <= LONGEST_LIST else f"{text[:LONGEST_LIST]}..."
-
-
-def _decimal_mark(rows: list[Row], used: list[int], separator: str) -> str:
-    cells = [(row.line, row.cells[c].strip()) for row in rows for c in used if c < len(row.cells)]
+def _decimal_mark(cells: list[tuple[int, str]], separator: str) -> str:
+    """From some cells, each with its line."""
     marked = {
         mark: [each for each in cells if mark in each[1] and is_number(each[1])] for mark in ".,"
     }
@@ -119,25 +134,51 @@ def _decimal_mark(rows: list[Row], used: list[int], separator: str) -> str:
 class _Reader:
     """Turns rows into numbers, or names the first cell that is none."""
 
-    def __init__(self, names: list[str], mark: str) -> None:
-        self.names, self.mark = names, mark
+    def __init__(
+        self, names: list[str], body: list[Row], used: list[int], separator: str, drop_missing: bool
+    ) -> None:
+        self.names, self.drop_missing = names, drop_missing
+        self.units = {column: layout.unit_of(body, column) for column in used}
+        cells = [(row.line, self._bare(row, column)) for row in body for column in used]
+        self.mark = _decimal_mark(cells, separator)
 
     def read(self, rows: Sequence[Row], used: list[int]) -> Floats:
+        """Their values, with NaN for those that are missing if that is allowed."""
         width = len(self.names)
         for line, cells, _ in rows:
-            if len(cells) != width and ("".join(cells[width:]).strip() or len(cells) <= max(used)):
-                lacking = f": {self._name(len(cells))} is missing" if len(cells) < width else ""
+            short = len(cells) <= max(used) and not self.drop_missing
+            if len(cells) != width and ("".join(cells[width:]).strip() or short):
+                lacking = f": {self.name(len(cells))} is missing" if len(cells) < width else ""
                 raise InputError(f"line {line} has {len(cells)} columns, not {width}{lacking}")
-        cells = [row.cells[column].strip() for row in rows for column in used]
+        if self.drop_missing or any(map(any, self.units.values())):
+            cells = [self._bare(row, column) for row in rows for column in used]
+        else:
+            cells = [row.cells[column].strip() for row in rows for column in used]
+        missing = (
+            [n for n, cell in enumerate(cells) if cell.lower() in MISSING]
+            if self.drop_missing
+            else []
+        )
+        for place in missing:
+            cells[place] = "0"
         self.mark = self.mark or next((mark for cell in cells for mark in ".," if mark in cell), "")
         if (values := self._convert(cells)) is not None:
+            values[missing] = np.nan
             return values.reshape(len(rows), len(used))
         place, cell = next(
             (n, cell) for n, cell in enumerate(cells) if self._convert([cell]) is None
         )
         cause = f"{echo(cell)} is not a plain, finite number" if cell else "the value is missing"
+        if cell.lower() in MISSING:
+            cause += f"; {option('drop_missing')} leaves such rows out"
         row, column = divmod(place, len(used))
-        raise InputError(f"line {rows[row].line}, {self._name(used[column])}: {cause}")
+        raise InputError(f"line {rows[row].line}, {self.name(used[column])}: {cause}")
+
+    def _bare(self, row: Row, column: int) -> str:
+        """A cell without its column's unit or currency sign."""
+        cell = row.cells[column].strip() if column < len(row.cells) else ""
+        before, after = self.units[column]
+        return (cell.replace(before, "", 1) if before else cell).removesuffix(after).strip()
 
     def _convert(self, cells: list[str]) -> Floats | None:
         """All the cells as finite numbers, or None. Joined, they are cleaned in one pass."""
@@ -151,6 +192,6 @@ class _Reader:
             return None
         return values if np.isfinite(values).all() else None
 
-    def _name(self, column: int) -> str:
+    def name(self, column: int) -> str:
         name = self.names[column]
         return f"column {echo(name)}" if name else f"column {column} (counting from 0)"

@@ -1,18 +1,86 @@
-"""Writing GIF."""
+"""Writing GIF. Pillow compresses the pixels."""
+
+import struct
+from collections.abc import Iterator
 
 import numpy as np
+from PIL import Image
 
+from imgquant.formats.deltas import Delta, box_of, cheapest, ticks, timing_of
 from imgquant.formats.encoder import Encoder
-from imgquant.formats.writers.pillow import save, to_pillow
-from imgquant.model import Indexed, look_up
+from imgquant.formats.images.gif import SHORTEST_DELAY
+from imgquant.formats.signatures import MARK
+from imgquant.model import Bytes, Indexed, Mask, look_up
+
+LEAVE, ERASE = 1, 2  # disposals
+LONGEST = 65535  # of a delay or a loop count
+# An animation cannot be told to be ours by writing it again, so it has a block that says so.
+OUR_BLOCK = b"!\xff\x0b" + MARK + b"1.0\0"
 
 
 def encode_gif(encoder: Encoder[Indexed]) -> bytes:
     image = encoder.image
-    indices, alphas = image.indices, image.entries[:, 3]
-    settings = {}
-    if encoder.alphas:  # GIF has one clear index
-        settings["transparency"] = clear = int(alphas.argmin())
-        indices = look_up(np.where(alphas, np.arange(len(alphas)), clear).astype(np.uint8), indices)
-    picture = to_pillow(Indexed(indices, image.entries))
-    return save(picture, "gif", image.appearance, optimize=False, interlace=False, **settings)
+    alphas, frames = image.entries[:, 3], image.frames
+    clear = int(alphas.argmin()) if encoder.alphas else None
+    if clear is not None and np.count_nonzero(alphas == 0) > 1:  # GIF has one clear index
+        merged = np.where(alphas, np.arange(len(alphas)), clear).astype(np.uint8)
+        frames = [look_up(merged, indices) for indices in frames]
+
+    bits = max(1, (image.colors - 1).bit_length())
+    palette = image.entries[:, :3].tobytes().ljust(3 << bits, b"\0")
+    screen = struct.pack("<HHBBB", image.width, image.height, 0xF0 | bits - 1, clear or 0, 0)
+    parts = [b"GIF89a", screen, palette]
+    if len(frames) == 1:
+        whole = Delta((slice(0, image.height), slice(0, image.width)), frames[0])
+        parts += [] if clear is None else [_control(0, 0, clear)]
+        return b"".join([*parts, _picture(whole), b";"])
+
+    timing = timing_of(image)
+    if timing.plays != 1:  # a GIF counts the plays after the first
+        repeats = min(LONGEST, max(0, timing.plays - 1))
+        parts.append(b"!\xff\x0bNETSCAPE2.0\3\1" + struct.pack("<HB", repeats, 0))
+    delays = ticks(timing.durations, 10, SHORTEST_DELAY)
+    for (disposal, keep, picture), delay in zip(
+        _patches(frames, clear, 1 << bits), delays, strict=True
+    ):
+        parts += [_control(disposal, min(delay, LONGEST), keep), picture]
+    return b"".join([*parts, OUR_BLOCK, b";"])
+
+
+def _patches(
+    frames: list[Bytes], clear: int | None, room: int
+) -> Iterator[tuple[int, int | None, bytes]]:
+    """Each frame's disposal, transparent index and picture."""
+    canvas: Bytes | None = None
+    for indices, following in zip(frames, [*frames[1:], frames[0]], strict=True):
+        changed = np.ones(indices.shape, bool) if canvas is None else canvas != indices
+        # Nothing can be drawn clear. So a frame reaches over what the next one must find erased.
+        doomed = clear is not None and (following == clear) & (indices != clear)
+        box = box_of(changed | doomed)
+        keep = _spare(indices, changed, room) if clear is None else clear
+        delta, picture = cheapest(box, indices, changed, keep, _picture)
+        canvas, erased = indices, bool(np.any(doomed))
+        if clear is not None and erased:
+            canvas = indices.copy()
+            canvas[box] = clear
+        yield ERASE if erased else LEAVE, delta.keep if clear is None else clear, picture
+
+
+def _spare(indices: Bytes, changed: Mask, room: int) -> int | None:
+    """The lowest index that no changed pixel takes. Each frame can make its own transparent."""
+    unused = np.flatnonzero(np.bincount(indices[changed], minlength=room) == 0)
+    return int(unused[0]) if len(unused) else None
+
+
+def _control(disposal: int, delay: int, clear: int | None) -> bytes:
+    flags = disposal << 2 | (clear is not None)
+    return b"!\xf9\4" + struct.pack("<BHBB", flags, delay, clear or 0, 0)
+
+
+def _picture(delta: Delta) -> bytes:
+    rows, columns = delta.box
+    height, width = delta.indices.shape
+    bits = max(2, int(delta.indices.max()).bit_length())
+    blocks = Image.fromarray(delta.indices).tobytes("gif", "L", bits)
+    place = struct.pack("<4HBB", columns.start, rows.start, width, height, 0, bits)
+    return b"," + place + blocks + b"\0"

@@ -1,6 +1,5 @@
-"""An indexed image as Pillow holds and saves it."""
+"""An indexed image as Pillow holds it."""
 
-import io
 from typing import Any
 
 from PIL import Image
@@ -8,9 +7,9 @@ from PIL import Image
 from imgquant.model import Appearance, Bytes, Indexed
 
 
-def to_pillow(image: Indexed) -> Image.Image:
+def to_pillow(image: Indexed, frame: int = 0) -> Image.Image:
     """A mode P image, with transparency and color tags where Pillow looks for them."""
-    result = Image.fromarray(image.indices).copy()
+    result = Image.fromarray(image.frames[frame]).copy()
     result.putpalette(image.entries[:, :3].tobytes())
     result.info = pillow_info(image.entries, image.appearance)
     return result
@@ -26,12 +25,3 @@ def pillow_info(entries: Bytes, appearance: Appearance) -> dict[Any, Any]:
         "transparency": alphas if min(alphas) < 255 else None,
     }
     return {name: fact for name, fact in facts.items() if fact}
-
-
-def save(picture: Image.Image, kind: str, appearance: Appearance, **settings: Any) -> bytes:
-    """The bytes of a file with the profile and the DPI, and nothing else of the picture's info."""
-    tags = {"icc_profile": appearance.profile, "dpi": appearance.dpi}
-    picture.info = {}
-    file = io.BytesIO()
-    picture.save(file, kind, **{name: tag for name, tag in tags.items() if tag}, **settings)
-    return file.getvalue()

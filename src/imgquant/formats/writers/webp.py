@@ -1,10 +1,35 @@
 """Writing lossless WebP."""
 
+import io
+from typing import Any
+
+from PIL import Image
+
+from imgquant.formats.deltas import ticks, timing_of
 from imgquant.formats.encoder import Encoder
-from imgquant.formats.writers.pillow import save, to_pillow
-from imgquant.model import Indexed
+from imgquant.formats.signatures import MARK
+from imgquant.model import Bytes, Indexed
+
+# An animation cannot be told to be ours by writing it again, so it says so.
+OUR_XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="' + MARK + b'"/>'
 
 
 def encode_webp(encoder: Encoder[Indexed]) -> bytes:
-    picture = to_pillow(encoder.image).convert("RGBA" if encoder.alphas else "RGB")
-    return save(picture, "webp", encoder.image.appearance, lossless=True, exact=True)
+    image = encoder.image
+
+    def picture(indices: Bytes) -> Image.Image:
+        frame = Image.fromarray(indices)
+        mode = "RGBA" if encoder.alphas else "RGB"
+        frame.putpalette(image.entries[:, : len(mode)].tobytes(), mode)
+        return frame
+
+    first, *others = map(picture, image.frames)
+    settings: dict[str, Any] = {"icc_profile": image.appearance.profile or b""}
+    if others:
+        timing = timing_of(image)
+        settings |= {"save_all": True, "append_images": others, "xmp": OUR_XMP}
+        settings |= {"duration": ticks(timing.durations, 1), "loop": min(timing.plays, 65535)}
+        settings |= {"background": (0, 0, 0, 0), "kmin": 0, "kmax": 0}  # no key frames
+    file = io.BytesIO()
+    first.save(file, "webp", lossless=True, exact=True, **settings)
+    return file.getvalue()

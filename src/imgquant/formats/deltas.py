@@ -1,0 +1,62 @@
+"""An animation as what changes from each frame to the next."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from imgquant.model import Box, Bytes, Indexed, Mask, Timing, bounds
+
+PAGE_DURATION = 100.0  # milliseconds, for pages that are written as an animation
+SMALL_PIXELS = 1 << 16  # where every form is worth a try
+
+
+class Delta(NamedTuple):
+    """A rectangle of indices to draw on the frame before."""
+
+    box: Box
+    indices: Bytes
+    keep: int | None = None  # an index that leaves the pixel beneath as it is
+
+
+def timing_of(image: Indexed) -> Timing:
+    return image.timing or Timing((PAGE_DURATION,) * len(image.frames))
+
+
+def ticks(durations: Sequence[float], unit: float, least: int = 0) -> list[int]:
+    """Durations in whole units. It is their running total that is rounded, so it does not drift."""
+    ends = [0]
+    for end in accumulate(durations):
+        ends.append(max(ends[-1] + least, round(end / unit)))
+    return [after - before for before, after in pairwise(ends)]
+
+
+def box_of(changed: Mask) -> Box:
+    """The rectangle around what has changed. A frame with no change still needs a pixel."""
+    return bounds(changed) or (slice(0, 1), slice(0, 1))
+
+
+def cheapest(
+    box: Box, indices: Bytes, changed: Mask, keep: int | None, code: Callable[[Delta], bytes]
+) -> tuple[Delta, bytes]:
+    """The form of a change that takes the fewest bytes, and those bytes."""
+    forms = _forms(box, indices[box], changed[box], keep)
+    return min(((delta, code(delta)) for delta in forms), key=lambda pair: len(pair[1]))
+
+
+def _forms(box: Box, indices: Bytes, changed: Mask, keep: int | None) -> Iterator[Delta]:
+    share = np.count_nonzero(changed) / changed.size
+    if keep is None or share == 1 or (indices[changed] == keep).any():
+        yield Delta(box, indices)
+        return
+    # A run of unchanged pixels that just goes on in the color before it is cheaper as it is.
+    flat, same = indices.ravel(), ~changed.ravel()
+    runs = np.cumsum(~same, dtype=np.int32)
+    broken = np.zeros(int(runs[-1]) + 1, bool)
+    broken[runs[1:][same[1:] & (flat[1:] != flat[:-1])]] = True
+    kept = same & (broken.take(runs) | (flat == keep))
+    yield Delta(box, np.where(kept, np.uint8(keep), flat).reshape(indices.shape), keep)
+    yield Delta(box, np.where(changed, indices, np.uint8(keep)), keep)
+    if share > 0.25 or indices.size < SMALL_PIXELS:
+        yield Delta(box, indices)

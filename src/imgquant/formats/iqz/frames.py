@@ -1,0 +1,92 @@
+"""The sections of an .iqz file that hold its frames after the first, and their timing."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from imgquant.errors import InputError
+from imgquant.formats.deltas import Delta, ticks
+from imgquant.formats.encoder import Encoder
+from imgquant.formats.iqz.methods import decode_indices, smallest
+from imgquant.formats.png.rows import compress_rows
+from imgquant.model import Bytes, Indexed, Timing
+from imgquant.settings import MAX_FRAMES
+
+PATCH = struct.Struct(">4IBHI")  # left, top, width, height, method, keep, length
+NO_KEEP = 0xFFFF
+MICROSECOND = 1 / 1000  # of the milliseconds that durations are in
+
+
+class Patch(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+    method: int
+    keep: int
+    data: bytes
+
+
+def encode_more(encoder: Encoder[Indexed]) -> bytes:
+    """An animation's changes, just as its APNG has them, or else whole pages."""
+    image, parts = encoder.image, []
+    for delta, deflated in encoder.deltas if image.timing else _pages(image):
+        keep = NO_KEEP if delta.keep is None else delta.keep
+        method, data = smallest(delta.indices, _symbols(image.colors, keep), deflated, image.care)
+        place = delta.box[1].start, delta.box[0].start, *delta.indices.shape[::-1]
+        parts += [PATCH.pack(*place, method, keep, len(data)), data]
+    return b"".join(parts)
+
+
+def encode_time(timing: Timing) -> bytes:
+    numbers = [timing.plays, *ticks(timing.durations, MICROSECOND)]
+    return b"".join(min(number, 0xFFFFFFFF).to_bytes(4) for number in numbers)
+
+
+def parse_more(section: bytes) -> list[Patch]:
+    patches: list[Patch] = []
+    end = 0
+    while end + PATCH.size <= len(section) and len(patches) < MAX_FRAMES:
+        left, top, width, height, method, keep, length = PATCH.unpack_from(section, end)
+        end += PATCH.size + length
+        patches.append(Patch(left, top, width, height, method, keep, section[end - length : end]))
+    if end != len(section) or not all(patch.width and patch.height for patch in patches):
+        raise InputError(f"its frames do not add up, or are more than {MAX_FRAMES:,}")
+    return patches
+
+
+def parse_time(section: bytes, count: int) -> Timing:
+    if len(section) != 4 * (count + 1):
+        raise InputError("it has not one duration for each frame")
+    plays, *durations = struct.unpack(f">{count + 1}I", section)
+    return Timing(tuple(each / 1000 for each in durations), plays)
+
+
+def decode_more(first: Bytes, patches: list[Patch], colors: int, animated: bool) -> Iterator[Bytes]:
+    """The frames after the first."""
+    frame = first
+    for patch in patches:
+        left, top, width, height, method, keep, data = patch
+        inside = left + width <= first.shape[1] and top + height <= first.shape[0]
+        fits = inside and keep in (NO_KEEP, *range(min(256, colors + 1)))
+        if not (fits if animated else (left, top, keep) == (0, 0, NO_KEEP)):
+            raise InputError("a frame does not fit the picture")
+        indices = decode_indices(method, data, height, width, _symbols(colors, keep), True)
+        if animated:
+            frame = frame.copy()
+            np.copyto(
+                frame[top : top + height, left : left + width], indices, where=indices != keep
+            )
+        yield frame if animated else indices
+
+
+def _symbols(colors: int, keep: int) -> int:
+    return colors + (keep == colors)
+
+
+def _pages(image: Indexed) -> Iterator[tuple[Delta, bytes]]:
+    for indices in image.frames[1:]:
+        box = slice(0, indices.shape[0]), slice(0, indices.shape[1])
+        yield Delta(box, indices), compress_rows(indices, 8, image.care)

@@ -1,0 +1,214 @@
+"""The mixing methods: each bit of an index is predicted by many contexts, whose votes are weighed.
+
+A context counts the zeros and ones that followed it. Its vote is their log odds, and the weights
+of the votes are learned as the image goes by, as in Matt Mahoney's PAQ. All of it is integer
+arithmetic, and every number here is part of the file format.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from imgquant.errors import InputError
+from imgquant.formats.iqz import rans
+from imgquant.formats.iqz.columns import NEIGHBORS, Columns, read_lanes, suits_columns
+from imgquant.model import Array, Bytes, Ints, strips
+
+# What is known of a cell: its neighbors, where it is, a guess, and how they lie around that.
+KNOWN = (*NEIGHBORS, "sum", "area", "guess", "busy", "dW", "dN", "dNE", "dNW", "parity")
+NEAR = "W N NW NE"
+OF_INDICES = (
+    "W", "N", "NE", "sum", "area guess", "area W N", "W N sum", NEAR, f"area {NEAR}",
+    f"{NEAR} WW NN", " ".join(NEIGHBORS),
+)  # fmt: skip
+OF_RESIDUALS = ("busy", "guess", "busy dW dN", "dW dN parity", "dW dN dNE dNW", "W N", NEAR)
+MULTIPLIER = 0x2F0B4C47  # of the hash
+MOST_COUNT = 255
+MOST_LINES = 30_000  # so that a column's counts fit in 16 bits
+MOST_BITS = 1 << 26  # of all indices together: a larger image would take minutes
+LEVELS = 18  # of confidence
+FIRST_WEIGHT, MOST_WEIGHT = 10_000, 1 << 20  # in 65,536ths
+RATE, DAMPING = 8, 50  # of learning: a shift, and what is added to the number of votes
+REACH = 2559  # of the log odds, in 256ths
+
+
+def encode(indices: Bytes, colors: int, to_beat: int, residuals: bool) -> bytes | None:
+    """The coded indices, or None if this method does not get below `to_beat` bytes."""
+    if not suits_columns(indices) or indices.size * _bits(colors) > MOST_BITS:
+        return None
+    columns = Columns.of(indices)
+    if columns.lines > MOST_LINES or (residuals and not _is_smooth(indices, colors, to_beat)):
+        return None
+    model = _Model(columns, colors, residuals)
+    places = np.arange(model.bits)[::-1, None]
+    starts, frequencies = np.empty((2, columns.count, model.bits, columns.lines), np.uint16)
+    for column in range(columns.count):
+        guess = model.look_at(column)
+        symbols = model.symbols(columns.cells[column], guess) | 1 << model.bits
+        bits = symbols >> places & 1
+        ones = model.predict(symbols >> (places + 1), np.arange(model.bits)[:, None])
+        starts[column], frequencies[column] = _interval(ones, bits)
+        model.learn(bits)
+    size = float(np.log2(rans.TOTAL / frequencies.ravel()[::7].astype(np.float32)).mean())
+    lanes = columns.lanes(size * frequencies.size / 8 / 3, most_steps=12)
+    (stream,) = rans.encode(starts.reshape(1, -1), frequencies.reshape(1, -1), lanes)
+    return lanes.to_bytes(2) + stream if len(stream) + 2 < to_beat else None
+
+
+def decode(data: bytes, height: int, width: int, colors: int, residuals: bool) -> Bytes:
+    """The indices that `encode` coded."""
+    lanes, columns = read_lanes(data, height, width), Columns(height, width)
+    if columns.lines > MOST_LINES or height * width * _bits(colors) > MOST_BITS:
+        raise InputError("it is too large for its coding method")
+    decoder, model = rans.Decoder(data[2:], lanes), _Model(columns, colors, residuals)
+    bits = np.empty((model.bits, columns.lines), np.int32)
+    runs = list(strips((columns.lines, 1), lanes))
+    for column in range(columns.count):
+        guess, nodes = model.look_at(column), np.ones(columns.lines, np.int32)
+        for place, row in enumerate(bits):
+            (ones,) = model.predict(nodes[None], np.array([[place]]))
+            for run in runs:
+                points = decoder.peek(run.stop - run.start)
+                row[run] = points < ones[run]
+                start, frequency = _interval(ones[run], row[run])
+                decoder.advance(points - start.astype(np.uint32), frequency.astype(np.uint32))
+            nodes = 2 * nodes + row
+        model.learn(bits)
+        columns.cells[column] = model.indices(nodes - (1 << model.bits), guess)
+    decoder.finish()
+    return columns.image()
+
+
+class _Model:
+    """The counts and the weights. They change only between columns."""
+
+    def __init__(self, columns: Columns, colors: int, residuals: bool) -> None:
+        self._columns, self._residuals = columns, residuals
+        self.bits = _bits(colors)
+        self._size = 1 << self.bits
+        contexts = [each.split() for each in (OF_RESIDUALS if residuals else OF_INDICES)]
+        self._factors = np.zeros((len(contexts), len(KNOWN)), np.uint32)
+        for factors, names in zip(self._factors, contexts, strict=True):
+            for power, name in enumerate(names, 1):
+                factors[KNOWN.index(name)] = pow(MULTIPLIER, power, 1 << 32)
+        self._table_bits = min(22, columns.cells.size.bit_length() + self.bits // 2)
+        self._tables = (np.arange(len(contexts)) << self._table_bits)[:, None]
+        self._counts = np.zeros(len(contexts) << self._table_bits, np.uint32)  # ones, then zeros
+        self._weights = np.full(self.bits * 3 * len(contexts) * LEVELS, FIRST_WEIGHT, np.int64)
+        self._pending: list[tuple[Ints, Ints, Ints, Ints]] = []
+
+    def look_at(self, column: int) -> Ints:
+        """Work out the contexts of a column's cells, and return each one's guess."""
+        columns = self._columns
+        known = np.empty((len(KNOWN), columns.lines), np.int32)
+        self._columns.copy_neighbors(list(NEIGHBORS), column, known[:, None])
+        west, northeast, north, northwest, west2, north2 = known[:6]
+        y, x = np.divmod(column + columns.count * np.arange(columns.lines), columns.count + 2)
+        guess = (9 * (west + north) + 3 * (northeast - northwest) - west2 - north2 + 8) >> 4
+        guess = np.minimum(np.maximum(guess, 0), self._size - 1)
+        pairs = (
+            (west, northwest),
+            (north, northwest),
+            (north, northeast),
+            (west, west2),
+            (north, north2),
+        )
+        steps = sum(np.abs(one - other) for one, other in pairs)
+        gaps = np.array([west, north, northeast, northwest]) - guess
+        known[len(NEIGHBORS) :] = (
+            known[: len(NEIGHBORS)].sum(axis=0),
+            y // 32 * 1024 + x // 32,
+            guess,
+            _magnitudes().take(steps),
+            *32 + np.sign(gaps) * _magnitudes().take(np.abs(gaps)),
+            y % 2 * 2 + x % 2,
+        )
+        hashes = np.einsum("ck,kn->cn", self._factors, known.view(np.uint32))
+        self._rows = (hashes >> (32 - self._table_bits)).astype(np.intp)
+        contexts = len(self._factors)
+        alike = (west == north).astype(np.intp) + (north == northeast)
+        self._sets = (alike * contexts + np.arange(contexts)[:, None]) * LEVELS
+        return np.asarray(guess)
+
+    def predict(self, nodes: Ints, places: Ints) -> Ints:
+        """The odds of a one, in `rans.TOTAL`, after the bits `nodes` (places, lines) so far."""
+        votes, levels, odds = _tables()
+        slots = (self._rows ^ nodes[:, None]) + self._tables
+        counts = self._counts.take(slots)
+        states = (counts | counts >> 8) & 0xFFFF
+        own = votes.take(states)
+        chosen = (
+            levels.take(states) + self._sets + (places * (3 * len(self._factors) * LEVELS))[:, None]
+        )
+        total = np.einsum("pcn,pcn->pn", self._weights.take(chosen), own) >> 16
+        ones = odds.take(total + REACH, mode="clip")
+        self._pending.append((slots, own, chosen, ones))
+        return np.asarray(ones)
+
+    def learn(self, bits: Ints) -> None:
+        """Take in the bits (places, lines) of the column that was predicted."""
+        slots, votes, chosen, ones = map(np.concatenate, zip(*self._pending, strict=True))
+        self._pending.clear()
+        # The sums are whole and far below 2 ** 53, so they are exact in floating point.
+        pulls = (votes * (bits * rans.TOTAL - ones)[:, None]).ravel()
+        sums = np.bincount(chosen.ravel(), pulls, len(self._weights)).astype(np.int64)
+        self._weights += (sums >> RATE) // (
+            np.bincount(chosen.ravel(), minlength=len(sums)) + DAMPING
+        )
+        np.clip(self._weights, -MOST_WEIGHT, MOST_WEIGHT, out=self._weights)
+
+        steps = np.where(bits, 1 << 16, 1).astype(np.uint32)[:, None].repeat(slots.shape[1], axis=1)
+        slots = slots.ravel()
+        np.add.at(self._counts, slots, steps.ravel())
+        full = slots[self._counts.take(slots) & 0xFF00FF00 > 0]
+        ones, zeros = np.divmod(self._counts.take(full), 1 << 16)
+        most = np.maximum(ones, zeros)
+        self._counts[full] = (ones * MOST_COUNT + most // 2) // most << 16 | (
+            zeros * MOST_COUNT + most // 2
+        ) // most
+
+    def symbols(self, indices: Bytes, guess: Ints) -> Ints:
+        """What is coded: the indices, or their gaps from the guess as 0, -1, 1, -2 and so on."""
+        if not self._residuals:
+            return indices.astype(np.int32)
+        gaps = (indices - guess + self._size // 2) % self._size - self._size // 2
+        return np.where(gaps < 0, -2 * gaps - 1, 2 * gaps)
+
+    def indices(self, symbols: Ints, guess: Ints) -> Ints:
+        if not self._residuals:
+            return symbols
+        gaps = np.where(symbols & 1, -(symbols + 1) // 2, symbols // 2)
+        return np.asarray((guess + gaps) % self._size)
+
+
+def _bits(colors: int) -> int:
+    return max(1, (colors - 1).bit_length())
+
+
+def _interval(ones: Ints, bits: Ints) -> tuple[Ints, Ints]:
+    """The start and the frequency of each bit. A one comes first."""
+    return np.where(bits, 0, ones), np.where(bits, ones, rans.TOTAL - ones)
+
+
+def _is_smooth(indices: Bytes, colors: int, to_beat: int) -> bool:
+    """Whether the gaps between neighbors come near the size to beat, as in gray photographs."""
+    counts = np.bincount(np.diff(indices[:: len(indices) // 64]).ravel())
+    shares = counts[counts > 0] / counts.sum()
+    return colors > 16 and bool(-shares @ np.log2(shares) * indices.size / 8 < 1.2 * to_beat)
+
+
+@cache
+def _magnitudes() -> Array:
+    """For each number n, the number of bits in n squared."""
+    return np.array([(n * n).bit_length() for n in range(5 * 255 + 1)], np.int32)
+
+
+@cache
+def _tables() -> tuple[Array, Array, Array]:
+    """A pair of counts' vote and level of confidence, and the odds for each sum of votes."""
+    ones, zeros = np.divmod(np.arange(1 << 16), 256)
+    logs = np.rint(256 * np.log(np.arange(256) + 0.4)).astype(np.int64)
+    lengths = np.array([n.bit_length() for n in range(256)])
+    levels = 2 * lengths[np.maximum(ones, zeros)] + (np.minimum(ones, zeros) > 0)
+    odds = np.rint(rans.TOTAL / (1 + np.exp(-np.arange(-REACH, REACH + 1) / 256)))
+    return logs[ones] - logs[zeros], levels, odds.clip(1, rans.TOTAL - 1).astype(np.int64)

@@ -1,0 +1,70 @@
+"""The frames of an APNG after the first, which .iqz holds in the same form."""
+
+import struct
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import count, pairwise
+
+import numpy as np
+
+from imgquant.formats.deltas import Delta, box_of, cheapest, timing_of
+from imgquant.formats.png.chunks import Chunk
+from imgquant.formats.png.rows import compress_rows
+from imgquant.model import Bytes, Indexed, look_up
+
+LONGEST = 65535  # of the two parts of a duration
+
+
+def keep_index(image: Indexed) -> int | None:
+    """A clear index, which may lie just past the palette if there is room for it."""
+    clear = np.flatnonzero(image.entries[:, 3] == 0)
+    if len(clear):
+        return int(clear[0])
+    return image.colors if image.colors < 256 else None
+
+
+def deflate_deltas(image: Indexed) -> Iterator[tuple[Delta, bytes]]:
+    """What each later frame changes, and that as a pixel stream."""
+    depth, keep = 8, keep_index(image)
+    see_through = image.entries[:, 3] < 255
+    for before, indices in pairwise(image.frames):
+        changed = before != indices
+        box = box_of(changed)
+        # Drawing over the frame before is right only for opaque pixels.
+        blends = not image.opaque and (look_up(see_through, indices[box]) & changed[box]).any()
+        usable = None if blends else keep
+        delta, stream = cheapest(
+            box, indices, changed, usable, lambda d: compress_rows(d.indices, depth)
+        )
+        yield delta, compress_rows(delta.indices, depth, image.care) if image.care else stream
+
+
+def animation_chunks(
+    image: Indexed, first: bytes, deltas: list[tuple[Delta, bytes]]
+) -> Iterator[Chunk]:
+    """The chunks that take the place of a still's IDAT."""
+    timing, sequence = timing_of(image), count()
+    yield b"acTL", struct.pack(">II", len(image.frames), timing.plays)
+    whole = Delta((slice(0, image.height), slice(0, image.width)), image.frames[0])
+    for (delta, stream), duration in zip([(whole, first), *deltas], timing.durations, strict=True):
+        rows, columns = delta.box
+        place = *delta.indices.shape[::-1], columns.start, rows.start
+        blended = delta.keep is not None
+        yield (
+            b"fcTL",
+            struct.pack(">5I2H2B", next(sequence), *place, *_seconds(duration), 0, blended),
+        )
+        yield (
+            (b"IDAT", stream) if delta is whole else (b"fdAT", next(sequence).to_bytes(4) + stream)
+        )
+
+
+def with_keep_entry(entries: Bytes, deltas: list[tuple[Delta, bytes]]) -> Bytes:
+    """The palette, with a clear entry added if the deltas need one."""
+    needed = any(delta.keep == len(entries) for delta, _ in deltas)
+    return np.pad(entries, ((0, int(needed)), (0, 0)))
+
+
+def _seconds(milliseconds: float) -> tuple[int, int]:
+    seconds = min(Fraction(milliseconds) / 1000, Fraction(LONGEST))
+    return seconds.limit_denominator(int(LONGEST / max(Fraction(1), seconds))).as_integer_ratio()

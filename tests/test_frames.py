@@ -1,0 +1,199 @@
+"""Animations and pages, through `compress`."""
+
+import shutil
+import subprocess
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import plain_decoder
+import pytest
+import tifffile
+from helpers import SAMPLES, listing, photo, rgba, score, write
+from PIL import Image, ImageSequence
+
+import imgquant
+
+DURATIONS = [40, 120, 70, 70, 500]
+
+
+def clip(clear=False):
+    """A square that moves over a still ground, and rests for one frame."""
+    frames = []
+    for left in 0, 9, 18, 18, 40:
+        frame = np.dstack([photo(48, 64), np.full((48, 64), 255, np.uint8)])
+        frame[:, 8:56] *= not clear
+        frame[10:26, left : left + 16] = np.dstack([photo(16, 16, 3), np.full((16, 16), 255)])
+        frames.append(frame)
+    frames[3][0, 0, :3] ^= 128
+    return np.array(frames)
+
+
+def save_clip(name, frames, **settings):
+    first, *others = map(Image.fromarray, frames)
+    settings = {"duration": DURATIONS, "loop": 3, "lossless": True} | settings
+    return write(name, first, save_all=True, append_images=others, **settings)
+
+
+def played(path):
+    """Each frame as RGBA, and the durations, as Pillow decodes them."""
+    frames, durations = [], []
+    with Image.open(path) as image:
+        for frame in ImageSequence.Iterator(image):
+            pixels = np.asarray(frame.convert("RGBA"))
+            frames.append(pixels * (pixels[..., 3:] > 0))
+            durations.append(frame.info.get("duration"))
+    return np.array(frames), durations
+
+
+@pytest.mark.parametrize("kind", ["png", "gif", "webp", "iqz"])
+@pytest.mark.parametrize("k", [5, 16, 256])
+@pytest.mark.parametrize("clear", [False, True])
+def test_every_format_plays_the_same_frames(kind, k, clear):
+    imgquant.register_pillow()
+    result = imgquant.quantize(save_clip("in.png", clip(clear)), k, dither="auto")
+    assert (result.indices.shape, list(result.durations), result.loop) == (
+        (5, 48, 64),
+        DURATIONS,
+        3,
+    )
+    result.save(name := f"out.{kind}")
+    frames, durations = played(name)
+    assert np.array_equal(frames, rgba(result))
+    assert durations == DURATIONS
+    again = imgquant.quantize(name, 256)
+    assert (again.psnr, again.loop, list(again.durations)) == (None, 3, DURATIONS)
+    assert np.array_equal(rgba(again), rgba(result))
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+@pytest.mark.parametrize("kind", ["png", "gif"])
+@pytest.mark.parametrize("clear", [False, True])
+def test_ffmpeg_agrees(kind, clear):
+    result = imgquant.quantize(save_clip("in.png", clip(clear)), 12)
+    result.save(name := f"out.{kind}")
+    command = f"ffmpeg -v error -i {name} -vsync 0 -f rawvideo -pix_fmt rgba -"
+    frames = np.frombuffer(subprocess.check_output(command.split()), "u1").reshape(5, 48, 64, 4)
+    assert np.array_equal(frames * (frames[..., 3:] > 0), rgba(result))
+
+
+@pytest.mark.parametrize("options", [
+    {}, {"dither": "auto"}, {"dither": "fs"}, {"dither": "ordered"}, {"min_psnr": 20},
+    {"max_bytes": 3500}, {"palette": "black,white,red", "dither": "fs"},
+])  # fmt: skip
+def test_a_pixel_that_does_not_change_keeps_its_index(options, monkeypatch):
+    monkeypatch.setattr("imgquant.imaging.dithering.STACK_PIXELS", 2 * 48 * 64)
+    frames = clip()
+    indices = imgquant.quantize(save_clip("in.png", frames), **options).indices
+    still = (frames[1:] == frames[:-1]).all(axis=3)
+    assert (indices[1:] == indices[:-1])[still].all()
+    assert (indices[1:] != indices[:-1])[~still].mean() > 0.3
+
+
+def test_only_changes_are_stored_and_the_iqz_is_the_smaller():
+    result = imgquant.quantize(save_clip("in.png", clip()), 64)
+    one = imgquant.quantize("in.png", 64, frame=0)
+    assert all(len(result.encode(kind)) < 2.5 * len(one.encode(kind)) for kind in ("png", "gif"))
+    assert len(result.encode("iqz")) < len(result.encode("png"))
+    assert plain_decoder.decode_frames(result.encode("iqz")) == (
+        result.indices.tolist(),
+        3,
+        DURATIONS,
+    )
+
+
+def test_rounded_durations_do_not_drift():
+    frames = [photo(8, 8, n) for n in range(30)]
+    imgquant.quantize(save_clip("in.png", frames, duration=1000 / 30)).save("out.gif")
+    assert sum(played("out.gif")[1]) == 1000
+
+
+def test_a_gif_is_cleared_as_browsers_clear_it():
+    first, second = (Image.new("RGB", (8, 8), "red") for _ in range(2))
+    second.putpixel((0, 0), (0, 0, 255))
+    data = bytearray(
+        write("a.gif", first, save_all=True, append_images=[second], duration=50).read_bytes()
+    )
+    data[data.index(b"!\xf9\4") + 3] = 2 << 2  # the first frame is to be erased
+    Path("a.gif").write_bytes(data)
+    result = imgquant.quantize("a.gif")
+    assert (rgba(result)[1, 0, 0].tolist(), rgba(result)[1, 4, 4, 3], result.loop) == (
+        [0, 0, 255, 255],
+        0,
+        1,
+    )
+
+
+def test_a_quality_floor_holds_for_the_worst_frame():
+    cup = rgba(SAMPLES / "coffee.png")[:240, :256]
+    frames = [cup // 2 | np.uint8([0, 0, 0, 255])] * 5 + [cup]
+    result = imgquant.quantize(
+        save_clip("in.png", [np.roll(each, n, 1) for n, each in enumerate(frames)], duration=50),
+        quality=60,
+    )
+    assert (
+        60
+        <= result.quality
+        <= score(np.roll(cup, 5, 1), imgquant.quantize(result, 256, frame=5)) + 0.01
+    )
+
+
+def test_pages_go_to_a_tiff_and_may_differ_in_size(cli):
+    save_clip("a.tif", [photo(20, 30), photo(9, 40, 1)])
+    (record,) = cli("compress", "a.tif", "--json").records
+    assert (listing(), record["frames"]) == (["a-k16.iqz", "a-k16.tif", "a.tif"], 2)
+    with tifffile.TiffFile("a-k16.tif") as file:
+        pages = [page.asarray() for page in file.pages]
+    assert all(map(np.array_equal, pages, imgquant.load("a-k16.iqz").frames))
+    assert cli("decompress", "a-k16.iqz", "--json").records[0]["status"] == "unchanged"
+    assert "2 pages" in cli("info", "a-k16.iqz").stdout
+    assert (
+        "different sizes, as TIFF can" in cli("compress", "a.tif", "-o", "b.gif", status=1).stderr
+    )
+    save_clip("c.png", clip())
+    assert "choose one with --frame" in cli("compress", "c.png", "-o", "c.bmp", status=1).stderr
+
+
+def test_animations_are_recognized_and_replaced_in_place(cli):
+    save_clip("a.png", clip())
+    for _ in range(2):
+        result = cli("compress", ".", "--format", "png,gif,webp,tiff")
+    assert "4 earlier outputs" in result.stderr
+    for status in "written", "unchanged":
+        assert (
+            cli("compress", "a.png", "--in-place", "--min-psnr", 22, "--json").records[0]["status"]
+            == status
+        )
+    assert played("a.png")[1] == DURATIONS
+
+
+def test_pillow_saves_all_frames():
+    imgquant.register_pillow()
+    with Image.open(save_clip("in.png", clip())) as image:
+        image.save("a.iqz", save_all=True, k=9)
+    result = imgquant.load("a.iqz")
+    assert (result.colors, list(result.durations), result.loop) == (9, DURATIONS, 3)
+
+
+def test_limits_count_all_frames(cli):
+    save_clip("a.png", clip())
+    assert "its 5 frames is over" in cli("compress", "a.png", "--max-pixels", 9999, status=1).stderr
+    cli("compress", "a.png", "--max-pixels", 9999, "--frame", 2)
+    dot = b",\0\0\0\0\1\0\1\0\0\2\2\x44\1\0"
+    Path("b.gif").write_bytes(b"GIF89a\1\0\1\0\x80\0\0" + bytes(6) + dot * 2_000_000 + b";")
+    assert "more than 20,000 frames" in cli("compress", "b.gif", status=1).stderr
+
+
+@pytest.mark.parametrize("dither", [None, "auto"])
+def test_memory_beyond_the_indices_does_not_grow_with_the_frames(dither, monkeypatch):
+    monkeypatch.setattr("imgquant.pipeline.preparing.HELD_PIXELS", 0)
+    monkeypatch.setattr("imgquant.imaging.dithering.STACK_PIXELS", 1 << 17)
+    peaks = []
+    for count in 30, 120:
+        frames = [np.roll(photo() // 16 * 16, n, 1) for n in range(count)]
+        save_clip("in.png", frames, duration=40, compress_level=1)
+        tracemalloc.start()
+        indices = imgquant.quantize("in.png", dither=dither).indices
+        peaks.append(tracemalloc.get_traced_memory()[1] - indices.size)
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 3e6
