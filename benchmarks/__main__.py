@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import imgquant
-from benchmarks import batch, gray, look, photos, points, surface, targets
+from benchmarks import animation, batch, gray, look, photos, points, surface, targets
 
 SUITES = {
     "compress": photos.compress,
@@ -15,10 +15,14 @@ SUITES = {
     "sizes": photos.sizes,
     "alpha": photos.alpha,
     "batch": batch.throughput,
+    "colorful": batch.colorful,
     "icons": batch.icons,
     "huge": batch.huge,
     "look": look.look,
     "targets": targets.targets,
+    "quality": targets.quality,
+    "animation": animation.animation,
+    "uneven": gray.uneven,
     "gray": gray.gray,
     "points": points.points,
     "surface": surface.surface,

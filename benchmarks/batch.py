@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageEnhance
 
 from benchmarks import measure
 from benchmarks.measure import as_png, median, race, speedup
@@ -17,6 +17,20 @@ def throughput(files: list[Path], settings: Namespace) -> None:
     (folder := settings.scratch / "in").mkdir()
     for n, file in enumerate(files * 2):
         shutil.copy(as_png(file, settings.scratch), folder / f"{n}.png")
+    _race(folder, settings)
+
+
+def colorful(files: list[Path], settings: Namespace) -> None:
+    """the same on 48 saturated mosaics of the images, of 768x512 and about 200,000 colors"""
+    (folder := settings.scratch / "in").mkdir()
+    quarters = [Image.open(file).convert("RGB").resize((384, 256)) for file in files]
+    for n in range(48):
+        mosaic = Image.new("RGB", (768, 512))
+        for place in range(4):
+            vivid = ImageEnhance.Color(quarters[(n + 5 * place) % len(files)]).enhance(3)
+            turned = Image.fromarray(np.roll(np.asarray(vivid), place, axis=2))
+            mosaic.paste(turned, (place % 2 * 384, place // 2 * 256))
+        mosaic.save(folder / f"{n}.png")
     _race(folder, settings)
 
 
@@ -56,12 +70,15 @@ def _race(folder: Path, settings: Namespace) -> None:
     fresh = f"rm -rf {there}; mkdir {there}; cd {here};"
     for k in settings.ks:
         ours = f"{fresh} {measure.IMGQUANT} compress . -k {k} -q -j 2 -d {there}"
+        theirs = f"{fresh} ls | xargs -P2 -I@ {measure.PNGQUANT} {k} -o {there}/@ @"
         lines = {
-            "pngquant": f"{fresh} ls | xargs -P2 -I@ {measure.PNGQUANT} --nofs {k} -o {there}/@ @",
+            "pngquant": f"{theirs} --nofs",
             "PNG alone": f"{ours} --format png",
             "both files": ours,
+            "dithering pngquant": theirs,
+            "dithered PNG": f"{ours} --format png --dither auto",
         }
         costs = race({name: ["sh", "-c", line] for name, line in lines.items()}, settings.repeat)
         for name, cost in costs.items():
-            ratio = speedup(cost, costs["pngquant"])
-            print(f"K = {k:<3} {name:10} {median(cost).seconds:6.2f} s  {ratio:.2f}x", flush=True)
+            ratio = speedup(cost, costs["dithering pngquant" if "dither" in name else "pngquant"])
+            print(f"K = {k:<3} {name:18} {median(cost).seconds:6.2f} s  {ratio:.2f}x", flush=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import imgquant
 from benchmarks import measure
 from benchmarks.measure import Cost, median, race, speedup
 
@@ -55,3 +56,37 @@ def gray(files: list[Path], settings: Namespace) -> None:
         f"20 MP, K = 8: {median(costs['ours']).seconds:.2f} s,",
         f"{ratio:.2f} times decoding and writing",
     )
+
+
+def uneven(files: list[Path], settings: Namespace) -> None:
+    """--smooth and --flat-field on the tests' phantoms beside scikit-image, and at 20 megapixels"""
+    from skimage import filters
+
+    sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+    from helpers import phantom
+
+    cases = (330, 0, 1.5, False), (60, 0.5, 0, True), (190, 0.5, 1.5, True), (60, 0, 0, True)
+    for noise, fall, sigma, flat_field in cases:
+        shares = []
+        for image, truth in (phantom(noise, fall, seed) for seed in range(10, 15)):
+            ours = imgquant.segment(image, smooth=sigma, flat_field=flat_field).labels
+            blurred = filters.gaussian(image, 1.5)
+            local = blurred / filters.threshold_local(blurred, 255)
+            theirs = [
+                np.digitize(each, filters.threshold_multiotsu(each)) for each in (blurred, local)
+            ]
+            shares.append([np.mean(each == truth) for each in (ours, *theirs)])
+        right = "ours {:.1%}, Gaussian and multi-Otsu {:.1%}, over local thresholds {:.1%}"
+        print(f"noise {noise}, fall {fall}:", right.format(*np.mean(shares, axis=0)))
+    Image.fromarray(np.tile(phantom(190, 0.5)[0], (10, 10))).save(
+        large := settings.scratch / "large.png"
+    )
+    plain = [measure.IMGQUANT, "segment", large, "-qf"]
+    options = {
+        "plain": plain,
+        "--smooth": [*plain, "--smooth", 2],
+        "--flat-field": [*plain, "--flat-field"],
+    }
+    costs = measure.race(options, settings.repeat)
+    for name in list(options)[1:]:
+        print(f"{name} at 20 MP: {measure.speedup(costs['plain'], costs[name]):.2f} of a plain run")

@@ -42,6 +42,14 @@ def compress(files: list[Path], settings: Namespace, with_peers: bool = True) ->
                 "peak memory / pngquant's": median(both).megabytes / median(pngquant).megabytes,
                 "decompress's speed over compress's": speedup(back, both),
             }
+            if not with_peers:
+                dithered = {
+                    "ours": measure.compress(source, k, png, options="--dither auto"),
+                    "theirs": measure.pngquant(source, k, theirs, options=""),
+                }
+                row["speed over pngquant, dithered"] = speedup(
+                    *race(dithered, settings.repeat).values()
+                )
             for name in ("scikit-learn", "Pillow") if with_peers and _suits_peers(source) else ():
                 cost = measure.run(*_peer(name, source, k, theirs))
                 _print_row(source, name, error := mse(source, theirs), theirs.stat().st_size, cost)
@@ -61,10 +69,10 @@ def speed(files: list[Path], settings: Namespace) -> None:
 def sizes(files: list[Path], settings: Namespace) -> None:
     """our files beside the standard lossless formats, at any K"""
     for k in settings.ks:
-        results = ((file, imgquant.quantize(file, k)) for file in files)
-        summarize(
-            f"K = {k}", [_lossless(f, r.encode("png"), len(r.encode("iqz"))) for f, r in results]
-        )
+        for effort in "balanced", "best":
+            results = ((file, imgquant.quantize(file, k, effort=effort)) for file in files)
+            rows = [_lossless(f, r.encode("png"), len(r.encode("iqz"))) for f, r in results]
+            summarize(f"K = {k}, {effort}", rows)
 
 
 def effort(files: list[Path], settings: Namespace) -> None:
@@ -127,10 +135,6 @@ def _lossless(source: Path, png: bytes, iqz_bytes: int) -> dict[str, float]:
     for name, options in {"WEBP": {}, "JXL": {"effort": 7}}.items():
         picture.save(file := io.BytesIO(), name, lossless=True, **options)
         found[name] = file.tell()
-    print(
-        f"{source.name:25} our picture as",
-        ", ".join(f"{name} {size:,}" for name, size in found.items()),
-    )
     return {
         ".iqz / least of oxipng, WebP and JPEG XL": iqz_bytes / min(found.values()),
         "our PNG / the same after oxipng": len(png) / found["oxipng 4"],

@@ -22,8 +22,11 @@ VARIANTS = {
         {"background": "white"},
         {"min_psnr": 12},
         {"max_bytes": "100kB"},
+        {"quality": 60},
+        {"resize": "400x300"},
+        {"palette": "black,white,red", "dither": "auto"},
     ],
-    "segment": [{}, {"gray": True}],
+    "segment": [{}, {"gray": True}, {"smooth": 2}, {"flat_field": True}, {"standardize": True}],
     "palette": [{}],
 }
 CALLS = {

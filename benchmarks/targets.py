@@ -1,41 +1,55 @@
-"""`--min-psnr` and `--max-bytes`."""
+"""`--quality`, `--max-bytes` and `--min-psnr`."""
 
-import math
-import statistics
 from argparse import Namespace
 from pathlib import Path
 
+import imgquant
 from benchmarks import measure
-from benchmarks.look import score
-from benchmarks.measure import as_png, mse, race, speedup, summarize
+from benchmarks.look import butteraugli, print_lead, score
+from benchmarks.measure import as_png, race, speedup, summarize
+
+
+def quality(files: list[Path], settings: Namespace) -> None:
+    """--quality at the score of pngquant's K colors; K = 0 stands for its --quality 0-80"""
+    theirs, png, iqz, other = (
+        settings.scratch / name for name in ("t.png", "o.png", "o.iqz", "d.png")
+    )
+    for k in settings.ks:
+        rows = []
+        for source in (as_png(file, settings.scratch) for file in files):
+            measure.run(*measure.pngquant(source, k or 256, theirs, "" if k else "--quality 0-80"))
+            goal, size = max(0, score(source, theirs)), theirs.stat().st_size
+            commands = {
+                "dithered": measure.compress(source, 256, other, iqz, options="--dither auto"),
+                "quality": measure.compress(source, 256, png, iqz, options=f"--quality {goal}"),
+            }
+            slowdown = speedup(*race(commands, settings.repeat).values())
+            rows.append({
+                "PNG / pngquant's": png.stat().st_size / size,
+                ".iqz / pngquant's PNG": iqz.stat().st_size / size,
+                "Butteraugli / pngquant's": butteraugli(source, png) / butteraugli(source, theirs),
+                "time / a dithered run's": slowdown,
+            })  # fmt: skip
+        summarize(f"K = {k}", rows)
 
 
 def targets(files: list[Path], settings: Namespace) -> None:
-    """bytes at pngquant's own PSNR, and the use of a budget, at the first K"""
-    k = settings.ks[0]
-    theirs, png, iqz, fitted = (
-        settings.scratch / name for name in ("t.png", "o.png", "o.iqz", "f.png")
-    )
-    rows, scores = [], []
-    for source in (as_png(file, settings.scratch) for file in files):
-        measure.run(*measure.pngquant(source, k, theirs))
-        psnr, size = 10 * math.log10(255**2 / mse(source, theirs)), theirs.stat().st_size
-        budget = size // 2
-        commands = {
-            "plain": measure.compress(source, k, png, iqz),
-            "bytes": measure.compress(source, 256, fitted, iqz, options=f"--max-bytes {budget}"),
-            "psnr": measure.compress(source, k, png, iqz, options=f"--min-psnr {psnr}"),
-        }
-        costs = race(commands, settings.repeat)
-        rows.append({
-            ".iqz / pngquant's PNG": iqz.stat().st_size / size,
-            "PNG / pngquant's PNG": png.stat().st_size / size,
-            "MSE / pngquant's": mse(source, png) / mse(source, theirs),
-            "share of the budget used": fitted.stat().st_size / budget,
-            "--min-psnr: time / plain": speedup(costs["plain"], costs["psnr"]),
-            "--max-bytes: time / plain": speedup(costs["plain"], costs["bytes"]),
-        })  # fmt: skip
-        scores.append((score(source, png), score(source, theirs)))
-    summarize(f"K = {k}", rows)
-    ours, pngquant = map(statistics.mean, zip(*scores, strict=True))
-    print(f"mean SSIMULACRA 2: {ours:.1f}, and pngquant's {pngquant:.1f}")
+    """--max-bytes at the size of pngquant's K colors, and --min-psnr at a plain run's PSNR"""
+    ours, theirs = settings.scratch / "ours.png", settings.scratch / "theirs.png"
+    sources = [as_png(file, settings.scratch) for file in files]
+    for k in settings.ks:
+        for name, peer in ("--max-bytes", "pngquant's"), ("--min-psnr", "the plain run's"):
+            rows, leads = [], []
+            for source in sources:
+                if name == "--max-bytes":
+                    measure.run(*measure.pngquant(source, k, theirs, options=""))
+                    result = imgquant.quantize(source, max_bytes=theirs.stat().st_size)
+                else:
+                    (plain := imgquant.quantize(source, k)).save(theirs, force=True)
+                    result = imgquant.quantize(source, min_psnr=(plain.psnr or 99) - 1e-6)
+                rows.append(
+                    {f"bytes / {peer}": result.save(ours, force=True) / theirs.stat().st_size}
+                )
+                leads.append(score(source, ours) - score(source, theirs))
+            summarize(f"K = {k}, {name}", rows)
+            print_lead(leads)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from imgquant.clustering.nearest import WINDOW, Slabs, blocks, factors_of, lowest_scores
+from imgquant.clustering.nearest import WINDOW, Clumps, blocks, factors_of, lowest_scores
 from imgquant.errors import InputError
 from imgquant.model import Floats, Ints
 
 LARGEST = 1e140  # sums of squares must not overflow
-SLABS_PAY = 300_000  # points times centers from which slabs are worth their upkeep
+CLUMPS_PAY = 300_000  # points times centers from which clumps are worth their upkeep
 DOUBTFUL = 1e-10  # a distance this small beside |x|² has lost too many digits to trust
 
 
@@ -41,11 +41,10 @@ class Cloud:
 
     def nearest(self, centers: Floats) -> tuple[Ints, Floats]:
         """Each point's nearest center and its squared distance. Ties go the same way each time."""
-        offsets = centers - self._origin
-        factors = factors_of(offsets, self.precision)
+        factors = factors_of(centers - self._origin, self.precision)
         k, dimensions = centers.shape
-        if k >= 2.5 * WINDOW and dimensions <= 4 and k * len(self) >= SLABS_PAY:
-            labels, distances = self._slabs.lowest_scores(offsets, factors)
+        if k >= 2.5 * WINDOW and dimensions <= 4 and k * len(self) >= CLUMPS_PAY:
+            labels, distances = self._clumps.lowest_scores(factors)
         else:
             labels, distances = lowest_scores(self._lifted, factors)
         distances += self._norms
@@ -82,8 +81,8 @@ class Cloud:
         return self._offsets * self.weights
 
     @cached_property
-    def _slabs(self) -> Slabs:
-        return Slabs(self._lifted, self._norms)
+    def _clumps(self) -> Clumps:
+        return Clumps(self._lifted, self._norms)
 
     def _recheck(self, centers: Floats, labels: Ints, distances: Floats) -> None:
         """Measure directly where the product cancelled: in tight clusters far from the rest."""

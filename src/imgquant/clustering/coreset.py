@@ -1,15 +1,13 @@
 """A small weighted stand-in for a large cloud, on which searching is cheap."""
 
 import random
-from functools import cache
 
 import numpy as np
 
 from imgquant.clustering.cloud import Cloud
-from imgquant.model import Ints
+from imgquant.clustering.zorder import z_order
 
 GRID_DIMENSIONS = 4  # in more, nearly every point has a cell to itself
-KEY_BITS = 30
 CANDIDATES = 3  # the widest cuts weighed for each that is made
 SAMPLE_FACTOR = 4  # a sample is noisier than cell means, so it must be larger
 
@@ -30,19 +28,7 @@ def _merge_cells(cloud: Cloud, size: int) -> Cloud:
     cells would hide the most error: their weight times their squared width.
     """
     columns = cloud.points.T
-    bits = min(12, KEY_BITS // len(columns))
-    lows = [column.min() for column in columns]
-    span = max(column.max() - low for column, low in zip(columns, lows, strict=True))
-    if span == 0:
-        return cloud
-    spread = _spread_bits(bits, len(columns))
-    keyed = np.arange(len(cloud))  # the key above the point's number: sort is faster than argsort
-    for axis, (column, low) in enumerate(zip(columns, lows, strict=True)):
-        steps = ((column - low) * (((1 << bits) - 1) / span)).astype(np.intp)
-        keyed |= (spread << (32 + axis)).take(steps)
-    keyed.sort()
-    keys, order = (keyed >> 32).astype(np.int32), keyed & 0xFFFFFFFF
-
+    keys, order = z_order(columns)
     differences = keys[1:] ^ keys[:-1]
     rank = max(0, len(differences) - CANDIDATES * size)
     cuts = (differences >= max(1, int(np.partition(differences, rank)[rank]))).nonzero()[0]
@@ -61,13 +47,6 @@ def _merge_cells(cloud: Cloud, size: int) -> Cloud:
     cells = np.empty(len(cloud), np.intp)
     cells[order] = np.cumsum(parted)
     return Cloud(*cloud.means(cells, int(cells.max()) + 1), cloud.precision)
-
-
-@cache
-def _spread_bits(bits: int, stride: int) -> Ints:
-    """Every number of so many bits, with bit i moved to place i * stride."""
-    places = np.arange(bits)
-    return np.asarray((np.arange(1 << bits)[:, None] >> places & 1) @ (1 << places * stride))
 
 
 def _sample(cloud: Cloud, size: int, rng: random.Random) -> Cloud:

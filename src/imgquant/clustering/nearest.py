@@ -9,12 +9,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import DTypeLike
 
+from imgquant.clustering.zorder import z_order
 from imgquant.model import Floats, Ints
 
 BLOCK_SCORES = 1 << 16  # a block of scores stays in cache, and BLAS keeps it on one thread
 FEW_CENTERS = 64  # up to here, passes over all points beat one `argmin` call per point
-WINDOW = 24  # the centers that a slab tries first
-SLAB = 128  # points per slab
+WINDOW = 24  # the centers that a clump tries first
+CLUMP = 128  # points
 
 
 def factors_of(centers: Floats, precision: DTypeLike) -> Floats:
@@ -54,48 +55,54 @@ def _minima(scores: Floats) -> tuple[Ints, Floats]:
     return last - winners.max(axis=0), lowest
 
 
-class Slabs:
-    """The same search among many centers in few dimensions, for a third of the work.
+class Clumps:
+    """The same search among many centers in few dimensions, for a fraction of the work.
 
-    Points are sorted along their longest axis and cut into slabs, and each slab tries only the
-    centers closest along that axis. A point that is nearer to its winner than to the window's
-    edges cannot do better outside; the rest try every center. The result is exact, though a
-    tie may go to any of the tied centers.
+    Points are cut into clumps of neighbors, and each clump tries only the centers closest to its
+    middle. A point that is nearer to its winner than any other center could be is settled; the
+    rest try every center. The result is exact, though a tie may go to any of the tied centers.
     """
 
     def __init__(self, lifted: Floats, norms: Floats) -> None:
         self._lifted = lifted
-        sample = lifted[:-1, :: len(norms) // 512 + 1].astype(np.float64)
-        self._axis = np.linalg.eigh(np.atleast_2d(np.cov(sample)))[1][:, -1]
-        along = np.einsum("d,dn->n", self._axis, lifted[:-1])
-        order = np.argsort(along)
+        order = z_order(lifted[:-1])[1]
         self._places = np.empty_like(order)
         self._places[order] = np.arange(len(order))
-        order = np.append(order, order[-1].repeat(-len(order) % SLAB)).reshape(-1, SLAB)
-        self._points = lifted.take(order, axis=1).swapaxes(0, 1)  # (slabs, d + 1, SLAB)
-        self._along, self._norms = along.take(order).astype(norms.dtype), norms.take(order)
+        order = np.append(order, order[-1].repeat(-len(order) % CLUMP)).reshape(-1, CLUMP)
+        points = lifted.take(order, axis=1)
+        self._points, self._norms = (
+            points.swapaxes(0, 1),
+            norms.take(order),
+        )  # (clumps, d + 1, CLUMP)
+        self._middles = points.mean(axis=2)
+        offsets = points[:-1] - self._middles[:-1, :, None]
+        self._offsets = np.sqrt(np.einsum("dcn,dcn->cn", offsets, offsets))  # from the middle
 
-    def lowest_scores(self, centers: Floats, factors: Floats) -> tuple[Ints, Floats]:
+    def lowest_scores(self, factors: Floats) -> tuple[Ints, Floats]:
         """As the function of this name."""
-        along = np.einsum("kd,d->k", centers, self._axis)
-        ranked = np.argsort(along, kind="stable")
-        marks = np.concatenate([[-np.inf], along[ranked], [np.inf]]).astype(factors.dtype)
-        middles = np.searchsorted(marks[1:-1], self._along[:, SLAB // 2])
-        firsts = np.clip(middles - WINDOW // 2, 0, len(centers) - WINDOW)
-        windows = factors.take(ranked.take(firsts[:, None] + np.arange(WINDOW)), axis=0)
+        middles = self._middles
+        distances = middles.T @ factors.T + np.square(middles[:-1]).sum(axis=0)[:, None]
+        # A center's number in the low bits of its distance makes one sort rank them.
+        mask = np.uint32((1 << (len(factors) - 1).bit_length()) - 1)
+        ranked = (
+            np.maximum(distances, 0, dtype=np.float32, casting="same_kind").view(np.uint32) & ~mask
+        )
+        ranked |= np.arange(len(factors), dtype=np.uint32)
+        ranked.sort(axis=1)
+        near = (ranked[:, :WINDOW] & mask).astype(np.intp)
+        beyond = np.sqrt((ranked[:, WINDOW] & ~mask).view(np.float32))
+        windows = factors.take(near, axis=0)
 
-        ranks, lowest = np.empty(self._along.shape, np.intp), np.empty_like(self._along)
-        for block in blocks(len(firsts), SLAB * WINDOW):
+        ranks, lowest = np.empty(self._norms.shape, np.intp), np.empty_like(self._norms)
+        for block in blocks(len(near), CLUMP * WINDOW):
             scores = np.empty((WINDOW, *ranks[block].shape), factors.dtype)
             np.matmul(windows[block], self._points[block], out=scores.swapaxes(0, 1))
             ranks[block].ravel()[:], lowest[block].ravel()[:] = _minima(scores.reshape(WINDOW, -1))
-        ranks += firsts[:, None]
+        ranks += np.arange(0, near.size, WINDOW)[:, None]
 
-        room = np.minimum(
-            self._along - marks[firsts, None], marks[firsts + WINDOW + 1, None] - self._along
-        )
-        sure = lowest + self._norms < 0.999 * room * np.abs(room)  # with a margin for rounding
-        labels, lowest = ranked.take(ranks.take(self._places)), lowest.take(self._places)
+        room = beyond[:, None] - self._offsets
+        sure = lowest + self._norms < 0.99 * room * np.abs(room)  # with a margin for rounding
+        labels, lowest = near.take(ranks).take(self._places), lowest.take(self._places)
         rest = (~sure).take(self._places).nonzero()[0]
         labels[rest], lowest[rest] = lowest_scores(self._lifted.take(rest, axis=1), factors)
         return labels, lowest

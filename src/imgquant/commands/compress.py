@@ -26,7 +26,7 @@ from imgquant.settings import Compression, Reading
 
 if TYPE_CHECKING:
     from imgquant.formats.encoder import Encoder
-    from imgquant.pipeline.quantizing import Quantizer
+    from imgquant.model import Picture
     from imgquant.pipeline.results import Quantized
 
 SECTIONS = {
@@ -117,21 +117,23 @@ def _work(reading: Reading, settings: Compression, plot: bool, source: Input) ->
 
     with opened(source, reading) as frames:
         quantizer = Quantizer(frames, settings)
-        product = product_of(quantizer, quantizer.run(Encoding(source.formats)), source, plot)
+        encoder = quantizer.run(Encoding(source.formats))
+        original = next(iter(quantizer.scene.pictures)) if plot else None
+    del quantizer  # frees the pixels before the files are made
+    product = product_of(encoder, settings, source, original)
     return product._replace(facts={**product.facts, **frame_fact(reading)})
 
 
 def product_of(
-    quantizer: "Quantizer", encoder: "Encoder[Quantized]", source: Input, plot: bool
+    encoder: "Encoder[Quantized]", settings: Compression, source: Input, original: "Picture | None"
 ) -> Product:
-    """The files of a result, and what there is to say about it."""
+    """The files of a result, with a plot if there is an original, and what to say about it."""
     result, files, file = encoder.image, encoder.files(), source.file
     input_bytes = len(file.data) if isinstance(file, Piped) else os.path.getsize(file)
-    if plot:
+    if original:
         from imgquant.plots import plot_compression
 
         sizes = {name: len(data) for name, data in files.items()}
-        original = next(iter(quantizer.scene.pictures))
         files[PLOT.ending] = plot_compression(
             original, replace(result, indices=result.frames[0]), input_bytes, sizes
         )
@@ -140,7 +142,7 @@ def product_of(
         "psnr": result.psnr,
         "input_bytes": input_bytes,
     }
-    if quantizer.settings.targets and quantizer.settings.targets.quality is not None:
+    if settings.targets and settings.targets.quality is not None:
         facts["quality"] = result.quality
-    trace = result.trace if quantizer.settings.fitting.given is None else None
+    trace = result.trace if settings.fitting.given is None else None
     return Product(files, facts, [result.summary()], result.notes, trace)

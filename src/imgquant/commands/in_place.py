@@ -74,7 +74,8 @@ def replace_png(
                     raise
                 return _kept(frames, original, len(data), error.template)  # which meets any floor
             if not (may_stay and targets and len(encoder["png"]) >= len(original)):
-                return product_of(quantizer, encoder, source, plot)
+                first = next(iter(quantizer.scene.pictures)) if plot else None
+                return product_of(encoder, settings, source, first)
             reason = "its result is no smaller"
         return _kept(frames, original, len(data), reason)
 

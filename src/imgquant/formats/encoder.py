@@ -56,6 +56,8 @@ class Encoder(Generic[Image]):
 
     def files(self) -> dict[str, bytes]:
         """Every file that the encoding asks for, by format."""
+        if "iqz" in self.encoding.formats:
+            self["iqz"]  # which makes the PNG's stream on a second core meanwhile
         return {name: self[name] for name in self.encoding.formats}
 
     @property

@@ -11,6 +11,7 @@ FORBIDDEN = np.float32(1e12)  # a score that never wins
 CELLS_PER_SPACING = 4  # dithering carries along what a cell's coarseness costs
 MOST_CELLS = 1 << 24  # float32 counts exactly up to here
 KNOWN = 256
+FEW_CENTERS = 32
 
 
 class Scorer:
@@ -37,22 +38,28 @@ class Grid:
     def __init__(self, scorer: Scorer, low: Floats, high: Floats, spacing: float) -> None:
         self._scorer = scorer
         side = max(
-            spacing / CELLS_PER_SPACING, float(np.prod(high - low + 8) / MOST_CELLS) ** (1 / 3)
+            spacing / CELLS_PER_SPACING, float(np.prod(high - low + 12) / MOST_CELLS) ** (1 / 3)
         )
         self._side = np.float32(side)
-        first, last = np.floor(low / side) - 1, np.ceil(high / side) + 1
+        self._per_side = np.float32(1 / side)
+        first, last = np.floor(low / side) - 2, np.ceil(high / side) + 2
         counts = last - first + 1
         self._strides = np.array([1, counts[0], counts[0] * counts[1]], np.float32)
+        # Among few centers, a step's calls cost more than filling in the cells around as well.
+        reach = int(scorer.barred.shape[1] <= FEW_CENTERS)
+        self._around = np.indices((2 * reach + 1,) * 3, np.float32).reshape(3, 1, -1) - reach
         self._found = np.zeros(int(counts.prod()), np.uint16)  # 0, or the entry plus KNOWN
 
     def __call__(self, points: Floats) -> Bytes:
         """The entries for points (3, n) within the box."""
-        cells = np.rint(points / self._side)
+        cells = np.rint(points * self._per_side)
         # Negative keys count from the end. That keeps them distinct, as the box fits the table.
         keys = np.dot(self._strides, cells).astype(np.intp)
-        found = self._found.take(keys, mode="wrap")
+        found = self._found.take(keys)
         if np.count_nonzero(found) < len(found):
             new = (found == 0).nonzero()[0]
-            found[new] = self._scorer(cells.take(new, axis=1) * self._side) + KNOWN
-            self._found.put(keys.take(new), found.take(new), mode="wrap")
+            fresh = (cells.take(new, axis=1)[..., None] + self._around).reshape(3, -1)
+            places = np.dot(self._strides, fresh).astype(np.intp)
+            self._found[places] = self._scorer(fresh * self._side) + KNOWN
+            found = self._found.take(keys)
         return cast(Bytes, found.astype(np.uint8))

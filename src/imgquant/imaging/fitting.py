@@ -5,11 +5,13 @@ stays exactly itself, and a small, distinct accent is given the weight to keep i
 """
 
 import math
+import random
 from typing import NamedTuple
 
 import numpy as np
 
 from imgquant.clustering.cloud import Cloud
+from imgquant.clustering.coreset import coreset
 from imgquant.clustering.exact import optimal_runs
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import RELAX, Budget, search
@@ -27,6 +29,9 @@ BUDGETS = {
 }
 ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so we take fewer
 ICON_BUDGET = Budget(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
+# With so many colors the search needs longer, and the polish is done on stand-ins for them.
+MANY_COLORS, STAND_INS, STAND_IN_STEPS = 80_000, 24_000, 8
+WIDE_BUDGET = Budget(1500, 30, steps=6, stall=5e-4, breaths=3, patience=3, starts=1, polish=3)
 FLAT_SHARE = 0.02  # of the visible pixels
 ACCENT_BOOST = 4
 ACCENT_ROUNDS = 4
@@ -42,10 +47,12 @@ class Fitted(NamedTuple):
     steps: tuple[Step, ...]
 
 
-def _budget(level: str, k: int, pixels: int) -> Budget:
+def _budget(level: str, k: int, pixels: int, colors: int) -> Budget:
     budget = BUDGETS[level]
     if level == "balanced" and pixels <= ICON_PIXELS:
         return ICON_BUDGET._replace(breaths=int(k <= 64))
+    if level == "balanced" and colors > MANY_COLORS and k > 64:
+        return WIDE_BUDGET
     # Among many centers, luck evens out and one breath mends many places at once.
     share = 24 / max(k, 24)
     if level == "balanced":
@@ -70,7 +77,9 @@ class Fitter:
         self.pinned = self.space.points(pinned[len(self.clear) :]).astype(np.float64)
         self.k = k - len(self.clear)
         self.fitting = fitting
-        self.budget = _budget(fitting.method.effort, k, int(colors.counts.sum()))
+        self.budget = _budget(
+            fitting.method.effort, k, int(colors.counts.sum()), len(colors.values)
+        )
         self.steps: list[Step] = []
         self.gray = not (self.space.alpha or fitting.keep or fitting.bits) and is_gray(self.colors)
 
@@ -103,14 +112,26 @@ class Fitter:
             labels = starts.searchsorted(np.arange(len(cloud)), "right") - 1
             centers, _ = cloud.means(labels, self.k)
         else:
-            rough: Cloud = cloud
-            if self.space.precision != np.float32:  # only the last labels need to be exact
-                rough = Cloud(cloud.points, weights, np.float32)
-            centers = search(rough, self.k, self.budget, self.fitting.method.seed, self.pinned)
-            centers, polish = self.make_opaque(rough, centers), self.budget.polish
-            if rough is not cloud and not self.space.alpha:
-                centers, polish = self.polish(rough, centers, polish, len(self.pinned)).centers, 0
+            centers, polish = self.search(cloud)
         return cloud, self.polish(cloud, centers, polish, len(self.pinned))
+
+    def search(self, cloud: Cloud) -> tuple[Floats, int]:
+        """Good centers, and how many steps on every color they still need."""
+        method, pinned, rough = self.fitting.method, len(self.pinned), cloud
+        many = len(cloud) > MANY_COLORS and method.effort != "best" and not self.space.alpha
+        if self.space.precision != np.float32:  # only the last labels need to be exact
+            rough = Cloud(cloud.points, cloud.weights, np.float32)
+        if many:  # steps on a large coreset gain nearly as much as on every color
+            rough = coreset(rough, min(STAND_INS, 400 * self.k), random.Random(0))
+        centers = search(rough, self.k, self.budget, method.seed, self.pinned)
+        if many:
+            stall = self.budget.stall / 2
+            fit = lloyd(rough, centers, STAND_IN_STEPS, stall=stall, relax=RELAX, pinned=pinned)
+            return fit.centers, int(self.k > 64)
+        centers = self.make_opaque(rough, centers)
+        if rough is cloud or self.space.alpha:
+            return centers, self.budget.polish
+        return self.polish(rough, centers, self.budget.polish, pinned).centers, 0
 
     def polish(self, cloud: Cloud, centers: Floats, steps: int, pinned: int) -> Fit:
         """Lloyd steps on every color, against the rounded entries that will be stored."""
@@ -176,5 +197,7 @@ class Fitter:
             others = np.delete(fit.centers, fit.labels[new], axis=0)
             centers = np.concatenate([others[:pinned], spots, others[pinned:]])
             pinned += len(new)
-            fit = self.polish(cloud, centers, self.budget.polish, pinned)
+            fit = self.polish(
+                cloud, centers, 0 if len(cloud) > MANY_COLORS else self.budget.polish, pinned
+            )
         return fit, flats

@@ -1,10 +1,12 @@
 """Distinct values and their counts. We cluster these, as they are far fewer than the pixels."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from imgquant.model import CLEAR, OPAQUE, Array, Histogram, Mask, Pixels, strips
+from imgquant.threads import LARGE_PIXELS, side_by_side
 
 SORT_PIXELS = 1 << 20
 PENDING_VALUES = 1 << 22  # partial histograms are merged once they hold so many
@@ -14,6 +16,16 @@ SHARED_VALUES = 1 << 21  # a histogram over many images is thinned to this size
 
 def histogram(image: Array, valid: Mask | None = None) -> Histogram:
     """Count the values of a (height, width) array, or only the `valid` ones."""
+    if image.size < LARGE_PIXELS or len(image) < 2:
+        return _count(image, valid)
+    top, bottom = (
+        partial(_count, image[rows], None if valid is None else valid[rows])
+        for rows in (slice(len(image) // 2), slice(len(image) // 2, None))
+    )
+    return merge(side_by_side(image.size, top, bottom))
+
+
+def _count(image: Array, valid: Mask | None) -> Histogram:
     pieces = (
         image[rows].ravel() if valid is None else image[rows][valid[rows]]
         for rows in strips(image.shape, SORT_PIXELS)
@@ -123,7 +135,6 @@ def draw(colors: Histogram, size: int) -> Histogram:
         return colors
     running = np.cumsum(colors.counts)
     step = running[-1] / size
-    drawn, times = np.unique(
-        running.searchsorted((np.arange(size) + 0.5) * step), return_counts=True
-    )
-    return Histogram(colors.values[drawn], times * step)
+    times = np.diff(np.floor(running / step + 0.5), prepend=0)
+    drawn = times.nonzero()[0]
+    return Histogram(colors.values[drawn], times[drawn] * step)

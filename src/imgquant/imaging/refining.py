@@ -9,8 +9,10 @@ images", 2000.
 import numpy as np
 
 from imgquant.clustering.cloud import sum_by_label
+from imgquant.imaging import accents
 from imgquant.imaging.blur import blur
 from imgquant.imaging.dithering import Ditherer
+from imgquant.imaging.histogram import draw, merge
 from imgquant.imaging.palette import Palette, tidy
 from imgquant.imaging.proxy import Proxy
 from imgquant.imaging.spaces import gray_levels
@@ -24,6 +26,21 @@ GRAIN = np.array([0.25, 0.1, 0.1, 0.25], np.float32)
 UNMIXED_GRAIN = 1.0  # where pixels are crisp or soft, all of it shows
 STRESS = 0.7  # how much more a place counts for each mean blurred error that it has
 SOLVER_STEPS = 2
+SKETCH_COLORS = 20_000
+RARE = accents.PIXELS // 2
+
+
+def sketch(colors: Histogram) -> Histogram:
+    """Fewer colors that are as good a start, since refining moves every entry anyway.
+
+    Those that could be accents stay. The rare ones are drawn, each for too few to pass for one.
+    """
+    rare = (colors.counts < RARE) & (colors.values >= OPAQUE)
+    size = max(SKETCH_COLORS, int(colors.counts[rare].sum()) // (RARE - 4))
+    if np.count_nonzero(rare) <= size:
+        return colors
+    drawn = draw(Histogram(colors.values[rare], colors.counts[rare]), size)
+    return merge([Histogram(colors.values[~rare], colors.counts[~rare]), drawn])
 
 
 def refine(

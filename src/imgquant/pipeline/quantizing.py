@@ -170,12 +170,12 @@ def _fit(census: Census, fitting: Fitting, style: Style) -> Palette:
     if fitting.given is not None:
         return given_palette(census.colors, pack(fitting.given), fitting.k, style.space)
     fitting = fitting._replace(space=style.space)
-    palette = fit_palette(census.colors, fitting)
-    lossless = len(census.colors.values) <= len(palette.entries)
-    if not style.refined or census.proxy is None or (lossless and not fitting.bits):
-        return palette
-    from imgquant.imaging.refining import refine
+    few = len(census.colors.values) <= fitting.k and not fitting.bits
+    if not style.refined or census.proxy is None or few:
+        return fit_palette(census.colors, fitting)
+    from imgquant.imaging.refining import refine, sketch
 
+    palette = fit_palette(sketch(census.colors), fitting)
     return refine(palette, census.proxy, census.colors, fitting, style.dithering)
 
 

@@ -13,6 +13,7 @@ from imgquant.formats.iqz import rans
 from imgquant.formats.iqz.columns import Columns, read_lanes, suits_columns
 from imgquant.formats.iqz.predictor import KNOWN, Predictor, digit_bits, digit_contexts
 from imgquant.model import Array, Bytes, strips
+from imgquant.threads import side_by_side
 
 BATCH_PIXELS = 40_000  # between two updates of the model
 
@@ -52,18 +53,25 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
     model, lines = _Model(columns, colors), columns.lines
     digits = len(model.predictors)
     starts, frequencies = np.empty((2, digits, columns.cells.size), np.uint16)
-    for batch in model.batches():
-        known = model.known(batch.start, batch.stop)
-        own = columns.cells[batch.start : batch.stop].ravel()
-        run = slice(batch.start * lines, batch.stop * lines)
-        for digit, predictor in enumerate(model.predictors):
-            symbols = own >> model.bits * (digits - 1 - digit) & predictor.radix - 1
-            rows = predictor.rows(known)
+
+    def predict(digit: int) -> None:
+        """The encoder knows every digit, so those of one place depend on no work on the other."""
+        predictor, shift = model.predictors[digit], model.bits * (digits - 1 - digit)
+        for batch in model.batches():
+            known = model.known(batch.start, batch.stop)
+            own = columns.cells[batch.start : batch.stop].ravel()
+            known[HIGH] = own >> model.bits
+            symbols, rows = own >> shift & predictor.radix - 1, predictor.rows(known)
+            run = slice(batch.start * lines, batch.stop * lines)
             starts[digit, run], frequencies[digit, run] = _intervals(
                 predictor.predict(rows), symbols
             )
             predictor.learn(rows, symbols)
-            known[HIGH] = symbols
+
+    if digits == 1:
+        predict(0)
+    else:
+        side_by_side(indices.size, lambda: predict(0), lambda: predict(1))
 
     sample = frequencies[:, ::97].astype(np.float32)
     stream_bytes = float(np.log2(rans.TOTAL / sample).mean()) * indices.size / 8

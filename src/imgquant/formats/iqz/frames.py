@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,9 @@ def encode_more(encoder: Encoder[Indexed]) -> bytes:
     image, parts = encoder.image, []
     for delta, deflated in encoder.deltas if image.timing else _pages(image):
         keep = NO_KEEP if delta.keep is None else delta.keep
-        method, data = smallest(delta.indices, _symbols(image.colors, keep), deflated, image.care)
+        method, data = smallest(
+            delta.indices, _symbols(image.colors, keep), partial(bytes, deflated), image.care
+        )
         place = delta.box[1].start, delta.box[0].start, *delta.indices.shape[::-1]
         parts += [PATCH.pack(*place, method, keep, len(data)), data]
     return b"".join(parts)

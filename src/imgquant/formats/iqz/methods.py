@@ -8,6 +8,7 @@ from imgquant.errors import InputError
 from imgquant.formats.iqz import context, mixing
 from imgquant.formats.png.rows import bit_depth, expand_rows
 from imgquant.model import Bytes, Care
+from imgquant.threads import side_by_side
 
 QUICK_BITS = 1_000_000  # of all indices: up to here, mixing takes about as long as start-up
 
@@ -37,20 +38,24 @@ def _mixing(name: str, residuals: bool, **more: Any) -> Method:
     return Method(name, encode, decode, **more)
 
 
-DEFLATE = 0  # the PNG's own stream, which the others have to beat
+DEFLATE, CONTEXT = 0, 1  # both are always tried. The first is the PNG's own stream.
 METHODS = {
     DEFLATE: Method("deflate", lambda *_: None, _inflate),
-    1: Method("context", context.encode, context.decode, lambda *_: True),
+    CONTEXT: Method("context", context.encode, context.decode),
     2: _mixing("mixing", False, is_quick=_has_few_bits),
     3: _mixing("residual mixing", True),
 }
 
 
-def smallest(indices: Bytes, colors: int, deflated: bytes, care: Care) -> tuple[int, bytes]:
+def smallest(
+    indices: Bytes, colors: int, deflate: Callable[[], bytes], care: Care
+) -> tuple[int, bytes]:
     """The number of the method that codes indices in the fewest bytes, and those bytes."""
-    best, data = DEFLATE, deflated
+    quick = partial(METHODS[CONTEXT].encode, indices, colors, indices.size)
+    coded, deflated = side_by_side(indices.size, quick, deflate)
+    best, data = (CONTEXT, coded) if coded and len(coded) < len(deflated) else (DEFLATE, deflated)
     for number, method in METHODS.items():
-        worth_trying = care == Care.MOST or method.is_quick(indices, colors)
+        worth_trying = number > CONTEXT and (care == Care.MOST or method.is_quick(indices, colors))
         if worth_trying and (coded := method.encode(indices, colors, len(data))):
             best, data = number, coded
     return best, data
