@@ -58,12 +58,17 @@ class Scene:
         from imgquant.imaging.dithering import Ditherer
 
         waiting: deque[Pixels] = deque()
-        sources = (waiting.append(pixels) or pixels for pixels in sources)  # type: ignore[func-returns-value]
+
+        def remembered() -> Iterator[Pixels]:
+            for pixels in sources:
+                waiting.append(pixels)
+                yield pixels
+
         ditherer = Ditherer(palette, style.space, style.dithering, colors)
         frames = (
-            ditherer.animate(sources, rate)
+            ditherer.animate(remembered(), rate)
             if self.timing
-            else (ditherer(each, rate or 0) for each in sources)
+            else (ditherer(each, rate or 0) for each in remembered())
         )
         sse = 0.0
 

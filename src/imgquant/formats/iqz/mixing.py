@@ -85,7 +85,7 @@ class _Model:
     def __init__(self, columns: Columns, colors: int, residuals: bool) -> None:
         self._columns, self._residuals = columns, residuals
         self.bits = _bits(colors)
-        self._size = 1 << self.bits
+        self._radix = 1 << self.bits
         contexts = [each.split() for each in (OF_RESIDUALS if residuals else OF_INDICES)]
         self._factors = np.zeros((len(contexts), len(KNOWN)), np.uint32)
         for factors, names in zip(self._factors, contexts, strict=True):
@@ -105,7 +105,7 @@ class _Model:
         west, northeast, north, northwest, west2, north2 = known[:6]
         y, x = np.divmod(column + columns.count * np.arange(columns.lines), columns.count + 2)
         guess = (9 * (west + north) + 3 * (northeast - northwest) - west2 - north2 + 8) >> 4
-        guess = np.minimum(np.maximum(guess, 0), self._size - 1)
+        guess = np.minimum(np.maximum(guess, 0), self._radix - 1)
         pairs = (
             (west, northwest),
             (north, northwest),
@@ -171,14 +171,14 @@ class _Model:
         """What is coded: the indices, or their gaps from the guess as 0, -1, 1, -2 and so on."""
         if not self._residuals:
             return indices.astype(np.int32)
-        gaps = (indices - guess + self._size // 2) % self._size - self._size // 2
+        gaps = (indices - guess + self._radix // 2) % self._radix - self._radix // 2
         return np.where(gaps < 0, -2 * gaps - 1, 2 * gaps)
 
     def indices(self, symbols: Ints, guess: Ints) -> Ints:
         if not self._residuals:
             return symbols
         gaps = np.where(symbols & 1, -(symbols + 1) // 2, symbols // 2)
-        return np.asarray((guess + gaps) % self._size)
+        return np.asarray((guess + gaps) % self._radix)
 
 
 def _bits(colors: int) -> int:
