@@ -188,7 +188,7 @@ def test_limits_count_all_frames(cli):
 def test_memory_beyond_the_indices_does_not_grow_with_the_frames(dither, monkeypatch):
     monkeypatch.setattr("imgquant.pipeline.preparing.HELD_PIXELS", 0)
     monkeypatch.setattr("imgquant.imaging.dithering.STACK_PIXELS", 1 << 17)
-    monkeypatch.setattr("imgquant.imaging.proxy.ProxyPool.MOST_TILES", 500)
+    monkeypatch.setattr("imgquant.imaging.proxy.ProxyPool.MOST_TILES", 100)
     peaks = []
     for count in 30, 120:
         frames = [np.roll(photo() // 16 * 16, n, 1) for n in range(count)]

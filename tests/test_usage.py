@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from helpers import listing, photo, ramp, rgba, sprite, write
+from helpers import listing, photo, ramp, rgba, sprite, stored, write
 
 import imgquant
 from imgquant.commands import command
@@ -21,7 +21,32 @@ COMPRESS_OPTIONS = [
     "--max-pixels 9999", "--format webp,iqz", "-o out.png", "-o -", "-d out", "--suffix=-x",
     "--force", "--skip-existing", "--dry-run", "--skip-if-larger", "--copy-skipped",
     "--skip-if-unmet", "--in-place", "--exclude *.gif", "--jobs 1", "--json", "--quiet",
+    "--quality 0", "--resize 12x12", "--alpha-threshold 99", "--update", "--csv",
 ]  # fmt: skip
+
+
+EFFECTS = {
+    "-k 5": lambda pixels: len(np.unique(pixels.reshape(-1, 4), axis=0)) <= 6,
+    "--palette p.hex": lambda pixels: np.isin(pixels, (0, 128, 255)).all(),
+    "--bits 3,3,2": lambda pixels: not (pixels[..., 2] % 85).any(),
+    "--background white": lambda pixels: (pixels[..., 3] == 255).all(),
+    "--alpha-threshold 99": lambda pixels: np.isin(pixels[..., 3], (0, 255)).all(),
+    "--resize 12x12": lambda pixels: pixels.shape[1] == 12,
+}
+
+
+def check_effects(pair, image):
+    """Each option does its job in the pictures that were written, whatever it is paired with."""
+    written = [name for name in listing() if name not in ("in.png", "p.hex")]
+    if {"--dry-run", "-o -", "--in-place"} & set(pair):
+        assert not written or "-o out.png" in pair, pair
+    elif "--skip-if-larger" not in pair:
+        assert written, pair
+    if "--in-place" not in pair:
+        assert np.array_equal(stored("in.png")[0], image)
+    for name in written:
+        pixels = rgba(imgquant.load(name) if name.endswith(".iqz") else name)
+        assert all(EFFECTS[option](pixels) for option in pair if option in EFFECTS), pair
 
 
 @pytest.mark.parametrize("image", [photo(20, 24), sprite(20)], ids=["opaque", "soft"])
@@ -47,6 +72,7 @@ def test_every_pair_of_compress_options_works_or_is_refused(image, tmp_path):
             assert listing() == ["in.png", "p.hex"]
         else:
             worked.update(pair)
+            check_effects(pair, image)
     assert set(COMPRESS_OPTIONS) - worked == {"--copy-skipped"}  # it takes two others
 
 
@@ -102,6 +128,16 @@ def test_every_public_name_loads():
 def test_plots_of_images(cli, image, command, plot):
     cli(command, write("a.tif", image), "--plot")
     assert rgba(plot)[..., :3].std() > 5
+
+
+@pytest.mark.parametrize("command", ["compress", "segment", "sweep"])
+def test_a_plot_shows_the_images_colors(cli, command):
+    colors = (200, 30, 90), (20, 160, 70)
+    cli(
+        command, write("a.png", np.uint8([colors]).repeat(40, 0).repeat(30, 1)), "--plot", "-d", "o"
+    )
+    (plot,) = [path for path in Path("o").iterdir() if path.stem.endswith(("plot", "sweep"))]
+    assert all((rgba(plot)[..., :3] == color).all(axis=2).mean() > 0.01 for color in colors)
 
 
 @pytest.mark.parametrize("header", [r"$\bad{$", r"$\bad{$,写真", "a,b,c,d"])

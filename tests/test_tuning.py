@@ -1,0 +1,125 @@
+"""Each tuned constant earns its place: with a neutral value, some picture comes out worse.
+
+A measure is a cost, so less is better.
+"""
+
+import numpy as np
+import pytest
+from helpers import SAMPLES, over, phantom, photo, ramp, rgba, score, sprite
+from PIL import Image
+
+import imgquant
+
+CUP, CAT = SAMPLES / "coffee.png", SAMPLES / "chelsea.png"
+INKS = ["#191e21", "#e8e8e8", "#efde44", "#b21318", "#2157ba", "#125f20"]
+
+
+def flaws(source, k, **options):
+    """How far the dithered picture scores below 100."""
+    return 100 - score(source, imgquant.quantize(source, k, dither="auto", **options))
+
+
+def flaws_in_few_colors():
+    return flaws(CUP, 16) + flaws(CAT, 16)
+
+
+def flaws_in_many_colors():
+    return flaws(CUP, 128) + flaws(CAT, 128)
+
+
+def grain():
+    return imgquant.quantize(CUP, 16, dither="auto").mse
+
+
+def worst_speck():
+    after = rgba(imgquant.quantize(CUP, 16, dither="auto"))
+    return np.quantile(np.abs(after - rgba(CUP).astype(int)).max(axis=2), 0.999)
+
+
+def tint_of_grays():
+    image = photo(128, 192)
+    image[:32] = ramp(32, 192)[..., None] // 2 + 80
+    return np.ptp(rgba(imgquant.quantize(image, 16, dither="auto"))[:32, :, :3], axis=2).mean()
+
+
+def inks_in_gray():
+    return (imgquant.quantize(ramp(), palette=INKS, dither="auto").indices > 1).mean()
+
+
+def shadow_error():
+    image, distance = sprite(160), np.hypot(*np.indices((160, 160)) - 80)
+    image[..., 3] = np.where(distance < 40, 255, 200 * np.exp(-np.square((distance - 40) / 16)))
+    image[distance >= 40, :3] = 0
+    after = rgba(imgquant.quantize(image, 24, dither="auto"))
+    return np.square(over(after, 255) - over(image, 255))[distance > 42].mean()
+
+
+def specks_in_fills():
+    fills = np.repeat([[60, 110, 170]], 50, axis=1).repeat(50, axis=0).astype(np.uint8)
+    grays = [(level,) * 3 for level in range(0, 256, 17)]
+    return np.diff(imgquant.quantize(fills, palette=grays, dither="auto").indices, axis=0).any()
+
+
+def bytes_at_a_quality():
+    return len(imgquant.quantize(CUP, quality=70, formats="iqz").encode("iqz"))
+
+
+def bytes_at_a_psnr():
+    return len(imgquant.quantize(CUP, min_psnr=30, formats="iqz").encode("iqz"))
+
+
+def streaks():
+    """How much more often a pixel differs from the one above than from the one before."""
+    indices = imgquant.quantize(CUP, quality=70, formats="iqz").indices
+    return (indices[1:] != indices[:-1]).mean() / (indices[:, 1:] != indices[:, :-1]).mean()
+
+
+def bytes_of_a_noisy_clip():
+    frames = [
+        Image.fromarray(photo(64, 96, 1) // 8 + photo(64, 96, n) // 64 + 90) for n in range(6)
+    ]
+    frames[0].save("in.png", save_all=True, append_images=frames[1:], duration=40)
+    return len(imgquant.quantize("in.png", 128, dither="auto").encode("gif"))
+
+
+def accent_error():
+    chart = np.dstack([ramp(300, 400) // 2, ramp(300, 400) // 2, ramp(300, 400)])
+    chart[:60], chart[100:107, 300:307] = (250, 240, 230), (220, 30, 30)
+    return np.abs(rgba(imgquant.quantize(chart, 5))[104, 304, :3] - (220, 30, 30)).max()
+
+
+def wrong_labels():
+    image, truth = phantom(noise=60, fall=0.5)
+    return (imgquant.segment(image, flat_field=True).labels != truth).mean()
+
+
+@pytest.mark.parametrize(("constant", "neutral", "cost"), [
+    ("imaging.dithering.CARRIES", (1, 1, 1), flaws_in_many_colors),
+    ("imaging.dithering.LIMIT", 1000, worst_speck),
+    ("imaging.dithering.NEAR", 0, specks_in_fills),
+    ("imaging.dithering.LOYALTY", 0, bytes_of_a_noisy_clip),
+    ("imaging.dithering.ANIMATION_PRICE", 0, bytes_of_a_noisy_clip),
+    ("imaging.refining.STRIDES", (1, 1, 1, 1), flaws_in_many_colors),
+    ("imaging.refining.SIGMA", 0.1, flaws_in_few_colors),
+    ("imaging.refining.GRAIN", np.zeros(4, np.float32), grain),
+    ("imaging.refining.UNMIXED_GRAIN", 0, shadow_error),
+    ("imaging.refining.STRESS", 0, flaws_in_few_colors),
+    ("imaging.refining.SOLVER_STEPS", 1, flaws_in_few_colors),
+    ("imaging.proxy.TILES", 4, flaws_in_many_colors),
+    ("imaging.spaces.HUE_WEIGHTS", (1, 1), tint_of_grays),
+    ("imaging.spaces.ALPHA_WEIGHT", 1, shadow_error),
+    ("imaging.mapper.NORTH_PRICE", 0, streaks),
+    ("imaging.mapper.SOFT_LIMIT", 1000, shadow_error),
+    ("imaging.mapper.GRAY_INK", 255, inks_in_gray),
+    ("imaging.fitting.ACCENT_BOOST", 1, accent_error),
+    ("imaging.fitting.ACCENT_ROUNDS", 1, accent_error),
+    ("imaging.evening.LIGHT_ROUNDS", 1, wrong_labels),
+    ("imaging.evening.LIGHT_SIGMA", 1, wrong_labels),
+    ("pipeline.targets.LOOK_RATE", 0, bytes_at_a_quality),
+    ("pipeline.targets.PSNR_RATE", 0, bytes_at_a_psnr),
+    ("pipeline.targets.PSNR_CARRY", 0.001, bytes_at_a_psnr),
+])  # fmt: skip
+def test_a_constant_beats_its_neutral_value(constant, neutral, cost, monkeypatch):
+    tuned = cost()
+    monkeypatch.setattr(f"imgquant.{constant}", neutral)
+    assert tuned < 0.995 * cost()
