@@ -127,6 +127,10 @@ def test_a_split_that_means_little_says_so():
     noise = np.random.default_rng(0).normal(500, 20, (200, 200))
     assert "noise" in imgquant.segment(noise).notes[0]
     assert "noise" in imgquant.segment(noise, smooth=1).notes[0]
+    clouds = scipy.ndimage.gaussian_filter(
+        np.tile(noise, (3, 3)), 6
+    )  # noise's histogram, in shapes
+    assert imgquant.segment(clouds).notes == ()
     image = phantom(60, 0)[0]
     assert (imgquant.segment(image).notes, imgquant.segment(image).explained > 0.95) == ((), True)
     image[0, :9] = 65535

@@ -8,7 +8,9 @@ from imgquant.model import Bytes
 # The share of its variance that the best 2, 3 ... classes explain of Gaussian noise (Max, 1960).
 OF_NOISE = {2: 0.6366, 3: 0.8098, 4: 0.8825, 5: 0.9201, 6: 0.9420}
 LIKE_NOISE = 0.06  # how near the unexplained share must come to that, as a share of it
-SCATTERED = 0.1  # from 0, where neighbors agree only by chance, to 1, where they always do
+# Many real images have such a histogram too, but their labels hold together over some pixels.
+APART, PATCHY = 4, 0.35  # so many pixels apart, and the coherence that noise stays below there
+SCATTERED = 0.1  # a coherence of next neighbors that is noise, whatever the histogram
 FEW = 0.001  # of the pixels
 
 
@@ -38,18 +40,19 @@ def doubts(classes: Classes, labels: Bytes) -> tuple[str, ...]:
             "if those are hot or dead pixels, the split means little",
         )
     usual = OF_NOISE.get(len(counts)) if classes.means.ndim == 1 else None
-    if (usual and abs((1 - explained) / (1 - usual) - 1) < LIKE_NOISE) or _is_scattered(
-        labels, len(counts)
-    ):
+    like_noise = usual and abs((1 - explained) / (1 - usual) - 1) < LIKE_NOISE
+    apart, least = (APART, PATCHY) if like_noise else (1, SCATTERED)
+    if _coherence(labels, len(counts), apart) < least:
         return ("its classes separate no better than those of noise, so the split means little",)
     return ()
 
 
-def _is_scattered(labels: Bytes, classes: int) -> bool:
+def _coherence(labels: Bytes, classes: int, apart: int) -> float:
+    """From 0, where labels so far apart agree only by chance, to 1, where they always do."""
     rows = labels[:: len(labels) // 256 + 1]
-    inside = (rows[:, 1:] < classes) & (rows[:, :-1] < classes)
-    west, east = rows[:, :-1][inside], rows[:, 1:][inside]
-    if len(west) < 1000:
-        return False
-    chance = np.square(np.bincount(west) / len(west)).sum()
-    return bool(np.mean(west == east) - chance < SCATTERED * (1 - chance))
+    inside = (rows[:, apart:] < classes) & (rows[:, :-apart] < classes)
+    west, east = rows[:, :-apart][inside], rows[:, apart:][inside]
+    chance = np.square(np.bincount(west) / max(1, len(west))).sum()
+    if len(west) < 1000 or chance == 1:
+        return 1.0
+    return float((np.mean(west == east) - chance) / (1 - chance))

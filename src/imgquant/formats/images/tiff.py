@@ -36,7 +36,8 @@ UNSIGNED, PLANAR, UNCOMPRESSED = 1, 2, 1
 UNSPECIFIED, PREMULTIPLIED, STRAIGHT = 0, 1, 2
 
 # Without a handler, tifffile's complaints go to standard error.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
+for library in "tifffile", "PIL":  # or what they log about a bad file lands on standard error
+    logging.getLogger(library).addHandler(logging.NullHandler())
 
 
 class TiffReader(Reader):

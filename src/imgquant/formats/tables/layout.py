@@ -22,7 +22,7 @@ DRESSED = re.compile(r"[-+(\[]*\d[\d.,' \u00a0\u202f]*[)\];]*")  # 1,234.5 or (3
 SIGNS = "$€£¥₹₩₽"
 USUAL_UNITS = "[kmcµnM]?[gmlLsWVA]|[kMGT]?(?:B|Hz)|h|min|px|°[CF]?|%|‰"
 WITH_UNIT = re.compile(
-    rf"([-+\u2212]?)([{SIGNS}]?) ?([-+(]?[\d.,]*\d[\d.,]*\)?)"
+    rf"([-+\u2212]?)([{SIGNS}]?) ?([-+(]?[.,]*\d[\d.,]*\)?)"
     rf"(?:\s?([{SIGNS}]|{USUAL_UNITS})|\s([^\W\d_][^\s\d]{{0,7}}[23]?))?"
 )
 DOTTED = re.compile(r"\d+\.\d\d?\.\d+(\.\d+)?")  # a date or a version, though it looks dressed
