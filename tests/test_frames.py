@@ -198,3 +198,12 @@ def test_memory_beyond_the_indices_does_not_grow_with_the_frames(dither, monkeyp
         peaks.append(tracemalloc.get_traced_memory()[1] - indices.size)
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 3e6
+
+
+def test_a_tiff_whose_page_links_to_itself_has_one_page():
+    data = bytearray(write("a.tif", photo()).read_bytes())
+    first = int.from_bytes(data[4:8], "little")
+    link = first + 2 + 12 * int.from_bytes(data[first : first + 2], "little")
+    data[link : link + 4] = data[4:8]
+    Path("a.tif").write_bytes(data)
+    assert imgquant.quantize("a.tif").indices.shape == (96, 128)

@@ -35,8 +35,8 @@ SENSOR_DATA = (32803, 34892)  # the photometric interpretations of a camera raw
 UNSIGNED, PLANAR, UNCOMPRESSED = 1, 2, 1
 UNSPECIFIED, PREMULTIPLIED, STRAIGHT = 0, 1, 2
 
-# Without a handler, tifffile's complaints go to standard error.
-for library in "tifffile", "PIL":  # or what they log about a bad file lands on standard error
+# Without a handler, their complaints go to standard error.
+for library in "tifffile", "PIL":
     logging.getLogger(library).addHandler(logging.NullHandler())
 
 
@@ -46,7 +46,7 @@ class TiffReader(Reader):
         stream.seek(0)
         # An OME file can name others, which tifffile is not to go and open.
         self._file = tifffile.TiffFile(stream, name="image", _multifile=False)
-        everything = [page.aspage() for page in islice(self._file.pages, MAX_FRAMES + 1)]
+        everything = _pages_of(self._file)
         if not everything:
             raise InputError("it is a damaged TIFF: it has no pages")
         if _is_camera_raw(everything):
@@ -169,6 +169,16 @@ def _upright_tags(tags: Tags) -> Tags:
     """The tags of a page whose pixels Pillow has turned upright."""
     dpi = tags.dpi[::-1] if tags.dpi and tags.orientation >= 5 else tags.dpi
     return tags._replace(dpi=dpi, orientation=1)
+
+
+def _pages_of(file: tifffile.TiffFile) -> list[tifffile.TiffPage]:
+    """Up to one more than we take, or up to where their chain runs in a circle."""
+    by_offset: dict[int, tifffile.TiffPage] = {}
+    for page in islice(file.pages, MAX_FRAMES + 1):
+        if page.offset in by_offset:
+            break
+        by_offset[page.offset] = page.aspage()
+    return list(by_offset.values())
 
 
 def _is_camera_raw(pages: list[Any]) -> bool:
