@@ -50,9 +50,14 @@ def _split(file: Path, folder: Path) -> list[Path]:
 
 
 def _mse(original: Path, result: Path) -> float:
+    """Frames are paired by time, since a tool may merge those that come out equal."""
+    errors, now, shown_until = [], 0, 0
     with Image.open(original) as one, Image.open(result) as other:
-        pairs = zip(ImageSequence.Iterator(one), ImageSequence.Iterator(other), strict=True)
-        return statistics.mean(
-            float(np.square(np.asarray(a.convert("RGBA"), float) - b.convert("RGBA")).mean())
-            for a, b in pairs
-        )
+        later = ImageSequence.Iterator(other)
+        for frame in ImageSequence.Iterator(one):
+            if now >= shown_until:
+                shown = np.asarray(next(later).convert("RGBA"), float)
+                shown_until += other.info.get("duration") or 100
+            errors.append(float(np.square(shown - frame.convert("RGBA")).mean()))
+            now += frame.info.get("duration") or 100  # as browsers show it
+    return statistics.mean(errors)
