@@ -6,7 +6,7 @@ A measure is a cost, so less is better.
 import numpy as np
 import pytest
 from helpers import SAMPLES, over, phantom, photo, ramp, rgba, score, sprite
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import imgquant
 
@@ -82,6 +82,15 @@ def bytes_of_a_noisy_clip():
     return len(imgquant.quantize("in.png", 128, dither="auto").encode("gif"))
 
 
+def bytes_of_scrolling_text():
+    page = Image.new("L", (300, 400), "white")
+    words = "\n".join(" ".join(str(7 ** (line + n))[:n] for n in range(9)) for line in range(30))
+    ImageDraw.Draw(page).text((5, 0), words)
+    frames = [page.crop((0, 9 * n, 300, 9 * n + 300)) for n in range(6)]
+    frames[0].save("in.png", save_all=True, append_images=frames[1:], duration=40)
+    return len(imgquant.quantize("in.png", 200).encode("gif"))
+
+
 def accent_error():
     chart = np.dstack([ramp(300, 400) // 2, ramp(300, 400) // 2, ramp(300, 400)])
     chart[:60], chart[100:107, 300:307] = (250, 240, 230), (220, 30, 30)
@@ -115,6 +124,7 @@ def wrong_labels():
     ("imaging.fitting.ACCENT_ROUNDS", 1, accent_error),
     ("imaging.evening.LIGHT_ROUNDS", 1, wrong_labels),
     ("imaging.evening.LIGHT_SIGMA", 1, wrong_labels),
+    ("formats.deltas.BREAKS", 1, bytes_of_scrolling_text),
     ("pipeline.targets.LOOK_RATE", 0, bytes_at_a_quality),
     ("pipeline.targets.PSNR_RATE", 0, bytes_at_a_psnr),
     ("pipeline.targets.PSNR_CARRY", 0.001, bytes_at_a_psnr),

@@ -10,6 +10,7 @@ from imgquant.model import Box, Bytes, Indexed, Mask, Timing, bounds
 
 PAGE_DURATION = 100.0  # milliseconds, for pages that are written as an animation
 SMALL_PIXELS = 1 << 16  # where every form is worth a try
+BREAKS = 5  # changes of index in a run of unchanged pixels, from which it is cheaper to skip it
 
 
 class Delta(NamedTuple):
@@ -50,11 +51,11 @@ def _forms(box: Box, indices: Bytes, changed: Mask, keep: int | None) -> Iterato
     if keep is None or share == 1 or (indices[changed] == keep).any():
         yield Delta(box, indices)
         return
-    # A run of unchanged pixels that just goes on in the color before it is cheaper as it is.
+    # A run of unchanged pixels that is nearly flat is cheaper as it is.
     flat, same = indices.ravel(), ~changed.ravel()
     runs = np.cumsum(~same, dtype=np.int32)
-    broken = np.zeros(int(runs[-1]) + 1, bool)
-    broken[runs[1:][same[1:] & (flat[1:] != flat[:-1])]] = True
+    breaks = runs[1:][same[1:] & (flat[1:] != flat[:-1])]
+    broken = np.bincount(breaks, minlength=runs[-1] + 1) >= BREAKS
     kept = same & (broken.take(runs) | (flat == keep))
     yield Delta(box, np.where(kept, np.uint8(keep), flat).reshape(indices.shape), keep)
     yield Delta(box, np.where(changed, indices, np.uint8(keep)), keep)

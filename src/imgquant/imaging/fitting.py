@@ -30,7 +30,7 @@ BUDGETS = {
 ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so we take fewer
 ICON_BUDGET = Budget(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
 # With so many colors the search needs longer, and the polish is done on stand-ins for them.
-MANY_COLORS, STAND_INS, STAND_IN_STEPS = 80_000, 24_000, 8
+MANY_COLORS, STAND_INS, STAND_IN_STEPS = 80_000, 36_000, 8
 WIDE_BUDGET = Budget(1500, 30, steps=6, stall=5e-4, breaths=4, patience=3, starts=1, polish=3)
 FLAT_SHARE = 0.02  # of the visible pixels
 ACCENT_BOOST = 4
