@@ -207,3 +207,10 @@ def test_a_tiff_whose_page_links_to_itself_has_one_page():
     data[link : link + 4] = data[4:8]
     Path("a.tif").write_bytes(data)
     assert imgquant.quantize("a.tif").indices.shape == (96, 128)
+
+
+def test_a_tiffs_bands_count_toward_the_limit():
+    tifffile.imwrite("a.tif", np.zeros((10, 10, 9), np.uint16), planarconfig="contig")
+    assert imgquant.segment("a.tif", max_pixels=300).means.shape == (1, 9)
+    with pytest.raises(imgquant.TooLargeError):
+        imgquant.segment("a.tif", max_pixels=299)

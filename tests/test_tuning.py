@@ -84,9 +84,10 @@ def bytes_of_a_noisy_clip():
 
 def bytes_of_scrolling_text():
     page = Image.new("L", (300, 400), "white")
-    words = "\n".join(" ".join(str(7 ** (line + n))[:n] for n in range(9)) for line in range(30))
-    ImageDraw.Draw(page).text((5, 0), words)
-    frames = [page.crop((0, 9 * n, 300, 9 * n + 300)) for n in range(6)]
+    lines = (" ".join(str(7 ** (line + n))[:n] for n in range(line % 7)) for line in range(30))
+    ImageDraw.Draw(page).rectangle((2, 0, 297, 400), 230, 150)
+    ImageDraw.Draw(page).text((15, 0), "\n".join(lines), spacing=10)
+    frames = [page.crop((0, 12 * n, 300, 12 * n + 300)) for n in range(6)]
     frames[0].save("in.png", save_all=True, append_images=frames[1:], duration=40)
     return len(imgquant.quantize("in.png", 200).encode("gif"))
 

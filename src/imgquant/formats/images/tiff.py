@@ -76,7 +76,7 @@ class TiffReader(Reader):
 
     def pixels(self, numbers: range) -> int:
         planes = self._planes[numbers.start : numbers.stop].ravel()
-        return sum(math.prod(self._page(plane).shaped[1:4]) for plane in planes)
+        return sum(_pixels_of(self._page(plane)) for plane in planes)
 
     def read(self, numbers: range) -> Iterator[Stored]:
         image = None
@@ -169,6 +169,12 @@ def _upright_tags(tags: Tags) -> Tags:
     """The tags of a page whose pixels Pillow has turned upright."""
     dpi = tags.dpi[::-1] if tags.dpi and tags.orientation >= 5 else tags.dpi
     return tags._replace(dpi=dpi, orientation=1)
+
+
+def _pixels_of(page: Any) -> int:
+    """What a page counts toward the limit: as much again for every four more bands."""
+    area = max(math.prod(page.shaped[1:4]), page.tilewidth * page.tilelength)
+    return int(area * max(1, -(-page.samplesperpixel // 4)))
 
 
 def _pages_of(file: tifffile.TiffFile) -> list[tifffile.TiffPage]:
