@@ -188,3 +188,9 @@ def test_the_elbow_of_an_image(cli):
         [0, 3 / 4, 8 / 9, 15 / 16], abs=1e-3
     )
     assert "a-sweep.png" in listing()
+
+
+def test_uneven_light_is_divided_out_of_every_band():
+    image, truth = phantom(60, 0.5)
+    bands = np.dstack([image, image // 2, image // 3])
+    assert (imgquant.segment(bands, flat_field=True).labels == truth).mean() > 0.985

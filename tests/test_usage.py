@@ -76,6 +76,37 @@ def test_every_pair_of_compress_options_works_or_is_refused(image, tmp_path):
     assert set(COMPRESS_OPTIONS) - worked == {"--copy-skipped"}  # it takes two others
 
 
+SEGMENT_OPTIONS = [
+    "--smooth 1", "--flat-field", "--nodata 7", "--mask m.png", "--channel 0", "--gray",
+    "--standardize", "--thresholds 90,150", "--shared-thresholds", "--masks", "--tint",
+    "--raw-labels", "--frame 0", "--init random", "--format tiff,npy", "--csv", "-k 1",
+]  # fmt: skip
+SCANS = {
+    "gray": photo(20, 24)[..., 0],
+    "color": photo(20, 24),
+    "soft": sprite(24)[2:22],
+    "bands": np.dstack([photo(20, 24), photo(20, 24, 1)]).astype(np.float32),
+    "stack": photo(20, 24).transpose(2, 0, 1)[..., None] * np.uint16(9),
+    "empty": np.full((20, 24), np.nan),
+}
+
+
+@pytest.mark.parametrize("kind", SCANS)
+def test_every_pair_of_segment_options_labels_each_pixel_or_is_refused(kind):
+    np.save("in.npy", SCANS[kind])
+    write("m.png", ramp(20, 24))
+    for n, pair in enumerate(combinations(SEGMENT_OPTIONS, 2)):
+        words = ["segment", "in.npy", "-j", "1", "-d", str(n), *" ".join(pair).split()]
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert "unexpected" not in result.stderr, pair
+        if result.exit_code:
+            assert not Path(str(n)).exists() or not listing(str(n))
+            assert kind == "empty" or "--" in result.stderr, (pair, result.stderr)
+        else:
+            labels = min(path for path in Path(str(n)).iterdir() if path.suffix != ".npy")
+            assert stored(labels)[0].shape == (20, 24), pair
+
+
 @pytest.mark.parametrize("line", [
     "compress a.png -k 0", "compress a.png -k 257", "compress a.png b.png -o x.png", "compress -",
     "compress a.png -o x.jpg", "compress a.png --format png,jpg", "compress a.png --in-place",

@@ -55,7 +55,7 @@ def find_light(values: Array, valid: Mask | None, k: int) -> Floats:
     """
     step = -(-max(values.shape) // LIGHT_SIDE)
     grid = np.s_[min(step, len(values)) // 2 :: step, min(step, values.shape[1]) // 2 :: step]
-    seen = np.ones(values[grid].shape, bool) if valid is None else valid[grid]
+    seen = np.ones(values[grid].shape[:2], bool) if valid is None else valid[grid]
     small = np.where(seen, values[grid] if values.ndim == 2 else values[grid].mean(axis=2), 0.0)
     if not seen.any() or small.max() <= 0:
         return np.ones(small.shape, np.float32)
