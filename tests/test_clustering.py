@@ -1,3 +1,4 @@
+import random
 from itertools import combinations
 
 import numpy as np
@@ -7,6 +8,7 @@ from helpers import is_nearest, squared_distances
 import imgquant
 from imgquant.clustering import exact
 from imgquant.clustering.cloud import Cloud
+from imgquant.clustering.coreset import coreset
 from imgquant.clustering.exact import optimal_runs, run_error
 
 
@@ -169,3 +171,13 @@ def test_beyond_the_limit_runs_are_near_optimal_and_say_so(monkeypatch):
     starts, proven = optimal_runs(values, weights, 6)
     assert not proven
     assert run_error(values, weights, starts) == pytest.approx(least, rel=1e-4)
+
+
+def test_repeated_points_are_searched_once():
+    points = np.random.default_rng(0).integers(0, 5, (20_000, 3)).astype(float)
+    summary = coreset(Cloud(points), 1000, random.Random(0))
+    distinct, counts = np.unique(points, axis=0, return_counts=True)
+    order = np.lexsort(summary.points.T[::-1])
+    assert np.array_equal(summary.points[order], distinct)
+    assert np.array_equal(summary.weights[order], counts)
+    assert imgquant.kmeans(points, 125).sse == 0

@@ -32,8 +32,8 @@ def _merge_cells(cloud: Cloud, size: int) -> Cloud:
     differences = keys[1:] ^ keys[:-1]
     rank = max(0, len(differences) - CANDIDATES * size)
     cuts = (differences >= max(1, int(np.partition(differences, rank)[rank]))).nonzero()[0]
-    if len(cuts) < size:  # outliers have stretched the grid too far to tell the rest apart
-        return cloud
+    if len(cuts) < size:  # points repeat, or outliers have stretched the grid too far
+        return _merge_equals(cloud)
     levels = np.frexp(differences.take(cuts))[1]  # the cell that a cut halves has 2 ** level keys
     corners = keys.take(cuts) >> levels << levels
     running = np.append(0, np.cumsum(cloud.weights.take(order)))
@@ -47,6 +47,15 @@ def _merge_cells(cloud: Cloud, size: int) -> Cloud:
     cells = np.empty(len(cloud), np.intp)
     cells[order] = np.cumsum(parted)
     return Cloud(*cloud.means(cells, int(cells.max()) + 1), cloud.precision)
+
+
+def _merge_equals(cloud: Cloud) -> Cloud:
+    order = np.lexsort(cloud.points.T)
+    points = cloud.points[order]
+    starts = np.flatnonzero(np.append(True, (points[1:] != points[:-1]).any(axis=1)))
+    if len(starts) == len(cloud):
+        return cloud
+    return Cloud(points[starts], np.add.reduceat(cloud.weights[order], starts), cloud.precision)
 
 
 def _sample(cloud: Cloud, size: int, rng: random.Random) -> Cloud:
