@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 import imgquant
 
 CUP, CAT = SAMPLES / "coffee.png", SAMPLES / "chelsea.png"
+GRAYS = [(level,) * 3 for level in range(0, 256, 17)]
 INKS = ["#191e21", "#e8e8e8", "#efde44", "#b21318", "#2157ba", "#125f20"]
 
 
@@ -56,8 +57,7 @@ def shadow_error():
 
 def specks_in_fills():
     fills = np.repeat([[60, 110, 170]], 50, axis=1).repeat(50, axis=0).astype(np.uint8)
-    grays = [(level,) * 3 for level in range(0, 256, 17)]
-    return np.diff(imgquant.quantize(fills, palette=grays, dither="auto").indices, axis=0).any()
+    return np.diff(imgquant.quantize(fills, palette=GRAYS, dither="auto").indices, axis=0).any()
 
 
 def bytes_at_a_quality():
@@ -98,6 +98,35 @@ def accent_error():
     return np.abs(rgba(imgquant.quantize(chart, 5))[104, 304, :3] - (220, 30, 30)).max()
 
 
+def bands_in_a_gradient():
+    page = np.full((128, 512), 200, np.uint8)
+    page[:64] = ramp(64, 512) // 16 + 100
+    after = rgba(imgquant.quantize(page, palette=GRAYS, dither="auto"))[..., 0]
+    return np.abs(after[:56].mean(axis=0) - page[0]).mean()
+
+
+def specks_in_text():
+    page = np.full((128, 256), 200, np.uint8)
+    page[50:60, 10:240:6], page[50:60, 11:240:6] = 26, 144
+    return (
+        np.diff(imgquant.quantize(page, palette=GRAYS, dither="auto").indices[50:60].T).any(1).sum()
+    )
+
+
+def tone_error_in_two_inks():
+    after = imgquant.quantize(ramp(), palette="black,white", dither="auto", space="rgb")
+    return np.abs(
+        rgba(after)[..., 0].reshape(64, 8, 32).mean(axis=(0, 2)) - ramp()[0, 16::32]
+    ).max()
+
+
+def light_taken_for_a_border():
+    image = phantom(60, 0)[0]
+    image[:, :200] = np.random.default_rng(0).integers(0, 120, (400, 200))
+    result = imgquant.segment(image, 4, flat_field=True)
+    return (result.labels[:, :200] > 0).mean() + result.means[0] / result.means[1]
+
+
 def wrong_labels():
     image, truth = phantom(noise=60, fall=0.5)
     return (imgquant.segment(image, flat_field=True).labels != truth).mean()
@@ -125,6 +154,17 @@ def wrong_labels():
     ("imaging.fitting.ACCENT_ROUNDS", 1, accent_error),
     ("imaging.evening.LIGHT_ROUNDS", 1, wrong_labels),
     ("imaging.evening.LIGHT_SIGMA", 1, wrong_labels),
+    ("imaging.crispness.GENTLE", 0, bands_in_a_gradient),
+    ("imaging.crispness.REACH", 0, bands_in_a_gradient),
+    ("imaging.crispness.EDGE", 255, specks_in_text),
+    ("imaging.crispness.FILL_SHARE", 1, specks_in_text),
+    ("imaging.dithering.COARSE", 1000, tone_error_in_two_inks),
+    ("imaging.dithering.COARSE_LIMIT", 45, tone_error_in_two_inks),
+    ("imaging.accents.DISTANCE", 1000, accent_error),
+    ("imaging.accents.RATIO", 1000, accent_error),
+    ("imaging.accents.PIXELS", 1000, accent_error),
+    ("imaging.evening.DARK", 0, light_taken_for_a_border),
+    ("imaging.evening.DIMMEST", 1e-06, light_taken_for_a_border),
     ("formats.deltas.BREAKS", 1, bytes_of_scrolling_text),
     ("pipeline.targets.LOOK_RATE", 0, bytes_at_a_quality),
     ("pipeline.targets.PSNR_RATE", 0, bytes_at_a_psnr),
