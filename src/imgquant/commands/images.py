@@ -32,7 +32,7 @@ IMAGES = Files(
     _is_ours,
     is_indexed_png,
     suffixes=r"-(?:k\d+|q[\d.]+|seg\d+|fit|sweep)",
-    extras=r"-mask\d+|q[\d.]+|-plot",
+    extras=r"-mask\d+|-plot",
 )
 
 

@@ -20,6 +20,10 @@ class Delta(NamedTuple):
     indices: Bytes
     keep: int | None = None  # an index that leaves the pixel beneath as it is
 
+    @classmethod
+    def whole(cls, indices: Bytes) -> "Delta":
+        return cls((slice(0, indices.shape[0]), slice(0, indices.shape[1])), indices)
+
 
 def timing_of(image: Indexed) -> Timing:
     return image.timing or Timing((PAGE_DURATION,) * len(image.frames))

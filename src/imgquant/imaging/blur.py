@@ -37,9 +37,14 @@ def blur_inside(planes: Floats, sigma: float, radius: int) -> Floats:
     return across.reshape(*stack, height, width)
 
 
+def kernel(sigma: float, radius: int) -> Floats:
+    """The Gaussian's weights, which sum to 1."""
+    weights = np.exp(-0.5 * np.square(np.arange(-radius, radius + 1) / sigma))
+    return np.asarray(weights / weights.sum())
+
+
 @cache
 def _band(sigma: float, radius: int, dtype: np.dtype[np.floating]) -> Floats:
     """The matrix whose row i holds the kernel from column i on."""
-    kernel = np.exp(-0.5 * np.square(np.arange(-radius, radius + 1) / sigma))
-    padded = np.pad(kernel / kernel.sum(), BLOCK - 1)
+    padded = np.pad(kernel(sigma, radius), BLOCK - 1)
     return sliding_window_view(padded, BLOCK + 2 * radius)[::-1].astype(dtype)

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from imgquant.clustering.exact import optimal_runs, run_means
-from imgquant.imaging.blur import blur, blur_inside
+from imgquant.imaging.blur import blur, blur_inside, kernel
 from imgquant.model import Array, Floats, Mask, strips
 
 REACH = 3.5  # of the Gaussian, in standard deviations
@@ -126,5 +126,4 @@ def _wide_enough(values: Array, valid: Mask | None) -> np.dtype[Any]:
 
 def _reached(length: int, sigma: float, radius: int) -> Floats:
     """The share of the kernel that lies inside a side, at each place along it."""
-    kernel = np.exp(-0.5 * np.square(np.arange(-radius, radius + 1) / sigma))
-    return np.convolve(np.ones(length), kernel / kernel.sum())[radius : radius + length]
+    return np.convolve(np.ones(length), kernel(sigma, radius))[radius : radius + length]

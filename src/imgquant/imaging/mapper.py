@@ -2,8 +2,9 @@
 
 A pixel takes the entry of least cost: the squared distance from its color plus the error that
 its neighbors left, and a price for differing from those neighbors or the frame before.
- Carrying the error is
-Floyd-Steinberg dithering. The price buys bytes, and the carried error keeps it from making slabs.
+
+Carrying the error is Floyd-Steinberg dithering. The price buys bytes, and the carried error keeps
+it from making slabs.
 """
 
 from functools import cached_property

@@ -6,9 +6,9 @@ from typing import Any
 
 import tifffile
 
+from imgquant.formats.images.plain import X_RESOLUTION, Y_RESOLUTION
 from imgquant.model import Calibration
 
-X_RESOLUTION, Y_RESOLUTION = 282, 283
 PIXEL_SCALE, TRANSFORMATION = 33550, 34264
 GEO_TAGS = (PIXEL_SCALE, 33922, TRANSFORMATION, 34735, 34736, 34737)
 GEOGRAPHIC = 2  # the model whose coordinates are angles

@@ -14,7 +14,7 @@ from PIL import Image
 from imgquant.errors import InputError, missing_extra
 from imgquant.formats.images import pillow
 from imgquant.formats.images.calibration import calibration_of, frame_axes
-from imgquant.formats.images.plain import DEEP_MODES, dots_per_inch, tags_of
+from imgquant.formats.images.plain import DEEP_MODES, ORIENTATION, dots_per_inch, tags_of
 from imgquant.formats.images.stored import (
     Reader,
     Stored,
@@ -28,7 +28,7 @@ from imgquant.formats.signatures import CAMERA_RAW
 from imgquant.model import Array, Samples
 from imgquant.settings import MAX_FRAMES, Reading
 
-BITS, PHOTOMETRIC, ORIENTATION, COLORMAP = 258, 262, 274, 320
+BITS, PHOTOMETRIC, COLORMAP = 258, 262, 320
 NO_DATA, DNG_VERSION, CR2_SLICES = 42113, 50706, 50752
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE = 0, 1, 2, 3
 SENSOR_DATA = (32803, 34892)  # the photometric interpretations of a camera raw

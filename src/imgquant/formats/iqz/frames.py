@@ -91,5 +91,4 @@ def _symbols(colors: int, keep: int) -> int:
 
 def _pages(image: Indexed) -> Iterator[tuple[Delta, bytes]]:
     for indices in image.frames[1:]:
-        box = slice(0, indices.shape[0]), slice(0, indices.shape[1])
-        yield Delta(box, indices), compress_rows(indices, 8, image.care)
+        yield Delta.whole(indices), compress_rows(indices, 8, image.care)

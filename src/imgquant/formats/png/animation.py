@@ -45,7 +45,7 @@ def animation_chunks(
     """The chunks that take the place of a still's IDAT."""
     timing, sequence = timing_of(image), count()
     yield b"acTL", struct.pack(">II", len(image.frames), timing.plays)
-    whole = Delta((slice(0, image.height), slice(0, image.width)), image.frames[0])
+    whole = Delta.whole(image.frames[0])
     for (delta, stream), duration in zip([(whole, first), *deltas], timing.durations, strict=True):
         rows, columns = delta.box
         place = *delta.indices.shape[::-1], columns.start, rows.start

@@ -31,9 +31,8 @@ def encode_gif(encoder: Encoder[Indexed]) -> bytes:
     screen = struct.pack("<HHBBB", image.width, image.height, 0xF0 | bits - 1, clear or 0, 0)
     parts = [b"GIF89a", screen, palette]
     if len(frames) == 1:
-        whole = Delta((slice(0, image.height), slice(0, image.width)), frames[0])
         parts += [] if clear is None else [_control(0, 0, clear)]
-        return b"".join([*parts, _picture(whole), b";"])
+        return b"".join([*parts, _picture(Delta.whole(frames[0])), b";"])
 
     timing = timing_of(image)
     if timing.plays != 1:  # a GIF counts the plays after the first
