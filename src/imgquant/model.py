@@ -29,6 +29,7 @@ CLEAR = 0
 RGB = 0x00FFFFFF  # the bits of a pixel that are not alpha
 OPAQUE = 0xFF000000  # alpha is the top byte, so a pixel is opaque when it is at least this
 MAX_PROFILE_BYTES = 1 << 24
+GOLDEN_RATIO = 0.618034
 STRIP_PIXELS = 1 << 17  # whole-image temporaries cost memory and miss the cache
 
 
@@ -73,6 +74,11 @@ def strips(shape: tuple[int, ...], pixels: int = STRIP_PIXELS) -> Iterator[slice
     height, width = shape[:2]
     rows = max(1, pixels // width)
     return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+
+
+def scattered(numbers: Ints) -> Floats:
+    """A share from 0 to 1 for each number. Those of any run lie evenly, and follow no pattern."""
+    return numbers * GOLDEN_RATIO % 1
 
 
 def look_up(table: Array, indices: Ints) -> Array:

@@ -11,7 +11,17 @@ from imgquant.imaging.classes import Classes
 from imgquant.imaging.histogram import histogram, pool, remap
 from imgquant.imaging.palette import fit_palette
 from imgquant.imaging.spaces import LUMA, Space
-from imgquant.model import OPAQUE, PIXEL, Bytes, Floats, Measurements, Pixels, strips, unpack
+from imgquant.model import (
+    OPAQUE,
+    PIXEL,
+    Bytes,
+    Floats,
+    Measurements,
+    Pixels,
+    scattered,
+    strips,
+    unpack,
+)
 from imgquant.settings import Fitting, Method
 
 FITTED_PIXELS = 300_000  # of more, an even draw is clustered
@@ -100,5 +110,5 @@ def _drawn(image: Measurements, step: int) -> Floats:
     places = np.arange(len(points)) if image.valid is None else np.flatnonzero(image.valid)
     if step > 1 and len(places) > 10_000:
         turns = np.arange(len(places) // step)
-        places = places[((turns + turns * 0.618034 % 1) * step).astype(np.intp)]
+        places = places[((turns + scattered(turns)) * step).astype(np.intp)]
     return points[places].astype(np.float64)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.imaging.subject import cut_out, find_subject
-from imgquant.model import Floats, Ints, Mask, Pixels
+from imgquant.model import Floats, Ints, Mask, Pixels, scattered
 
 TILE = (32, 64)  # tiles share the mapper's steps, and pictures of any size pool as tiles
 TILES = 24  # about 50,000 pixels. Half as many lose half a point at 256 colors.
@@ -31,9 +31,10 @@ def proxy_of(pixels: Pixels, crisp: Mask | None, frames: int = 1) -> Proxy:
     down, across = np.ogrid[:rows, :columns]
     places = _spread(down, across, rows, height), _spread(across, down, columns, width)
     tiles = _tiled(pixels[places])
-    crisp = (
-        np.zeros(tiles.shape, bool) if crisp is None else _tiled(cut_out(crisp, subject)[places])
-    )
+    if crisp is None:
+        crisp = np.zeros(tiles.shape, bool)
+    else:
+        crisp = _tiled(cut_out(crisp, subject)[places])
     return Proxy(tiles, crisp, np.full(len(tiles), pixels.size / (rows * columns)))
 
 
@@ -60,16 +61,16 @@ class ProxyPool:
             return whole
         running = np.cumsum(whole.weights)
         # Uneven steps, or the same tile of every frame might be drawn.
-        marks = (np.arange(count) + np.arange(count) * 0.618034 % 1) / count * running[-1]
+        marks = (np.arange(count) + scattered(np.arange(count))) / count * running[-1]
         drawn, times = np.unique(running.searchsorted(marks), return_counts=True)
         return Proxy(whole.pixels[drawn], whole.crisp[drawn], times * running[-1] / count)
 
 
 def _spread(along: Ints, other: Ints, count: int, size: int) -> Ints:
     """Places for `count` samples of a side. They shift along the other, so no line is missed."""
-    return np.asarray(
-        (along + other * 0.618034 % 1) * (size / count) if count < size else along, np.intp
-    )
+    if count == size:
+        return along
+    return ((along + scattered(other)) * (size / count)).astype(np.intp)
 
 
 def _tiled(image: Pixels) -> Pixels:

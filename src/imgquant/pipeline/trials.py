@@ -13,7 +13,7 @@ from imgquant.formats.encoder import Encoder, Encoding
 from imgquant.imaging.metrics import image_sse
 from imgquant.imaging.ssimulacra import SMALLEST_SIDE, ssimulacra2
 from imgquant.imaging.subject import cut_out, find_subject
-from imgquant.model import Bytes, Care, Indexed, Picture, Pixels
+from imgquant.model import Bytes, Care, Indexed, Picture, Pixels, scattered
 from imgquant.pipeline.counting import count
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.pipeline.scene import Scene, Style
@@ -157,8 +157,8 @@ def _mosaic(pixels: Pixels) -> Pixels:
     tiles = math.prod(TILES)
     if pixels.size < 2 * tiles * math.prod(TILE) or min(pixels.shape) < max(TILE):
         return pixels
-    # Evenly down, and by the golden ratio across, so that no row or column is met twice.
+    # Evenly down, and scattered across, so that no row or column is met twice.
     tops = np.linspace(0, len(pixels) - TILE[0], tiles).astype(int)
-    lefts = (np.arange(tiles) * 0.618034 % 1 * (pixels.shape[1] - TILE[1])).astype(int)
+    lefts = (scattered(np.arange(tiles)) * (pixels.shape[1] - TILE[1])).astype(int)
     cut = [pixels[y : y + TILE[0], x : x + TILE[1]] for y, x in zip(tops, lefts, strict=True)]
     return np.block([cut[row :: TILES[0]] for row in range(TILES[0])])
