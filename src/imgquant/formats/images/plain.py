@@ -10,10 +10,11 @@ from PIL import Image
 
 from imgquant.formats.images import pillow
 from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of
+from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.settings import Reading
 
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
-ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 0x0112, 0x011A, 0x011B, 0x0128
+X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
 UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by TIFF's and EXIF's code for the unit
 
 

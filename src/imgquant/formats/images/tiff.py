@@ -14,7 +14,7 @@ from PIL import Image
 from imgquant.errors import InputError, missing_extra
 from imgquant.formats.images import pillow
 from imgquant.formats.images.calibration import calibration_of, frame_axes
-from imgquant.formats.images.plain import DEEP_MODES, ORIENTATION, dots_per_inch, tags_of
+from imgquant.formats.images.plain import DEEP_MODES, dots_per_inch, tags_of
 from imgquant.formats.images.stored import (
     Reader,
     Stored,
@@ -24,6 +24,7 @@ from imgquant.formats.images.stored import (
     samples_of,
     without,
 )
+from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.formats.signatures import CAMERA_RAW
 from imgquant.model import Array, Samples
 from imgquant.settings import MAX_FRAMES, Reading

@@ -13,7 +13,8 @@ TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 XMP, HEX_EXIF = b"XML:com.adobe.xmp", b"Raw profile type exif"  # keywords of text chunks
 XMP_ORIENTATION = re.compile(rb"(tiff:Orientation(?:=[\"']|>))[2-8]")
 EXIF_START = b"Exif\0\0"
-ORIENTATION, SHORT = 0x0112, 3
+ORIENTATION = 0x0112  # the tag's number, in EXIF and in TIFF
+SHORT = 3  # the type of its value
 MAX_TEXT_BYTES = 1 << 26  # of the text that we look into
 
 
