@@ -23,6 +23,10 @@ class Palette(NamedTuple):
     steps: tuple[Step, ...] = ()
     confined: bool = False  # given or on a grid, and so perhaps far from the image's colors
 
+    def nearest_to(self, colors: Pixels, space: str) -> Bytes:
+        """The entry for each color. If it has `nearest`, they must be those it was fitted to."""
+        return match(colors, self.entries, space) if self.nearest is None else self.nearest
+
 
 def given_palette(
     colors: Histogram, entries: Pixels, k: int = MAX_COLORS, space: str = "rgb"

@@ -8,7 +8,6 @@ import numpy as np
 from imgquant.errors import InputError, option
 from imgquant.formats.encoder import Encoder, Encoding
 from imgquant.formats.images.frames import Frames
-from imgquant.imaging.matching import match
 from imgquant.imaging.palette import Palette, fit_palette, given_palette
 from imgquant.imaging.spaces import luma
 from imgquant.imaging.tone import pool_spans
@@ -61,14 +60,11 @@ class Quantizer:
             yield point, result
 
     def fit(self, k: int, style: Style) -> Palette:
-        if (
-            self.scene.timing
-            and style.refined
-            and self.settings.fitting.given is None
-            and len(self.scene.census.colors.values) > k
-        ):
+        fitting, census = self.settings.fitting, self.scene.census
+        dithers_frames = self.scene.timing and style.refined and fitting.given is None
+        if dithers_frames and len(census.colors.values) > k:
             k = min(k, MAX_COLORS - 1)  # which leaves an index to mean "as before"
-        return _fit(self.scene.census, self.settings.fitting._replace(k=k), style)
+        return _fit(census, fitting._replace(k=k), style)
 
     def indexed(self, mapped: Mapped, scene: Scene, care: Care) -> Indexed:
         """Mapped pictures as their files hold them."""
@@ -148,9 +144,7 @@ def share_palette(
         return None
     style, colors = style_of(settings), census.colors
     palette = _fit(census, settings.fitting, style)
-    nearest = palette.nearest
-    if nearest is None:
-        nearest = match(colors.values, palette.entries, style.space)
+    nearest = palette.nearest_to(colors.values, style.space)
     counts = np.bincount(nearest, colors.counts, len(palette.entries))
     entries = _stored(palette.entries, census, settings.fitting)
     fitted = FittedPalette(entries, counts / counts.sum(), palette.steps, census.notes)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.imaging.histogram import remap_each
-from imgquant.imaging.matching import as_seen, match
+from imgquant.imaging.matching import as_seen
 from imgquant.imaging.metrics import histogram_sse, image_sse, samples
 from imgquant.imaging.palette import Palette, tidy, used_entries
 from imgquant.model import Bytes, Picture, Pixels, Timing, frames_of, look_up, stacked
@@ -48,9 +48,7 @@ class Scene:
         colors, count = self.census.colors, len(self.census.durations)
         sources = (picture.pixels for picture in self.pictures)
         if (not rate and style.dithering.method == "none") or self._is_within(palette):
-            nearest = palette.nearest
-            if nearest is None:
-                nearest = match(colors.values, palette.entries, style.space)
+            nearest = palette.nearest_to(colors.values, style.space)
             indices = stacked(remap_each(sources, colors.values, nearest), count)
             sse = histogram_sse(colors, as_seen(palette.entries), nearest)
             return Mapped(palette.entries, indices, sse)
