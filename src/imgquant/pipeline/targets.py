@@ -99,11 +99,8 @@ class _Search:
 
     def smallest_at(self, floor: Floor) -> Trial:
         fewest = self._fewest_with_accents
-        best = (
-            self._for_psnr(floor, fewest)
-            if floor.quality is None
-            else self._for_look(floor, fewest)
-        )
+        method = self._for_psnr if floor.quality is None else self._for_look
+        best = method(floor, fewest)
         if floor.shortfall(best):  # the recipes that come closest to any image
             starts = [*self._look_starts(), self._plain("rgb")]
             finest = [self.trials.on_whole(Recipe(start.style, self.most)) for start in starts]
@@ -179,7 +176,6 @@ class _Search:
         self, goal: Goal, start: _Start, fewest: int, factor: float = 1.0, trading: bool = True
     ) -> Trial:
         """The best trial on the sample, whose loads are taken to be off by a factor."""
-
         found: list[Trial] = []
 
         def load(trial: Trial) -> float:
@@ -201,9 +197,7 @@ class _Search:
             depths = [each for each in BIT_DEPTHS if each / 2 <= k <= NEAR_DEPTH * each]
             for each in sorted({k, *(each for each in depths if fewest <= each <= self.most)}):
                 turn_rate(each)
-        if (
-            self.drawn and start.rate
-        ):  # where dithering a few colors can take more bytes than all colors do
+        if self.drawn and start.rate:  # there, a few dithered colors can take more bytes than all
             attempt(self.most, 0)
         return _best(found, load, goal)
 
@@ -223,9 +217,10 @@ class _Search:
         lost_anyway = off_hue(high)
         while low < high:
             middle = (low + high) // 2
-            low, high = (
-                (middle + 1, high) if (off_hue(middle) & ~lost_anyway).any() else (low, middle)
-            )
+            if (off_hue(middle) & ~lost_anyway).any():
+                low = middle + 1
+            else:
+                high = middle
         return low
 
 

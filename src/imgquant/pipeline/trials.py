@@ -126,24 +126,19 @@ def _sample(whole: Scene) -> tuple[Scene, float]:
     """A part that is quick to try things on, and about what share of the bytes it takes."""
     frames = len(whole.census.durations)
     first = max(0, frames - SAMPLE_FRAMES) // 2
-    pictures, shares, cut = [], [], frames > SAMPLE_FRAMES
+    parts, shares = [], []
     for picture in islice(whole.pictures, first, first + SAMPLE_FRAMES):
-        # The frames of an animation must stay alike in size.
-        shown = (
-            picture.pixels
-            if whole.timing
-            else cut_out(picture.pixels, find_subject(picture.pixels))
-        )
+        pixels = picture.pixels
+        # The frames of an animation must stay alike in size, and so keep their margins.
+        shown = pixels if whole.timing else cut_out(pixels, find_subject(pixels))
         part = _mosaic(shown)
-        cut |= part is not picture.pixels
-        visible = np.count_nonzero(part) / max(1, int(np.count_nonzero(picture.pixels)))
-        pictures.append(picture._replace(pixels=part, loss=float(picture.loss * visible)))
+        visible = np.count_nonzero(part) / max(1, int(np.count_nonzero(pixels)))
+        parts.append(picture._replace(pixels=part, loss=float(picture.loss * visible)))
         shares.append(part.size / shown.size)
-    if not cut:
+    if sum(part.pixels.size for part in parts) == whole.census.colors.counts.sum():
         return whole, 1.0
-    return Scene(pictures, count(pictures), whole.timing and whole.timing.plays), sum(
-        shares
-    ) / frames
+    plays = whole.timing and whole.timing.plays
+    return Scene(parts, count(parts), plays), sum(shares) / frames
 
 
 def _sizes(encoder: Encoder[Indexed]) -> list[int]:
