@@ -1,7 +1,7 @@
 """`imgquant compress --in-place`: when a PNG is replaced, and what it keeps."""
 
 import io
-import math
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -29,7 +29,7 @@ from imgquant.imaging.matching import as_seen
 from imgquant.model import Indexed, Samples
 from imgquant.pipeline.preparing import find_spans
 from imgquant.pipeline.quantizing import Quantizer
-from imgquant.settings import Compression, Reading
+from imgquant.settings import Compression, Fitting, Reading
 
 
 def replace_png(
@@ -49,35 +49,48 @@ def replace_png(
         chunks, orientation = read_chunks(io.BytesIO(data)), frames.reader.tags().orientation
         original = _stripped(chunks, orientation) if strip else data
         metadata = Metadata() if strip else metadata_of(chunks, turned=orientation != 1)
+        keep = partial(_kept, frames, original, len(data))
         quantizer = Quantizer(frames, settings)
+        may_stay = _may_stay(frames, quantizer, len(original))
+        if may_stay and (reason := _needs_no_run(frames.reader, quantizer, chunks)):
+            return keep(reason)
+        try:
+            encoder = quantizer.run(Encoding(("png",), metadata))
+        except UnmetTargetError as error:
+            if not may_stay:
+                raise
+            return keep(error.template)  # the original meets any floor
+        if may_stay and settings.targets and len(encoder["png"]) >= len(original):
+            return keep("its result is no smaller")
+        first = next(iter(quantizer.scene.pictures)) if plot else None
+        return product_of(encoder, settings, source, first)
 
-        # The original can stay only if nothing but fewer colors or fewer bytes is asked of it.
-        fitting, targets = settings.fitting, settings.targets
-        few_colors = (
-            frames.reader.header.mode == "P"
-            and len(quantizer.scene.census.colors.values) <= fitting.k
-        )
-        altered = _is_altered(frames, quantizer)
-        constrained = fitting.given is not None or fitting.keep or fitting.bits
-        fits = len(original) <= ((targets and targets.max_bytes) or math.inf)
-        may_stay = fits and not altered and not (constrained and not _has_its_colors(quantizer))
 
-        if may_stay and few_colors and not (targets or constrained):
-            reason = f"it is indexed and within {fitting.k} colors"
-        elif may_stay and few_colors and targets and has_our_pixels(chunks):
-            reason = "imgquant wrote it, and another run would only degrade it"
-        else:
-            try:
-                encoder = quantizer.run(Encoding(("png",), metadata))
-            except UnmetTargetError as error:
-                if not may_stay:
-                    raise
-                return _kept(frames, original, len(data), error.template)  # which meets any floor
-            if not (may_stay and targets and len(encoder["png"]) >= len(original)):
-                first = next(iter(quantizer.scene.pictures)) if plot else None
-                return product_of(encoder, settings, source, first)
-            reason = "its result is no smaller"
-        return _kept(frames, original, len(data), reason)
+def _may_stay(frames: Frames, quantizer: Quantizer, size: int) -> bool:
+    """Whether the original, of this size, has all that is asked of it but fewer colors."""
+    fitting, targets = quantizer.settings.fitting, quantizer.settings.targets
+    if targets and targets.max_bytes and size > targets.max_bytes:
+        return False
+    if _is_altered(frames, quantizer):
+        return False
+    return not _names_colors(fitting) or _has_its_colors(quantizer)
+
+
+def _needs_no_run(reader: PngReader, quantizer: Quantizer, chunks: list[Chunk]) -> str | None:
+    """Why an original that may stay is not even worth a try."""
+    fitting, targets = quantizer.settings.fitting, quantizer.settings.targets
+    if reader.header.mode != "P" or len(quantizer.scene.census.colors.values) > fitting.k:
+        return None
+    if not (targets or _names_colors(fitting)):
+        return f"it is indexed and within {fitting.k} colors"
+    if targets and has_our_pixels(chunks):
+        return "imgquant wrote it, and another run would only degrade it"
+    return None
+
+
+def _names_colors(fitting: Fitting) -> bool:
+    """Whether the user has a say in which colors the palette holds."""
+    return fitting.given is not None or bool(fitting.keep or fitting.bits)
 
 
 def _too_deep(frames: Frames) -> str | None:
