@@ -11,6 +11,8 @@ from PIL import Image, ImageEnhance
 from benchmarks import measure
 from benchmarks.measure import as_png, median, race, speedup
 
+LANCZOS = Image.Resampling.LANCZOS
+
 
 def throughput(files: list[Path], settings: Namespace) -> None:
     """the folder twice over on two cores, beside xargs -P2 pngquant"""
@@ -21,16 +23,18 @@ def throughput(files: list[Path], settings: Namespace) -> None:
 
 
 def colorful(files: list[Path], settings: Namespace) -> None:
-    """the same on 48 saturated mosaics of the images, of 768x512 and about 200,000 colors"""
+    """the same on 48 saturated mosaics of the images, of 768x512 and over 200,000 colors"""
     (folder := settings.scratch / "in").mkdir()
-    quarters = [Image.open(file).convert("RGB").resize((384, 256)) for file in files]
+    tiles = [Image.open(file).convert("RGB").resize((192, 128), LANCZOS) for file in files]
+    tiles = [np.asarray(ImageEnhance.Color(tile).enhance(1.7)) for tile in tiles]
+    colors = []
     for n in range(48):
-        mosaic = Image.new("RGB", (768, 512))
-        for place in range(4):
-            vivid = ImageEnhance.Color(quarters[(n + 5 * place) % len(files)]).enhance(3)
-            turned = Image.fromarray(np.roll(np.asarray(vivid), place, axis=2))
-            mosaic.paste(turned, (place % 2 * 384, place // 2 * 256))
+        picks = (n + (5 if n < 24 else 7) * np.arange(16)) % len(tiles)
+        turned = [np.roll(tiles[pick], place, axis=2) for place, pick in enumerate(picks)]
+        mosaic = Image.fromarray(np.vstack([np.hstack(turned[row::4]) for row in range(4)]))
         mosaic.save(folder / f"{n}.png")
+        colors.append(len(mosaic.getcolors(1 << 24)))
+    print(f"From {min(colors):,} to {max(colors):,} colors")
     _race(folder, settings)
 
 
