@@ -209,6 +209,14 @@ def test_a_saved_fit_labels_new_rows_as_it_labelled_the_old(cli):
         )
 
 
+def test_a_saved_fit_passes_over_gaps_in_other_columns(cli):
+    Path("a.csv").write_text("x,y\n0,0\n0,1\n9,9\n")
+    cli("cluster", "a.csv", "-k", 2, "--save-fit", "f.json")
+    rows = "x,age,y\n0,31,0\n9,,9\n1,40,1\n"
+    labels = cli("cluster", "-", "--centers", "f.json", "-o", "-", stdin=rows).stdout
+    assert labels.split()[1:] == ["0", "1", "0"]
+
+
 def test_rows_with_their_labels_and_rows_without(cli):
     Path("a.csv").write_text("Title\nname;x;y\n=A1;1,5;-2\nb;;3\nc;1;NA\nd;90;90\n")
     assert "--drop-missing" in cli("cluster", "a.csv", "-k", 2, status=1).stderr

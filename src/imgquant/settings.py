@@ -43,6 +43,7 @@ class TableReading(NamedTuple):
     variable: str | None = None  # of a MATLAB file
     header: bool | None = None  # whether a first row of numbers is one; None to work it out
     drop_missing: bool = False
+    usual_names: tuple[str, ...] | None = None  # stand for `columns` in a table that has names
 
 
 class Method(NamedTuple):

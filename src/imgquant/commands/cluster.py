@@ -91,6 +91,7 @@ def cluster(given: Options) -> int:
     reading, method = options.table_reading(given), options.method(given)
     if centers and centers.scale is not None:  # a saved fit is applied, and not run further
         method = method._replace(max_iter=given.get("max_iter", 0))
+        reading = reading._replace(usual_names=centers.names)
     switches = (name in given for name in ("standardize", "append", "plot"))
     settings = Settings(reading, k, method, centers, *switches)
     fit = [Extra(FIT, path=given["save_fit"])] if "save_fit" in given else []
@@ -106,14 +107,6 @@ def _work(settings: Settings, source: Input) -> Product:
     from imgquant.formats.tables.points import read_points
 
     table, centers = read_points(source.file, settings.reading), settings.centers
-    if (
-        centers
-        and centers.scale is not None
-        and centers.names
-        and table.named
-        and not settings.reading.columns
-    ):
-        table = read_points(source.file, settings.reading._replace(columns=centers.names))
     centers = centers and centers.in_columns_of(table)
     result = cluster_points(
         table.points,

@@ -40,11 +40,8 @@ def _from_array(array: Array, settings: TableReading) -> Table:
         used = choose_columns([""] * len(used), columns)
         array = array.reshape(len(array), -1)[:, used]
     gaps: tuple[Gap, ...] = ()
-    if (
-        array.dtype.kind == "f"
-        and array.ndim
-        and len(missing := np.flatnonzero(np.isnan(array.reshape(len(array), -1)).any(axis=1)))
-    ):
+    may_lack = array.dtype.kind == "f" and array.ndim
+    if may_lack and len(missing := np.flatnonzero(np.isnan(array.reshape(len(array), -1)).any(1))):
         if not settings.drop_missing:
             raise InputError(
                 f"row {missing[0]} (counting from 0) has a missing value; "

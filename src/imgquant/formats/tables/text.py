@@ -43,7 +43,7 @@ class Table(NamedTuple):
 def parse_table(text: str, settings: TableReading) -> Table:
     """The numeric columns, or those that are asked for by name or by number from 0."""
     separator, start, names, body = found = layout.find_layout(text, settings.header)
-    wanted = settings.columns
+    wanted = settings.columns or (settings.usual_names if any(names) else None)
     if wanted is None:
         kinds = [column_kind(body, column) for column in range(len(names))]
         if any(names) and not names[0] and layout.numbers_rows(body):
