@@ -334,11 +334,9 @@ def segment_shared(
     given = Options(locals())
     from imgquant.pipeline.segmenting import share_thresholds
 
-    sources, how, settings = (
-        _listed(images),
-        options.reading(given, bands=True),
-        options.classing(given),
-    )
+    sources = _listed(images)
+    how = options.reading(given, bands=True)
+    settings = options.classing(given)
     shared = share_thresholds(_survey(sources, how), settings)
     return (_segment(source, how, settings, shared, tint) for source in sources)
 

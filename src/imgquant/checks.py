@@ -91,13 +91,9 @@ def in_range(kind: type, low: float, high: float, name: str, value: Any) -> Any:
     numeric = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
     if not (numeric and low <= value <= high and value != math.inf):
         what = "a whole number" if kind is int else "a number"
-        span = (
-            "that is finite"
-            if low == -math.inf
-            else f"of at least {low}"
-            if high == math.inf
-            else f"from {low} to {high}"
-        )
+        span = f"from {low} to {high}"
+        if high == math.inf:
+            span = "that is finite" if low == -math.inf else f"of at least {low}"
         raise OptionError(f"{option(name)} must be {what} {span}, not {echo(value)}")
     return kind(value)
 

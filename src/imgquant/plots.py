@@ -42,10 +42,8 @@ def plot_compression(
     titles = f"original: {input_bytes:,} bytes", f"{result.summary()}: {files} bytes"
     for image, title, whole, detail in zip((before, after), titles, "ab", "cd", strict=True):
         _show(axes[whole], _shrink(image), title, extent=(0, result.width, result.height, 0))
-        corner, size = (
-            (columns.start, rows.start),
-            (columns.stop - columns.start, rows.stop - rows.start),
-        )
+        corner = (columns.start, rows.start)
+        size = (columns.stop - columns.start, rows.stop - rows.start)
         axes[whole].add_patch(Rectangle(corner, *size, fill=False, color="magenta"))
         _show(axes[detail], _on_checks(image[rows, columns]), "enlarged", interpolation="nearest")
     used, counts = histogram(result.indices)
@@ -134,10 +132,8 @@ def plot_clusters(table: "Table", result: "Clustering") -> bytes:
     points, labels, centers = table.points[::step], result.labels[::step], result.centers
     names = [f"column {name}" if name.isdigit() else name for name in table.used]
     if points.shape[1] == 1:
-        points, centers = (
-            np.column_stack([points, labels]),
-            np.column_stack([centers, range(len(centers))]),
-        )
+        points = np.column_stack([points, labels])
+        centers = np.column_stack([centers, range(len(centers))])
         names.append("cluster")
     elif points.shape[1] > 2:
         middle, scale = points.mean(axis=0), result.scale

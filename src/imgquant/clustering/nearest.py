@@ -70,10 +70,8 @@ class Clumps:
         self._places[order] = np.arange(len(order))
         order = np.append(order, order[-1].repeat(-len(order) % CLUMP)).reshape(-1, CLUMP)
         points = lifted.take(order, axis=1)
-        self._points, self._norms = (
-            points.swapaxes(0, 1),
-            norms.take(order),
-        )  # (clumps, d + 1, CLUMP)
+        self._points = points.swapaxes(0, 1)
+        self._norms = norms.take(order)
         self._middles = points.mean(axis=2)
         offsets = points[:-1] - self._middles[:-1, :, None]
         self._offsets = np.sqrt(np.einsum("dcn,dcn->cn", offsets, offsets))  # from the middle

@@ -67,10 +67,8 @@ def _choose(given: Options) -> tuple[Files, tuple[str, ...], Work]:
     )
     if "segment" in given:
         given.refuse([*for_colors, *for_tables], option("segment"))
-        reading, classing = (
-            options.reading(given, bands=True),
-            options.classing(given, ELBOW_CLUSTERS),
-        )
+        reading = options.reading(given, bands=True)
+        classing = options.classing(given, ELBOW_CLUSTERS)
         return IMAGES, ELBOW_COLUMNS, partial(_sweep_classes, reading, classing)
     if given.has_any(for_tables) or (is_table(first) and kind_of_file(first) in (None, *ARRAYS)):
         given.refuse([*for_colors, *for_classes, "frame"], "a table")

@@ -92,11 +92,8 @@ class Encoder(Generic[Image]):
                 f"{name.upper()} cannot hold an image with a side over {room.longest_side} pixels"
             )
         uneven = self.image.indices.dtype == object
-        if (
-            self.image.indices.ndim != 2
-            and room.frames != "any"
-            and (uneven or room.frames == "one")
-        ):
+        several = self.image.indices.ndim != 2
+        if several and (room.frames == "one" or (uneven and room.frames == "alike")):
             what = "pages of different sizes" if uneven else "several frames"
             raise InputError(
                 f"{name.upper()} cannot hold its {what}, as TIFF can; "

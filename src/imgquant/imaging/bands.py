@@ -65,9 +65,9 @@ class BandClasses:
             raise InputError("its values are too large to square")
         self._fit = cluster_points(points, k, method, standardize=standardize, at_most=True)
         centers = self._fit.centers
-        brightness = (
-            centers @ LUMA if centers.shape[1] == 3 else (centers / self._fit.scale).sum(axis=1)
-        )
+        brightness = (centers / self._fit.scale).sum(axis=1)
+        if centers.shape[1] == 3:
+            brightness = centers @ LUMA
         self._order = np.argsort(brightness, kind="stable")
         self.steps = self._fit.trace
         self._counts = np.zeros(len(centers), np.int64)

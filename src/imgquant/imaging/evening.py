@@ -25,9 +25,8 @@ def smooth(values: Array, valid: Mask | None, sigma: float) -> Array:
         return np.dstack([smooth(band, valid, sigma) for band in np.moveaxis(values, 2, 0)])
     height, width = values.shape
     radius = min(int(REACH * sigma + 1), max(height, width))
-    precision: Any = (
-        np.float32 if values.itemsize <= 2 or values.dtype == np.float32 else np.float64
-    )
+    narrow = values.itemsize <= 2 or values.dtype == np.float32
+    precision: Any = np.float32 if narrow else np.float64
     result = np.empty(values.shape, _wide_enough(values, valid))
     # Beyond the edges lie zeros, so each pixel is divided by the weight that did reach it.
     down, across = (_reached(side, sigma, radius).astype(precision) for side in values.shape)

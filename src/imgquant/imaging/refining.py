@@ -70,11 +70,8 @@ def refine(
         if gray:
             moved = (gray_levels(moved) * 0x010101 | moved & OPAQUE).astype(moved.dtype)
         # An entry that would become another's twin, or vanish, stays where it was.
-        stays = (
-            palette.pinned
-            | (moved == CLEAR)
-            | ((moved[:, None] == np.append(moved, palette.entries)).sum(axis=1) > 1)
-        )
+        twins = (moved[:, None] == np.append(moved, palette.entries)).sum(axis=1) > 1
+        stays = palette.pinned | twins | (moved == CLEAR)
         palette = palette._replace(entries=np.where(stays, palette.entries, moved))
     return tidy(palette, np.ones(len(palette.entries), bool))[0]
 

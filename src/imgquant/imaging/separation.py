@@ -19,10 +19,8 @@ def explained_share(classes: Classes) -> float | None:
     filled = classes.counts > 0
     if not filled.any():
         return None
-    means, counts = (
-        classes.means[filled].reshape(filled.sum(), -1) / classes.scale,
-        classes.counts[filled],
-    )
+    means = classes.means[filled].reshape(filled.sum(), -1) / classes.scale
+    counts = classes.counts[filled]
     with np.errstate(over="ignore", invalid="ignore"):
         between = float(counts @ np.square(means - np.average(means, 0, counts)).sum(axis=1))
     return 1 - classes.sse / (between + classes.sse) if between + classes.sse > 0 else None

@@ -33,9 +33,9 @@ def count(pictures: Iterable[Picture], proxy_among: int = 0) -> Census:
 
 
 def _census_of(picture: Picture, proxy_among: int) -> Census:
-    proxy = (
-        proxy_of(picture.pixels, crisp_pixels(picture.pixels), proxy_among) if proxy_among else None
-    )
+    proxy = None
+    if proxy_among:
+        proxy = proxy_of(picture.pixels, crisp_pixels(picture.pixels), proxy_among)
     return Census(
         histogram(picture.pixels),
         picture.loss,

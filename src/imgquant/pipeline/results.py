@@ -157,11 +157,8 @@ class Segmentation(IndexedImage):
         return replace(self, entries=entries, appearance=untagged)
 
     def summary(self) -> str:
-        return (
-            self._extent()
-            + counted(self.classes, "class", "classes")
-            + (", optimal" if self.exact else "")
-        )
+        optimal = ", optimal" if self.exact else ""
+        return self._extent() + counted(self.classes, "class", "classes") + optimal
 
 
 class FittedPalette(NamedTuple):

@@ -63,11 +63,10 @@ class Scene:
                 yield pixels
 
         ditherer = Ditherer(palette, style.space, style.dithering, colors)
-        frames = (
-            ditherer.animate(remembered(), rate)
-            if self.timing
-            else (ditherer(each, rate or 0) for each in remembered())
-        )
+        if self.timing:
+            frames = ditherer.animate(remembered(), rate)
+        else:
+            frames = (ditherer(each, rate or 0) for each in remembered())
         sse = 0.0
 
         def measured() -> Iterator[Bytes]:

@@ -129,11 +129,9 @@ class Segmenter:
             raise _not_gray()
         from imgquant.imaging.bands import BandClasses, ColorClasses
 
-        if (
-            self.first.values.dtype == np.uint8
-            and self.first.values.shape[2:] in ((), (3,))
-            and not settings.standardize
-        ):
+        values = self.first.values
+        is_color = values.dtype == np.uint8 and values.shape[2:] in ((), (3,))
+        if is_color and not settings.standardize:
             return ColorClasses(self.images, k, settings.method)
         return BandClasses(
             self.images, self._frames.pixels, k, settings.method, settings.standardize

@@ -31,10 +31,8 @@ def _has_few_bits(indices: Bytes, colors: int) -> bool:
 
 
 def _mixing(name: str, residuals: bool, **more: Any) -> Method:
-    encode, decode = (
-        partial(mixing.encode, residuals=residuals),
-        partial(mixing.decode, residuals=residuals),
-    )
+    encode = partial(mixing.encode, residuals=residuals)
+    decode = partial(mixing.decode, residuals=residuals)
     return Method(name, encode, decode, **more)
 
 

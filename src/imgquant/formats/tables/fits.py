@@ -55,11 +55,9 @@ def encode_fit(centers: Floats, scale: Floats, table: Table) -> bytes:
 def _parse_fit(text: str) -> Centers:
     with decoding("fit"):
         fit = json.loads(text)
-        points, scale, names = (
-            as_points(fit["centers"]),
-            as_points(fit["scale"]).ravel(),
-            fit["columns"],
-        )
+        points = as_points(fit["centers"])
+        scale = as_points(fit["scale"]).ravel()
+        names = fit["columns"]
         named = isinstance(names, list) and all(isinstance(name, str) for name in names)
         sizes = {points.shape[1], len(scale), len(names) if named else len(scale)}
     if len(sizes) > 1 or not (named or names is None) or not np.all(scale > 1e-140):

@@ -51,10 +51,8 @@ def _appended(labels: Ints, table: Table, name: str) -> str:
     separator = "\t" if name == "tsv" else ","
     if isinstance(table.source, np.ndarray):
         array = table.source.reshape(len(table.source), -1)
-        names, rows = (
-            list(map(str, range(array.shape[1]))),
-            (map(str, row) for row in array.tolist()),
-        )
+        names = list(map(str, range(array.shape[1])))
+        rows = (map(str, row) for row in array.tolist())
     else:
         assert table.source is not None
         text, (found, start, names, _) = table.source

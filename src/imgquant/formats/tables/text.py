@@ -154,11 +154,9 @@ class _Reader:
             cells = [self._bare(row, column) for row in rows for column in used]
         else:
             cells = [row.cells[column].strip() for row in rows for column in used]
-        missing = (
-            [n for n, cell in enumerate(cells) if cell.lower() in MISSING]
-            if self.drop_missing
-            else []
-        )
+        missing = []
+        if self.drop_missing:
+            missing = [n for n, cell in enumerate(cells) if cell.lower() in MISSING]
         for place in missing:
             cells[place] = "0"
         self.mark = self.mark or next((mark for cell in cells for mark in ".," if mark in cell), "")
