@@ -70,7 +70,7 @@ def _spread(along: Ints, other: Ints, count: int, size: int) -> Ints:
     """Places for `count` samples of a side. They shift along the other, so no line is missed."""
     if count == size:
         return along
-    return ((along + scattered(other)) * (size / count)).astype(np.intp)
+    return np.asarray((along + scattered(other)) * (size / count), np.intp)
 
 
 def _tiled(image: Pixels) -> Pixels:
