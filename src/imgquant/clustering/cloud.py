@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from imgquant.clustering.nearest import WINDOW, Clumps, blocks, factors_of, lowest_scores
+from imgquant.clustering.nearest import Clumps, blocks, factors_of, lowest_scores
+from imgquant.clustering.zorder import z_order
 from imgquant.errors import InputError
-from imgquant.model import Floats, Ints
+from imgquant.model import Array, Floats, Ints
 
 LARGEST = 1e140  # sums of squares must not overflow
-CLUMPS_PAY = 300_000  # points times centers from which clumps are worth their upkeep
+# Clumps are worth their upkeep from so many centers, and so many points times centers.
+MANY_CENTERS, CLUMPS_PAY = 48, 300_000
 DOUBTFUL = 1e-10  # a distance this small beside |x|² has lost too many digits to trust
 
 
@@ -43,7 +45,7 @@ class Cloud:
         """Each point's nearest center and its squared distance. Ties go the same way each time."""
         factors = factors_of(centers - self._origin, self.precision)
         k, dimensions = centers.shape
-        if k >= 2.5 * WINDOW and dimensions <= 4 and k * len(self) >= CLUMPS_PAY:
+        if k >= MANY_CENTERS and dimensions <= 4 and k * len(self) >= CLUMPS_PAY:
             labels, distances = self._clumps.lowest_scores(factors)
         else:
             labels, distances = lowest_scores(self._lifted, factors)
@@ -64,9 +66,12 @@ class Cloud:
 
     def means(self, labels: Ints, k: int) -> tuple[Floats, Floats]:
         """The weighted mean (k, d) and total weight (k,) of each label. No mean is NaN."""
-        masses = np.bincount(labels, self.weights, k)
-        sums = sum_by_label(self._moments, labels, k)
-        return (sums / np.where(masses > 0, masses, 1)).T + self._origin, masses
+        pairs = np.zeros((len(self._moments), k), np.complex128)
+        for totals, moments in zip(pairs, self._moments, strict=True):
+            np.add.at(totals, labels, moments)
+        rows = pairs.T.copy().view(np.float64)[:, : len(self._lifted)]
+        sums, masses = rows[:, :-1], rows[:, -1]
+        return sums / np.where(masses > 0, masses, 1)[:, None] + self._origin, masses
 
     def error(self, centers: Floats, labels: Ints) -> float:
         """The weighted squared error, measured directly and so to full precision."""
@@ -77,12 +82,21 @@ class Cloud:
         return total
 
     @cached_property
-    def _moments(self) -> Floats:
-        return self._offsets * self.weights
+    def z_order(self) -> tuple[Ints, Ints]:
+        """As the function of this name."""
+        return z_order(self._offsets)
+
+    @cached_property
+    def _moments(self) -> Array:
+        """Weight times [x, 1], two rows as one of complex numbers, which takes half the time."""
+        pairs = np.zeros((-(-len(self._lifted) // 2), len(self)), np.complex128)
+        np.multiply(self._lifted[0::2], self.weights, out=pairs.real)
+        np.multiply(self._lifted[1::2], self.weights, out=pairs.imag[: len(self._lifted) // 2])
+        return pairs
 
     @cached_property
     def _clumps(self) -> Clumps:
-        return Clumps(self._lifted, self._norms)
+        return Clumps(self._lifted, self._norms, self.z_order[1])
 
     def _recheck(self, centers: Floats, labels: Ints, distances: Floats) -> None:
         """Measure directly where the product cancelled: in tight clusters far from the rest."""

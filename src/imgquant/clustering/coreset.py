@@ -5,7 +5,7 @@ import random
 import numpy as np
 
 from imgquant.clustering.cloud import Cloud
-from imgquant.clustering.zorder import z_order
+from imgquant.model import Floats, Ints
 
 GRID_DIMENSIONS = 4  # in more, nearly every point has a cell to itself
 CANDIDATES = 3  # the widest cuts weighed for each that is made
@@ -27,26 +27,37 @@ def _merge_cells(cloud: Cloud, size: int) -> Cloud:
     neighbors' keys differ tells which cell a cut between them halves. We make the cuts whose
     cells would hide the most error: their weight times their squared width.
     """
-    columns = cloud.points.T
-    keys, order = z_order(columns)
+    keys, order = cloud.z_order
     differences = keys[1:] ^ keys[:-1]
     rank = max(0, len(differences) - CANDIDATES * size)
     cuts = (differences >= max(1, int(np.partition(differences, rank)[rank]))).nonzero()[0]
     if len(cuts) < size:  # points repeat, or outliers have stretched the grid too far
         return _merge_equals(cloud)
     levels = np.frexp(differences.take(cuts))[1]  # the cell that a cut halves has 2 ** level keys
-    corners = keys.take(cuts) >> levels << levels
-    running = np.append(0, np.cumsum(cloud.weights.take(order)))
-    masses = (
-        running[keys.searchsorted(corners + (1 << levels))] - running[keys.searchsorted(corners)]
-    )
-    errors = masses * np.exp2(levels * (2 / len(columns)))
+    running = np.cumsum(cloud.weights.take(order))
+    masses = _halved_masses(levels, np.concatenate([[0], running.take(cuts), running[-1:]]))
+    errors = masses * np.exp2(levels * (2 / cloud.points.shape[1]))
 
     parted = np.zeros(len(cloud), bool)
     parted[1 + cuts[errors >= np.partition(errors, -size)[-size]]] = True
     cells = np.empty(len(cloud), np.intp)
     cells[order] = np.cumsum(parted)
     return Cloud(*cloud.means(cells, int(cells.max()) + 1), cloud.precision)
+
+
+def _halved_masses(levels: Ints, running: Floats) -> Floats:
+    """The weight of the cell that each cut halves, from the weight up to each cut and each end.
+
+    A cell reaches from one cut of a higher level to the next.
+    """
+    masses, cuts = np.empty(len(levels)), np.arange(len(levels))
+    while len(cuts):
+        lowest = levels == levels.min()
+        finest, rest = lowest.nonzero()[0], (~lowest).nonzero()[0]
+        masses[cuts.take(finest)] = running[2:].take(finest) - running.take(finest)
+        cuts, levels = cuts.take(rest), levels.take(rest)
+        running = np.concatenate([[0], running[1:].take(rest), running[-1:]])
+    return masses
 
 
 def _merge_equals(cloud: Cloud) -> Cloud:

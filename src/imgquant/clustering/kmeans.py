@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from imgquant.clustering.cloud import Cloud, as_points
 from imgquant.clustering.exact import optimal_runs, run_means
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
-from imgquant.clustering.search import RELAX, Budget, search
+from imgquant.clustering.search import Budget, search
 from imgquant.clustering.textbook import textbook
 from imgquant.errors import InputError
 from imgquant.model import Floats, Ints, Step
@@ -114,7 +114,7 @@ def _default(cloud: Cloud, k: int, method: Method, trace: list[Step]) -> Fit:
     if len(cloud) <= CONVERGE_POINTS:
         fit = lloyd(cloud, centers, budget.polish, trace=trace)
     else:
-        fit = lloyd(cloud, centers, budget.polish, stall=budget.stall / 5, relax=RELAX, trace=trace)
+        fit = lloyd(cloud, centers, budget.polish, stall=budget.stall / 5, trace=trace)
     return fill_clusters(cloud, fit)
 
 

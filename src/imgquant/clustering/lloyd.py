@@ -8,6 +8,9 @@ import numpy as np
 from imgquant.clustering.cloud import Cloud
 from imgquant.model import Floats, Ints, Step
 
+# Centers creep for long in the same direction. In a hurry, each goes so many times the way to
+# its mean, and keeps this share of its last move. That takes about a third of the steps.
+RELAX, MOMENTUM = 2.3, 0.6
 MAX_REFILLS = 64  # each lowers the error, so this bound is only against rounding
 
 Constraint = Callable[[Floats], Floats]  # moves centers to the nearest places allowed
@@ -37,34 +40,36 @@ def lloyd(
     *,
     tol: float = 0.0,
     stall: float | None = None,
-    relax: float = 1.0,
     pinned: int = 0,
     constrain: Constraint = np.asarray,
     trace: list[Step] | None = None,
 ) -> Fit:
     """Move each center to the mean of its points and reassign them, up to `steps` times.
 
-    Stops early once no label changes, the centers' summed squared movement is at most `tol`,
-    or a step gains less than the share `stall` of the error. With `relax` above 1, all steps
-    but the last overshoot the mean, which converges sooner. The first `pinned` centers stay
-    put, and must satisfy `constrain`. A center that loses all its points is moved to a new one.
+    Stops early once no label changes, or the centers' summed squared movement is at most `tol`.
+    With `stall` it hurries: steps overshoot the mean, but for the last and any that follows a gain
+    under that share of the error. It stops when such a plain step gains no more. The first
+    `pinned` centers stay put, and must satisfy `constrain`. A center that loses all its points is
+    moved to a new one.
     """
     fit = assign(cloud, centers)
-    done = 0
+    done, drift, stalled = 0, np.zeros_like(centers), False
     while done < steps:
         done += 1
-        plain = relax == 1 or done == steps
+        plain = stall is None or stalled or done == steps
         means, masses = cloud.means(fit.labels, len(centers))
-        moved = means if plain else fit.centers + relax * (means - fit.centers)
+        moved = means if plain else fit.centers + RELAX * (means - fit.centers) + MOMENTUM * drift
         moved[:pinned] = centers[:pinned]
-        _refill(cloud, fit, moved, _empty(masses, pinned), constrain)
+        empty = _empty(masses, pinned)
+        _refill(cloud, fit, moved, empty, constrain)
         before, fit = fit, assign(cloud, constrain(moved))
-        movement = float(np.square(fit.centers - before.centers).sum())
+        drift = fit.centers - before.centers
+        movement = float(np.square(drift).sum())
+        drift[empty] = 0
         if trace is not None:
             trace.append(Step(done, movement, fit.sse, fit.centers))
-        if stall is not None and before.sse - fit.sse <= stall * fit.sse:
-            steps = min(steps, done + (not plain))
-        elif movement <= tol or (plain and np.array_equal(before.labels, fit.labels)):
+        stalled = stall is not None and before.sse - fit.sse <= stall * fit.sse
+        if movement <= tol or (plain and (stalled or np.array_equal(before.labels, fit.labels))):
             break
     return fit._replace(iterations=done)
 

@@ -9,13 +9,16 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import DTypeLike
 
-from imgquant.clustering.zorder import z_order
 from imgquant.model import Floats, Ints
 
-BLOCK_SCORES = 1 << 16  # a block of scores stays in cache, and BLAS keeps it on one thread
+# A block of scores stays in the cache, and BLAS keeps it on one thread. Rows whose length is a
+# power of two would compete for the same cache lines.
+BLOCK_SCORES = 61_000
 FEW_CENTERS = 64  # up to here, passes over all points beat one `argmin` call per point
-WINDOW = 24  # the centers that a clump tries first
-CLUMP = 128  # points
+# A clump tries so many centers first, by the points there are to each center. More points make
+# its own lie closer together.
+POINTS_EACH, WINDOWS = (40, 150, 600), (24, 16, 10)
+CLUMP = 64  # points
 
 
 def factors_of(centers: Floats, precision: DTypeLike) -> Floats:
@@ -36,11 +39,12 @@ def lowest_scores(lifted: Floats, factors: Floats) -> tuple[Ints, Floats]:
     """For each column of `lifted` (d + 1, n), the first center of lowest score, and that score."""
     k, n = len(factors), lifted.shape[1]
     labels, lowest = np.empty(n, np.intp), np.empty(n, lifted.dtype)
+    columns = factors.T.copy()  # BLAS is several times slower with both sides transposed
     for block in blocks(n, k):
         if k <= FEW_CENTERS:
             labels[block], lowest[block] = _minima(factors @ lifted[:, block])
         else:
-            scores = lifted[:, block].T @ factors.T
+            scores = lifted[:, block].T @ columns
             found = scores.argmin(axis=1, out=labels[block])
             lowest[block] = scores.take(found + np.arange(0, scores.size, k))
     return labels, lowest
@@ -63,40 +67,40 @@ class Clumps:
     rest try every center. The result is exact, though a tie may go to any of the tied centers.
     """
 
-    def __init__(self, lifted: Floats, norms: Floats) -> None:
+    def __init__(self, lifted: Floats, norms: Floats, order: Ints) -> None:
+        """In `order`, points that follow each other are neighbors."""
         self._lifted = lifted
-        order = z_order(lifted[:-1])[1]
         self._places = np.empty_like(order)
         self._places[order] = np.arange(len(order))
         order = np.append(order, order[-1].repeat(-len(order) % CLUMP)).reshape(-1, CLUMP)
         points = lifted.take(order, axis=1)
-        self._points = points.swapaxes(0, 1)
+        self._points = points.swapaxes(0, 1)  # (clumps, d + 1, CLUMP)
         self._norms = norms.take(order)
         self._middles = points.mean(axis=2)
+        self._middle_norms = np.square(self._middles[:-1]).sum(axis=0)[:, None]
         offsets = points[:-1] - self._middles[:-1, :, None]
         self._offsets = np.sqrt(np.einsum("dcn,dcn->cn", offsets, offsets))  # from the middle
 
     def lowest_scores(self, factors: Floats) -> tuple[Ints, Floats]:
         """As the function of this name."""
-        middles = self._middles
-        distances = middles.T @ factors.T + np.square(middles[:-1]).sum(axis=0)[:, None]
+        window = int(np.interp(len(self._places) / len(factors), POINTS_EACH, WINDOWS))
+        distances = self._middles.T @ factors.T.copy()
+        distances += self._middle_norms
         # A center's number in the low bits of its distance makes one sort rank them.
         mask = np.uint32((1 << (len(factors) - 1).bit_length()) - 1)
-        ranked = (
-            np.maximum(distances, 0, dtype=np.float32, casting="same_kind").view(np.uint32) & ~mask
-        )
+        ranked = np.abs(distances, dtype=np.float32, casting="same_kind").view(np.uint32) & ~mask
         ranked |= np.arange(len(factors), dtype=np.uint32)
         ranked.sort(axis=1)
-        near = (ranked[:, :WINDOW] & mask).astype(np.intp)
-        beyond = np.sqrt((ranked[:, WINDOW] & ~mask).view(np.float32))
+        near = (ranked[:, :window] & mask).astype(np.intp)
+        beyond = np.sqrt((ranked[:, window] & ~mask).view(np.float32))
         windows = factors.take(near, axis=0)
 
         ranks, lowest = np.empty(self._norms.shape, np.intp), np.empty_like(self._norms)
-        for block in blocks(len(near), CLUMP * WINDOW):
-            scores = np.empty((WINDOW, *ranks[block].shape), factors.dtype)
+        for block in blocks(len(near), CLUMP * window // 2):  # each product is small by itself
+            scores = np.empty((window, *ranks[block].shape), factors.dtype)
             np.matmul(windows[block], self._points[block], out=scores.swapaxes(0, 1))
-            ranks[block].ravel()[:], lowest[block].ravel()[:] = _minima(scores.reshape(WINDOW, -1))
-        ranks += np.arange(0, near.size, WINDOW)[:, None]
+            ranks[block].ravel()[:], lowest[block].ravel()[:] = _minima(scores.reshape(window, -1))
+        ranks += np.arange(0, near.size, window)[:, None]
 
         room = beyond[:, None] - self._offsets
         sure = lowest + self._norms < 0.99 * room * np.abs(room)  # with a margin for rounding

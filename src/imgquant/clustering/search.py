@@ -14,7 +14,6 @@ from imgquant.clustering.coreset import coreset
 from imgquant.clustering.lloyd import Fit, assign, lloyd
 from imgquant.model import Floats, Ints
 
-RELAX = 1.8  # over-relaxed steps reach the same error in about half as many
 GROWTH = 0.6  # the share of clusters that each round of the start splits
 WORTHWHILE = 1e-4  # a breath that gains less than this share of the error has failed
 
@@ -35,9 +34,7 @@ class Budget(NamedTuple):
 def search(cloud: Cloud, k: int, budget: Budget, seed: int, pinned: Floats) -> Floats:
     """Up to k good centers, the `pinned` ones first. They still lack a polish on all points."""
     rng = random.Random(seed)  # numpy.random takes longer to import than a small image to fit
-    cells = budget.cells_per_center * k
-    # Many distinct points mean a wide spread, which takes more cells to describe.
-    summary = coreset(cloud, max(budget.cells, cells, min(len(cloud) // 8, cells * 3 // 2)), rng)
+    summary = coreset(cloud, max(budget.cells, budget.cells_per_center * k), rng)
     attempts = (
         _Search(summary, budget, len(pinned), rng).run(k, pinned, varied=start > 0)
         for start in range(budget.starts)
@@ -64,7 +61,7 @@ class _Search(NamedTuple):
 
     def settle(self, centers: Floats, steps: int | None = None) -> Fit:
         steps, stall = steps or self.budget.steps, self.budget.stall
-        return lloyd(self.cloud, centers, steps, stall=stall, relax=RELAX, pinned=self.pinned)
+        return lloyd(self.cloud, centers, steps, stall=stall, pinned=self.pinned)
 
     def breathe(self, best: Fit) -> Fit:
         k = len(best.centers)

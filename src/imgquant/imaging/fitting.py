@@ -14,7 +14,7 @@ from imgquant.clustering.cloud import Cloud
 from imgquant.clustering.coreset import coreset
 from imgquant.clustering.exact import optimal_runs
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
-from imgquant.clustering.search import RELAX, Budget, search
+from imgquant.clustering.search import Budget, search
 from imgquant.clustering.textbook import textbook
 from imgquant.imaging.accents import Damage
 from imgquant.imaging.matching import ColorCloud
@@ -24,14 +24,15 @@ from imgquant.settings import Fitting
 
 BUDGETS = {
     "fast": Budget(1000, 12, steps=4, stall=2e-3, breaths=1, patience=1, starts=1, polish=1),
-    "balanced": Budget(1500, 25, steps=4, stall=1e-3, breaths=6, patience=4, starts=1, polish=3),
+    "balanced": Budget(1500, 25, steps=4, stall=1e-3, breaths=6, patience=4, starts=1, polish=4),
     "best": Budget(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=8, polish=40),
 }
 ICON_PIXELS = 64 * 64  # up to here a step costs its calls, not its points, so we take fewer
 ICON_BUDGET = Budget(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
-# With so many colors the search needs longer, and the polish is done on stand-ins for them.
-MANY_COLORS, STAND_INS, STAND_IN_STEPS = 80_000, 36_000, 8
-WIDE_BUDGET = Budget(1500, 30, steps=6, stall=5e-4, breaths=4, patience=3, starts=1, polish=3)
+# Steps on a large coreset gain nearly as much as on every color. It has so many cells for each
+# entry, and at most so many. It stands in for the colors if they are so many times as many.
+STAND_INS_EACH, STAND_INS, STOOD_FOR = 300, 32_000, 2.5
+STAND_IN_STEPS = 7
 FLAT_SHARE = 0.02  # of the visible pixels
 ACCENT_BOOST = 4
 ACCENT_ROUNDS = 4
@@ -47,12 +48,10 @@ class Fitted(NamedTuple):
     steps: tuple[Step, ...]
 
 
-def _budget(level: str, k: int, pixels: int, colors: int) -> Budget:
+def _budget(level: str, k: int, pixels: int) -> Budget:
     budget = BUDGETS[level]
     if level == "balanced" and pixels <= ICON_PIXELS:
         return ICON_BUDGET._replace(breaths=int(k <= 64))
-    if level == "balanced" and colors > MANY_COLORS and k > 64:
-        return WIDE_BUDGET
     # Among many centers, luck evens out and one breath mends many places at once.
     share = 24 / max(k, 24)
     if level == "balanced":
@@ -77,9 +76,7 @@ class Fitter:
         self.pinned = self.space.points(pinned[len(self.clear) :]).astype(np.float64)
         self.k = k - len(self.clear)
         self.fitting = fitting
-        self.budget = _budget(
-            fitting.method.effort, k, int(colors.counts.sum()), len(colors.values)
-        )
+        self.budget = _budget(fitting.method.effort, k, int(colors.counts.sum()))
         self.steps: list[Step] = []
         self.gray = not (self.space.alpha or fitting.keep or fitting.bits) and is_gray(self.colors)
 
@@ -99,7 +96,6 @@ class Fitter:
         """Storable centers, all used, and the cloud that they were fitted to."""
         cloud = ColorCloud(self.colors, weights, self.space)
         self.steps = []
-        polish = 0
         if self.fitting.method.init:
             plain = Cloud(cloud.points, weights)
             run = textbook(
@@ -112,34 +108,43 @@ class Fitter:
             labels = starts.searchsorted(np.arange(len(cloud)), "right") - 1
             centers, _ = cloud.means(labels, self.k)
         else:
-            centers, polish = self.search(cloud)
-        return cloud, self.polish(cloud, centers, polish, len(self.pinned))
+            return cloud, self.search(cloud)
+        return cloud, self.polish(cloud, centers, 0, len(self.pinned))
 
-    def search(self, cloud: Cloud) -> tuple[Floats, int]:
-        """Good centers, and how many steps on every color they still need."""
+    def search(self, cloud: Cloud) -> Fit:
+        """The default method."""
         method, pinned, rough = self.fitting.method, len(self.pinned), cloud
-        many = len(cloud) > MANY_COLORS and method.effort != "best" and not self.space.alpha
         if self.space.precision != np.float32:  # only the last labels need to be exact
             rough = Cloud(cloud.points, cloud.weights, np.float32)
-        if many:  # steps on a large coreset gain nearly as much as on every color
-            rough = coreset(rough, min(STAND_INS, 400 * self.k), random.Random(0))
-        centers = search(rough, self.k, self.budget, method.seed, self.pinned)
-        if many:
-            stall = self.budget.stall / 2
-            fit = lloyd(rough, centers, STAND_IN_STEPS, stall=stall, relax=RELAX, pinned=pinned)
-            return fit.centers, int(self.k > 64)
-        centers = self.make_opaque(rough, centers)
+        size = min(STAND_INS, STAND_INS_EACH * self.k)
+        if len(cloud) > STOOD_FOR * size and method.effort != "best" and not self.space.alpha:
+            return self.search_stand_ins(cloud, coreset(rough, size, random.Random(0)))
+        centers = self.make_opaque(
+            rough, search(rough, self.k, self.budget, method.seed, self.pinned)
+        )
         if rough is cloud or self.space.alpha:
-            return centers, self.budget.polish
-        return self.polish(rough, centers, self.budget.polish, pinned).centers, 0
+            return self.polish(cloud, centers, self.budget.polish, pinned)
+        centers = self.polish(rough, centers, self.budget.polish, pinned).centers
+        return self.polish(cloud, centers, 0, pinned)
+
+    def search_stand_ins(self, cloud: Cloud, stand_ins: Cloud) -> Fit:
+        """The same with every step on stand-ins. To the trace, their polish is a single step."""
+        pinned, stall = len(self.pinned), self.budget.stall / 2
+        start = search(stand_ins, self.k, self.budget, self.fitting.method.seed, self.pinned)
+        centers = lloyd(stand_ins, start, STAND_IN_STEPS, stall=stall, pinned=pinned).centers
+        fit = self.polish(cloud, centers, 0, pinned)
+        self.steps.append(
+            Step(1, float(np.square(fit.centers - start).sum()), fit.sse, fit.centers)
+        )
+        return fit
 
     def polish(self, cloud: Cloud, centers: Floats, steps: int, pinned: int) -> Fit:
         """Lloyd steps on every color, against the rounded entries that will be stored."""
         snap = self.space.snap
+        stall, trace = self.budget.stall, self.steps
         fit = lloyd(
-            cloud, snap(centers), steps, stall=3 * self.budget.stall, relax=RELAX, pinned=pinned,
-            constrain=snap, trace=self.steps,
-        )  # fmt: skip
+            cloud, snap(centers), steps, stall=stall, pinned=pinned, constrain=snap, trace=trace
+        )
         return fill_clusters(cloud, fit, pinned, snap)
 
     def make_opaque(self, cloud: Cloud, centers: Floats) -> Floats:
@@ -197,7 +202,6 @@ class Fitter:
             others = np.delete(fit.centers, fit.labels[new], axis=0)
             centers = np.concatenate([others[:pinned], spots, others[pinned:]])
             pinned += len(new)
-            fit = self.polish(
-                cloud, centers, 0 if len(cloud) > MANY_COLORS else self.budget.polish, pinned
-            )
+            steps = 0 if len(cloud) > STOOD_FOR * STAND_INS else self.budget.polish
+            fit = self.polish(cloud, centers, steps, pinned)
         return fit, flats
