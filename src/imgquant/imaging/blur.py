@@ -12,6 +12,10 @@ BLOCK = 32  # outputs per product; the matrix is mostly zeros beyond this
 
 def blur(planes: Floats, sigma: float, radius: int) -> Floats:
     """Blur the last two axes, with zeros beyond the edges."""
+    height, width = planes.shape[-2:]
+    if max(height, width) <= 2 * BLOCK:  # then one product each way does it
+        down, across = (_square(sigma, radius, side, planes.dtype) for side in (height, width))
+        return np.asarray(down @ planes @ across)
     margins = [(0, 0)] * (planes.ndim - 2) + [(radius, radius)] * 2
     return blur_inside(np.pad(planes, margins), sigma, radius)
 
@@ -41,6 +45,13 @@ def kernel(sigma: float, radius: int) -> Floats:
     """The Gaussian's weights, which sum to 1."""
     weights = np.exp(-0.5 * np.square(np.arange(-radius, radius + 1) / sigma))
     return np.asarray(weights / weights.sum())
+
+
+@cache
+def _square(sigma: float, radius: int, side: int, dtype: np.dtype[np.floating]) -> Floats:
+    """The matrix whose row i holds the kernel around column i."""
+    padded = np.pad(kernel(sigma, radius), side - 1)
+    return sliding_window_view(padded, side)[radius : radius + side][::-1].astype(dtype)
 
 
 @cache

@@ -4,14 +4,14 @@ from typing import cast
 
 import numpy as np
 
-from imgquant.clustering.nearest import factors_of
+from imgquant.clustering.nearest import factors_of, lowest_scores
 from imgquant.model import Bytes, Floats, Ints, Mask
 
 FORBIDDEN = np.float32(1e12)  # a score that never wins
 CELLS_PER_SPACING = 4  # dithering carries along what a cell's coarseness costs
 MOST_CELLS = 1 << 24  # float32 counts exactly up to here
 KNOWN = 256
-FEW_CENTERS = 32
+FILLED_SCORES = 8_000_000
 
 
 class Scorer:
@@ -33,22 +33,33 @@ class Scorer:
 
 
 class Grid:
-    """Remembers the nearest center to each cell of a box, once a point has fallen into it."""
+    """Remembers the nearest center to each cell of a box.
 
-    def __init__(self, scorer: Scorer, low: Floats, high: Floats, spacing: float) -> None:
-        self._scorer = scorer
-        side = max(
-            spacing / CELLS_PER_SPACING, float(np.prod(high - low + 12) / MOST_CELLS) ** (1 / 3)
-        )
-        self._side = np.float32(side)
+    A small box is filled at once, and in a large one each cell when a point first falls into it.
+    """
+
+    def __init__(
+        self, centers: Floats, numbers: Ints, low: Floats, high: Floats, spacing: float
+    ) -> None:
+        """`centers` (3, k) are those of the entries with these numbers."""
+        finest = float(np.prod(high - low + 12) / MOST_CELLS) ** (1 / 3)
+        side = max(spacing / CELLS_PER_SPACING, finest)
         self._per_side = np.float32(1 / side)
-        first, last = np.floor(low / side) - 2, np.ceil(high / side) + 2
-        counts = last - first + 1
-        self._strides = np.array([1, counts[0], counts[0] * counts[1]], np.float32)
-        # Among few centers, a step's calls cost more than filling in the cells around as well.
-        reach = int(scorer.barred.shape[1] <= FEW_CENTERS)
-        self._around = np.indices((2 * reach + 1,) * 3, np.float32).reshape(3, 1, -1) - reach
-        self._found = np.zeros(int(counts.prod()), np.uint16)  # 0, or the entry plus KNOWN
+        first, last = np.floor(low / side) - 1, np.ceil(high / side) + 1
+        counts = (last - first + 1).astype(int)
+        self._strides = np.array([counts[1] * counts[2], counts[2], 1], np.float32)
+        factors = factors_of(centers.T / side, np.float32)
+        self._columns, self._marks = factors.T.copy(), numbers.astype(np.uint16) + KNOWN
+        self._filled = counts.prod() * len(factors) <= FILLED_SCORES
+        self._found = np.zeros(counts.prod(), np.uint16)  # 0, or the entry plus KNOWN
+        if self._filled:
+            lifted = np.ones((4, *counts), np.float32)
+            for axis, steps in enumerate(np.indices(counts, np.float32, sparse=True)):
+                lifted[axis] = steps + first[axis]
+            nearest = lowest_scores(lifted.reshape(4, -1), factors)[0]
+            self._found = np.roll(
+                numbers.astype(np.uint8).take(nearest), int(self._strides @ first)
+            )
 
     def __call__(self, points: Floats) -> Bytes:
         """The entries for points (3, n) within the box."""
@@ -56,10 +67,13 @@ class Grid:
         # Negative keys count from the end. That keeps them distinct, as the box fits the table.
         keys = np.dot(self._strides, cells).astype(np.intp)
         found = self._found.take(keys)
+        if self._filled:
+            return found
         if np.count_nonzero(found) < len(found):
-            new = (found == 0).nonzero()[0]
-            fresh = (cells.take(new, axis=1)[..., None] + self._around).reshape(3, -1)
-            places = np.dot(self._strides, fresh).astype(np.intp)
-            self._found[places] = self._scorer(fresh * self._side) + KNOWN
-            found = self._found.take(keys)
+            new = np.logical_not(found).nonzero()[0]
+            lifted = np.ones((4, len(new)), np.float32)
+            cells.take(new, axis=1, out=lifted[:3], mode="clip")
+            found[new] = self._found[keys.take(new)] = self._marks.take(
+                np.dot(lifted.T, self._columns).argmin(axis=1)
+            )
         return cast(Bytes, found.astype(np.uint8))

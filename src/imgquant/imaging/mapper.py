@@ -8,7 +8,7 @@ it from making slabs.
 """
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -113,9 +113,11 @@ class Mapper:
             kinds[gray] = GRAY
             shares[:, 1:3] *= ~gray[:, None]
         bends = self._bends(points[:, 0], opaque) if mixing.carry else None
-        highs: Any = [self._limit] * steps
+        highs = np.full((1, *points.shape[1:]), self._limit)
         if self.space.alpha:
-            highs = np.where(opaque, self._limit, np.float32(SOFT_LIMIT))
+            highs = np.where(opaque[:, None], highs, np.float32(SOFT_LIMIT))
+        lows, highs = (np.broadcast_to(each, points.shape) for each in (-highs, highs))
+        grid = self._grid
         lows, grid = np.negative(highs), self._grid
 
         # Shifted by a row, each lane lies on the one above it. The first row's get nothing of use.
@@ -199,9 +201,9 @@ class Mapper:
             return None
         cube = np.indices((6, 6, 6, 1), np.uint8).reshape(4, -1).T * np.uint8(51)
         gamut, reach = self.space.points(pack(cube)), self._limit + 2
-        return Grid(
-            self._scorer, gamut.min(axis=0) - reach, gamut.max(axis=0) + reach, self.spacing
-        )
+        low, high = gamut.min(axis=0) - reach, gamut.max(axis=0) + reach
+        numbers = self._usable.nonzero()[0]
+        return Grid(self.centers[:, numbers], numbers, low, high, self.spacing)
 
 
 def spacing_of(points: Floats) -> float:
