@@ -44,7 +44,7 @@ class Grid:
         """`centers` (3, k) are those of the entries with these numbers."""
         finest = float(np.prod(high - low + 12) / MOST_CELLS) ** (1 / 3)
         side = max(spacing / CELLS_PER_SPACING, finest)
-        self._per_side = np.float32(1 / side)
+        self._per_side = np.array(1 / side, np.float32)
         first, last = np.floor(low / side) - 1, np.ceil(high / side) + 1
         counts = (last - first + 1).astype(int)
         self._strides = np.array([counts[1] * counts[2], counts[2], 1], np.float32)
@@ -65,7 +65,7 @@ class Grid:
         """The entries for points (3, n) within the box."""
         cells = np.rint(points * self._per_side)
         # Negative keys count from the end. That keeps them distinct, as the box fits the table.
-        keys = np.dot(self._strides, cells).astype(np.intp)
+        keys = self._strides.dot(cells).astype(np.intp)
         found = self._found.take(keys)
         if self._filled:
             return found
@@ -74,6 +74,6 @@ class Grid:
             lifted = np.ones((4, len(new)), np.float32)
             cells.take(new, axis=1, out=lifted[:3], mode="clip")
             found[new] = self._found[keys.take(new)] = self._marks.take(
-                np.dot(lifted.T, self._columns).argmin(axis=1)
+                lifted.T.dot(self._columns).argmin(axis=1)
             )
         return cast(Bytes, found.astype(np.uint8))

@@ -98,12 +98,11 @@ class Mapper:
     ) -> None:
         """Fill `errors` and `chosen` after their first `MEMORY` steps. A row is `row` lanes."""
         steps, lanes = colors.shape
-        points = self.space.points(colors.ravel()).T.reshape(-1, steps, lanes).swapaxes(0, 1).copy()
+        planes = self.space.points(colors.ravel()).T
         if self.space.name == "light":  # what no mix can reach would only pile up as error
-            reach = self.centers[:, self._usable]
-            points[:, :3] = points[:, :3].clip(
-                reach[:3].min(axis=1)[:, None], reach[:3].max(axis=1)[:, None]
-            )
+            reach = self.centers[:3, self._usable]
+            planes[:3] = planes[:3].clip(reach.min(axis=1)[:, None], reach.max(axis=1)[:, None])
+        points = planes.reshape(-1, steps, lanes).swapaxes(0, 1).copy()
         opaque = colors >= OPAQUE
         share = free * np.float32(mixing.carry * FROM_WEST)
         shares = share[:, None].repeat(len(self.centers), axis=1)
@@ -121,11 +120,11 @@ class Mapper:
         lows, grid = np.negative(highs), self._grid
 
         # Shifted by a row, each lane lies on the one above it. The first row's get nothing of use.
-        above = errors.reshape(len(errors), -1)[:, :-row]
-        wanted = np.zeros(errors.shape[1:], np.float32)
-        below = wanted.reshape(-1)[row:]
+        above, size = errors.reshape(len(errors), -1), errors[0].size
+        shifted = np.zeros(row + size, np.float32)
+        wanted, below = shifted[:size].reshape(errors[0].shape), shifted[row:]
         for t, (point, error) in enumerate(zip(points, errors[MEMORY:], strict=True)):
-            np.matmul(FROM_ABOVE, above[t : t + MEMORY], out=below)
+            FROM_ABOVE.dot(above[t : t + MEMORY], out=below)
             wanted += errors[t + MEMORY - 1]
             np.minimum(wanted, highs[t], out=wanted)
             np.maximum(wanted, lows[t], out=wanted)
@@ -141,7 +140,7 @@ class Mapper:
                 np.putmask(now, free[t], found)
             else:
                 now[:] = found
-            center = self.centers.take(found, axis=1)
+            center = self.centers.take(found, axis=1, mode="wrap")
             np.subtract(wanted, center, out=error)
             if bends is not None:
                 gap = center[0] - point[0]
@@ -173,7 +172,7 @@ class Mapper:
         choices = np.zeros((4 if mixing.loyalty else 3, len(nearest)), np.uint8)
         choices[0], choices[1], choices[2, row:] = nearest, before[-1], before[-2, :-row]
         choices[3:, 1:] = before[-1, :-1]
-        gaps = self.centers.take(choices, axis=1)
+        gaps = self.centers.take(choices, axis=1, mode="wrap")
         gaps -= wanted[:, None]
         costs = np.einsum("dcn,dcn->cn", gaps, gaps)
         prices = mixing.price, mixing.price * NORTH_PRICE, mixing.loyalty

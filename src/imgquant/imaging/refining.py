@@ -13,7 +13,7 @@ from imgquant.imaging import accents
 from imgquant.imaging.blur import blur
 from imgquant.imaging.dithering import Ditherer
 from imgquant.imaging.histogram import draw, merge
-from imgquant.imaging.palette import Palette, tidy
+from imgquant.imaging.palette import Palette, fit_palette, tidy
 from imgquant.imaging.proxy import Proxy
 from imgquant.imaging.spaces import gray_levels
 from imgquant.model import CLEAR, OPAQUE, Floats, Histogram, Ints, Mask, is_gray
@@ -26,11 +26,12 @@ GRAIN = np.array([0.25, 0.1, 0.1, 0.25], np.float32)
 UNMIXED_GRAIN = 1.0  # where pixels are crisp or soft, all of it shows
 STRESS = 0.7  # how much more a place counts for each mean blurred error that it has
 SOLVER_STEPS = 2
+CAREFUL_COLORS = 64
 SKETCH_COLORS = 20_000
 RARE = accents.PIXELS // 2
 
 
-def sketch(colors: Histogram) -> Histogram:
+def _sketch(colors: Histogram) -> Histogram:
     """Fewer colors that are as good a start, since refining moves every entry anyway.
 
     Those that could be accents stay. The rare ones are drawn, each for too few to pass for one.
@@ -41,6 +42,13 @@ def sketch(colors: Histogram) -> Histogram:
         return colors
     drawn = draw(Histogram(colors.values[rare], colors.counts[rare]), size)
     return merge([Histogram(colors.values[~rare], colors.counts[~rare]), drawn])
+
+
+def rough_fit(colors: Histogram, fitting: Fitting) -> Palette:
+    """A palette to start from. Among many entries, a careful fit is lost on the refining."""
+    if fitting.k > CAREFUL_COLORS and fitting.method.effort == "balanced":
+        fitting = fitting._replace(method=fitting.method._replace(effort="fast"))
+    return fit_palette(_sketch(colors), fitting)
 
 
 def refine(
@@ -93,7 +101,7 @@ class _Problem:
 
     def solve(self, centers: Floats, points: Floats) -> Floats:
         """The moves (channels, entries), by conjugate gradients."""
-        errors = (centers.take(self._labels, axis=1) - points) * self._visible
+        errors = (centers.take(self._labels, axis=1, mode="wrap") - points) * self._visible
         blurred = self._blur(errors)
         squares = np.einsum("dn,dn->n", blurred, blurred)
         mean = np.average(squares, weights=self._weights + 1e-9) + 1e-9
@@ -106,7 +114,7 @@ class _Problem:
             descent = residual / scales
             size = (residual * descent).sum(axis=1, keepdims=True)
             direction, before = descent + size / before * direction, size + 1e-9
-            shifts = direction.astype(np.float32).take(self._labels, axis=1) * self._visible
+            shifts = direction.astype(np.float32).take(self._labels, 1, mode="wrap") * self._visible
             response = self._by_entry(
                 self._blur(self._blur(shifts) * stress) + self._grain * shifts
             )

@@ -100,7 +100,10 @@ class Space(NamedTuple):
         channels = unpack(colors).T
         points = np.empty((3 + self.alpha, len(colors)), self.precision)
         eye = EYES.get(self.name)
-        points[:3] = SRGB_TO_LINEAR.astype(points.dtype).take(channels[:3]) if eye else channels[:3]
+        if eye:
+            SRGB_TO_LINEAR.astype(points.dtype).take(channels[:3], out=points[:3], mode="wrap")
+        else:
+            points[:3] = channels[:3]
         if self.alpha:
             points[3] = channels[3] / 255 * self.solid
             some = (colors < OPAQUE).nonzero()[0]
@@ -113,7 +116,7 @@ class Space(NamedTuple):
                 cones += eye.bias
                 np.cbrt(cones, out=cones)
                 cones -= eye.bias ** (1 / 3)
-            points[:3] = _mix(self._axes(eye), cones)
+            _mix(self._axes(eye), cones, out=points[:3])
         return points.T
 
     def colors(self, centers: Floats) -> Pixels:
@@ -160,9 +163,9 @@ def gray_levels(pixels: Pixels) -> Ints:
     return np.asarray((luma(pixels) + 32768) // 65536)
 
 
-def _mix(matrix: Floats, channels: Floats) -> Array:
+def _mix(matrix: Floats, channels: Floats, out: Floats | None = None) -> Array:
     """A matrix product that, unlike BLAS's, sums every column in the same order."""
-    return np.asarray(np.einsum("ij,jn->in", matrix.astype(channels.dtype), channels))
+    return np.asarray(np.einsum("ij,jn->in", matrix.astype(channels.dtype), channels, out=out))
 
 
 @cache

@@ -167,9 +167,9 @@ def _fit(census: Census, fitting: Fitting, style: Style) -> Palette:
     few = len(census.colors.values) <= fitting.k and not fitting.bits
     if not style.refined or census.proxy is None or few:
         return fit_palette(census.colors, fitting)
-    from imgquant.imaging.refining import refine, sketch
+    from imgquant.imaging.refining import refine, rough_fit
 
-    palette = fit_palette(sketch(census.colors), fitting)
+    palette = rough_fit(census.colors, fitting)
     return refine(palette, census.proxy, census.colors, fitting, style.dithering)
 
 
