@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from imgquant.model import CLEAR, OPAQUE, Array, Histogram, Mask, Pixels, strips
+from imgquant.model import CLEAR, OPAQUE, RGB, Array, Histogram, Mask, Pixels, is_soft, strips
 from imgquant.threads import LARGE_PIXELS, side_by_side
 
 SORT_PIXELS = 1 << 20
@@ -90,27 +90,42 @@ def _run_starts(ordered: Array) -> Array:
 
 
 class ColorTable:
-    """A value for each distinct color of an image, to be looked up pixel by pixel."""
+    """A value for each distinct color of an image, to be looked up pixel by pixel.
 
-    SEARCH_PIXELS = 1 << 14  # for so few, a binary search beats touching a table of all colors
+    A table of all opaque colors is quickest, but takes longer to allocate than a small image to
+    look up. That gets one with, for each green and blue, the reds from the least to the greatest.
+    """
 
     def __init__(self, colors: Pixels, values: Array, pixels: int) -> None:
         self._colors, self._values = colors, values
-        self._by_rgb = None
-        if pixels > self.SEARCH_PIXELS:
-            opaque = slice(colors.searchsorted(np.uint32(OPAQUE)), None)
-            self._by_rgb = np.zeros(1 << 24, values.dtype)
-            self._by_rgb[(colors[opaque] - OPAQUE).astype(np.intp)] = values[opaque]
+        first = colors.searchsorted(np.uint32(OPAQUE))
+        self._shifts = _shifts(colors[first:]) if pixels < LARGE_PIXELS else None
+        places = self._places(colors[first:])
+        self._table = np.zeros(int(places.max(initial=0)) + 1, values.dtype)
+        self._table[places.astype(np.intp)] = values[first:]
+
+    def _places(self, pixels: Pixels) -> Array:
+        """Where the table holds these, if they are opaque."""
+        if self._shifts is None:
+            return pixels & RGB
+        return np.asarray(pixels - self._shifts.take(pixels >> 8 & 0xFFFF, mode="wrap"))
 
     def __getitem__(self, pixels: Pixels) -> Array:
-        if self._by_rgb is None:
-            return self._values.take(self._colors.searchsorted(pixels))
-        values = self._by_rgb.take(pixels & 0xFFFFFF)
+        values = self._table.take(self._places(pixels), mode="clip")
         if self._colors[0] < OPAQUE:
             np.putmask(values, pixels == CLEAR, self._values[0])
-            soft = (pixels != CLEAR) & (pixels < OPAQUE)
+            soft = is_soft(pixels)
             values[soft] = self._values.take(self._colors.searchsorted(pixels[soft]))
         return values
+
+
+def _shifts(colors: Pixels) -> Array:
+    """For each green and blue, how far its rising opaque colors move down to close the gaps."""
+    firsts = _run_starts(colors >> 8)
+    ends = np.append(np.uint32(0), colors + 1)[firsts]  # of the run before
+    shifts = np.zeros(1 << 16, np.uint32)
+    shifts[colors[firsts] >> 8 & 0xFFFF] = np.cumsum(colors[firsts] - ends)
+    return shifts
 
 
 def remap(pixels: Pixels, colors: Pixels, values: Array) -> Array:
