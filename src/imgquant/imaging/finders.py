@@ -68,7 +68,7 @@ class Grid:
         keys = self._strides.dot(cells).astype(np.intp)
         found = self._found.take(keys)
         if self._filled:
-            return found
+            return cast(Bytes, found)
         if np.count_nonzero(found) < len(found):
             new = np.logical_not(found).nonzero()[0]
             lifted = np.ones((4, len(new)), np.float32)

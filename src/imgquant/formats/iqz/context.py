@@ -50,35 +50,31 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
     if not suits_columns(indices):
         return None
     columns = Columns.of(indices)
-    model, lines = _Model(columns, colors), columns.lines
+    model = _Model(columns, colors)
     digits = len(model.predictors)
-    starts, frequencies = np.empty((2, digits, columns.cells.size), np.uint16)
 
-    def predict(digit: int) -> None:
+    def predict(digit: int) -> list[Array]:
         """The encoder knows every digit, so those of one place depend on no work on the other."""
         predictor, shift = model.predictors[digit], model.bits * (digits - 1 - digit)
+        pieces = []  # these fit into memory that the fit has freed, as one array would not
         for batch in model.batches():
             known = model.known(batch.start, batch.stop)
             own = columns.cells[batch.start : batch.stop].ravel()
             known[HIGH] = own >> model.bits
             symbols, rows = own >> shift & predictor.radix - 1, predictor.rows(known)
-            run = slice(batch.start * lines, batch.stop * lines)
-            starts[digit, run], frequencies[digit, run] = _intervals(
-                predictor.predict(rows), symbols
-            )
+            pieces.append(_intervals(predictor.predict(rows), symbols))
             predictor.learn(rows, symbols)
+        return pieces
 
     if digits == 1:
-        predict(0)
+        intervals = [predict(0)]
     else:
-        side_by_side(indices.size, lambda: predict(0), lambda: predict(1))
-
-    sample = frequencies[:, ::97].astype(np.float32)
-    stream_bytes = float(np.log2(rans.TOTAL / sample).mean()) * indices.size / 8
-    if stream_bytes * digits > 1.5 * to_beat:
+        intervals = list(side_by_side(indices.size, lambda: predict(0), lambda: predict(1)))
+    size = sum(map(rans.bytes_for, intervals))
+    if size > 1.5 * to_beat:
         return None
-    lanes = columns.lanes(stream_bytes, most_steps=3)
-    streams = rans.encode(starts, frequencies, lanes)
+    lanes = columns.lanes(size / digits, most_steps=3)
+    streams = rans.encode(intervals, lanes)
     data = b"".join([lanes.to_bytes(2), *(len(each).to_bytes(4) + each for each in streams)])
     return data if len(data) < to_beat else None
 
@@ -106,8 +102,8 @@ def decode(data: bytes, height: int, width: int, colors: int) -> Bytes:
     return columns.image()
 
 
-def _intervals(sums: Array, symbols: Array) -> tuple[Array, Array]:
-    """Each symbol's start and frequency, from running sums (n, radix) of its counts."""
+def _intervals(sums: Array, symbols: Array) -> Array:
+    """The starts and frequencies (2, n) of symbols, from running sums (n, radix) of its counts."""
     cells = np.arange(0, sums.size, sums.shape[1])
     cells += symbols
     counts = np.empty((2, len(sums)))
@@ -117,7 +113,8 @@ def _intervals(sums: Array, symbols: Array) -> tuple[Array, Array]:
     # Floats divide faster, and for numbers this small their quotient rounds down to the same.
     counts /= sums[:, -1] / rans.TOTAL
     edges = counts.astype(np.uint16)
-    return edges[0], edges[1] - edges[0]
+    edges[1] -= edges[0]
+    return edges
 
 
 def _read_symbols(all_sums: Array, decoder: rans.Decoder, lanes: int) -> Bytes:

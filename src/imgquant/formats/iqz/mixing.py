@@ -41,17 +41,17 @@ def encode(indices: Bytes, colors: int, to_beat: int, residuals: bool) -> bytes 
         return None
     model = _Model(columns, colors, residuals)
     places = np.arange(model.bits)[::-1, None]
-    starts, frequencies = np.empty((2, columns.count, model.bits, columns.lines), np.uint16)
+    intervals = np.empty((2, columns.count, model.bits, columns.lines), np.uint16)
     for column in range(columns.count):
         guess = model.look_at(column)
         symbols = model.symbols(columns.cells[column], guess) | 1 << model.bits
         bits = symbols >> places & 1
         ones = model.predict(symbols >> (places + 1), np.arange(model.bits)[:, None])
-        starts[column], frequencies[column] = _interval(ones, bits)
+        intervals[:, column] = _interval(ones, bits)
         model.learn(bits)
-    size = float(np.log2(rans.TOTAL / frequencies.ravel()[::7].astype(np.float32)).mean())
-    lanes = columns.lanes(size * frequencies.size / 8 / 3, most_steps=12)
-    (stream,) = rans.encode(starts.reshape(1, -1), frequencies.reshape(1, -1), lanes)
+    pieces = [intervals[:, part].reshape(2, -1) for part in strips(columns.cells.shape, 1 << 13)]
+    lanes = columns.lanes(rans.bytes_for(pieces) / 3, most_steps=12)
+    (stream,) = rans.encode([pieces], lanes)
     return lanes.to_bytes(2) + stream if len(stream) + 2 < to_beat else None
 
 
@@ -137,9 +137,8 @@ class _Model:
         counts = self._counts.take(slots)
         states = (counts | counts >> 8) & 0xFFFF
         own = votes.take(states)
-        chosen = (
-            levels.take(states) + self._sets + (places * (3 * len(self._factors) * LEVELS))[:, None]
-        )
+        chosen = levels.take(states) + self._sets
+        chosen += (places * (3 * len(self._factors) * LEVELS))[:, None]
         total = np.einsum("pcn,pcn->pn", self._weights.take(chosen), own) >> 16
         ones = odds.take(total + REACH, mode="clip")
         self._pending.append((slots, own, chosen, ones))
@@ -152,20 +151,18 @@ class _Model:
         # The sums are whole and far below 2 ** 53, so they are exact in floating point.
         pulls = (votes * (bits * rans.TOTAL - ones)[:, None]).ravel()
         sums = np.bincount(chosen.ravel(), pulls, len(self._weights)).astype(np.int64)
-        self._weights += (sums >> RATE) // (
-            np.bincount(chosen.ravel(), minlength=len(sums)) + DAMPING
-        )
+        uses = np.bincount(chosen.ravel(), minlength=len(sums))
+        self._weights += (sums >> RATE) // (uses + DAMPING)
         np.clip(self._weights, -MOST_WEIGHT, MOST_WEIGHT, out=self._weights)
 
         steps = np.where(bits, 1 << 16, 1).astype(np.uint32)[:, None].repeat(slots.shape[1], axis=1)
         slots = slots.ravel()
         np.add.at(self._counts, slots, steps.ravel())
         full = slots[self._counts.take(slots) & 0xFF00FF00 > 0]
-        ones, zeros = np.divmod(self._counts.take(full), 1 << 16)
-        most = np.maximum(ones, zeros)
-        self._counts[full] = (ones * MOST_COUNT + most // 2) // most << 16 | (
-            zeros * MOST_COUNT + most // 2
-        ) // most
+        pairs = np.array(np.divmod(self._counts.take(full), 1 << 16))
+        most = pairs.max(axis=0)
+        ones, zeros = (pairs * MOST_COUNT + most // 2) // most
+        self._counts[full] = ones << 16 | zeros
 
     def symbols(self, indices: Bytes, guess: Ints) -> Ints:
         """What is coded: the indices, or their gaps from the guess as 0, -1, 1, -2 and so on."""

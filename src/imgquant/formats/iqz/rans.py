@@ -4,33 +4,29 @@ Symbol i belongs to lane i mod `lanes`, so any run of up to `lanes` symbols is o
 A symbol is given as its interval [start, start + frequency) of [0, TOTAL).
 """
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from imgquant.errors import InputError
-from imgquant.model import STRIP_PIXELS, Array, strips
+from imgquant.model import Array
 
 PRECISION = 14
 TOTAL = 1 << PRECISION
 WORD_BITS = 16
 LOWEST = 1 << WORD_BITS  # a state stays within [LOWEST, 2 ** 32)
+SAMPLE_STEP = 29
 
 
-def encode(starts: Array, frequencies: Array, lanes: int) -> list[bytes]:
-    """Code each row of two (streams, symbols) arrays as its lanes' states, then its words."""
-    streams, symbols = starts.shape
-    states = np.full(streams * lanes, LOWEST, np.uint32)
-    words: list[list[Array]] = [[] for _ in range(streams)]
+def encode(streams: Sequence[list[Array]], lanes: int) -> list[bytes]:
+    """Code each stream as its lanes' states, then its words.
 
-    def by_step(values: Array, steps: slice, filler: int) -> Array:
-        block = np.full((streams, (steps.stop - steps.start) * lanes), filler, np.uint32)
-        part = values[:, steps.start * lanes : steps.stop * lanes]
-        block[:, : part.shape[1]] = part
-        return block.reshape(streams, -1, lanes).swapaxes(0, 1).reshape(-1, streams * lanes)
-
-    # The decoder pops what the encoder pushed last, so the encoder runs backwards.
-    for steps in reversed(list(strips((-(-symbols // lanes), lanes), STRIP_PIXELS // 8))):
-        start = by_step(starts, steps, 0)
-        frequency = by_step(frequencies, steps, TOTAL)  # padding of certain symbols costs nothing
+    A stream is a list of pieces (2, symbols), of starts and frequencies, which is used up. All
+    streams are cut alike.
+    """
+    states = np.full(len(streams) * lanes, LOWEST, np.uint32)
+    words: list[list[Array]] = [[] for _ in streams]
+    for start, frequency in _from_the_end(streams, lanes):
         ceiling = (frequency << 32 - PRECISION) - 1
         before, full = np.empty_like(start), np.empty(start.shape, bool)
         word_bits = np.full_like(states, WORD_BITS)
@@ -47,8 +43,28 @@ def encode(starts: Array, frequencies: Array, lanes: int) -> list[bytes]:
             kept.append(before[:, own].compress(full[:, own].ravel()).astype("<u2"))
     return [
         final.astype("<u4").tobytes() + np.concatenate(kept[::-1]).tobytes()
-        for final, kept in zip(states.reshape(streams, lanes), words, strict=True)
+        for final, kept in zip(states.reshape(-1, lanes), words, strict=True)
     ]
+
+
+def _from_the_end(streams: Sequence[list[Array]], lanes: int) -> Iterator[Array]:
+    """Blocks (2, steps, streams * lanes), the last first: the decoder pops what was pushed last."""
+    symbols = sum(piece.shape[1] for piece in streams[0])
+    rest = np.zeros((2, len(streams), -symbols % lanes), np.uint32)
+    rest[1] = TOTAL  # padding of certain symbols costs nothing
+    while streams[0]:
+        pieces = np.stack([stream.pop() for stream in streams], axis=1)
+        joined = np.concatenate([pieces, rest], axis=2)
+        rest, whole = np.split(joined, [joined.shape[2] % lanes], axis=2)
+        by_step = whole.reshape(2, len(streams), -1, lanes).swapaxes(1, 2)
+        yield by_step.reshape(2, -1, len(streams) * lanes)
+
+
+def bytes_for(pieces: list[Array]) -> float:
+    """About how long a stream will be."""
+    sample = np.concatenate([piece[1, ::SAMPLE_STEP] for piece in pieces]).astype(np.float32)
+    symbols = sum(piece.shape[1] for piece in pieces)
+    return float(np.log2(TOTAL / sample).mean()) * symbols / 8
 
 
 class Decoder:
