@@ -50,6 +50,7 @@ def iqz_seeds():
     clip = Clip(np.array([sprite(12, seed) for seed in (0, 0, 1)]), Timing((10, 20, 30)))
     images += [imgquant.quantize(clip, 9), imgquant.quantize(clip.frames, 9)]
     images.append(imgquant.quantize(photo(100, 104)[..., 0], 256, effort="best"))
+    images.append(imgquant.quantize(photo(30, 40)[..., 0], 256, effort="best"))
     return [Encoder(image)["iqz"] for image in images]
 
 

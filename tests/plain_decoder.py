@@ -65,10 +65,8 @@ def decode_frames(file):
     while more:
         left, top, width, height, method, keep, length = struct.unpack_from(">4IBHI", more)
         colors = 256 if method == 0 else len(palette) + (keep == len(palette))
-        rows, more = (
-            indices(method, more[23 : 23 + length], width, height, colors),
-            more[23 + length :],
-        )
+        rows = indices(method, more[23 : 23 + length], width, height, colors)
+        more = more[23 + length :]
         frames.append([list(row) for row in frames[-1]] if time else rows)
         for y, x in product(range(height), range(width)):
             if rows[y][x] != keep:
@@ -80,17 +78,28 @@ def decode_frames(file):
 def indices(method, *arguments):
     if method in MIXED:
         return mixing_method(method, *arguments)
-    return (deflate_method, context_method)[method](*arguments)
+    return {0: deflate_method, 1: context_method, 4: filtered_method}[method](*arguments)
 
 
 def deflate_method(data, width, height, colors):
     depth = next(bits for bits in (1, 2, 4, 8) if colors <= 2**bits)
+    return scanlines(data, width, height, depth)
+
+
+def filtered_method(data, width, height, colors):
+    return scanlines(data[1:], width, height, data[0])
+
+
+def scanlines(stream, width, height, depth):
     size = (width * depth + 7) // 8
-    data, above, rows = zlib.decompress(data), [0] * size, []
+    data, line, rows = zlib.decompress(stream), [0] * size, []
     for y in range(height):
-        kind, *line = data[y * (size + 1) : (y + 1) * (size + 1)]
-        if kind == 2:
-            above = line = [(a + b) % 256 for a, b in zip(line, above, strict=True)]
+        above, (kind, *line) = line, data[y * (size + 1) : (y + 1) * (size + 1)]
+        for x in range(size):
+            a, b, c = line[x - 1] if x else 0, above[x], above[x - 1] if x else 0
+            gaps = [abs(a + b - c - each) for each in (a, b, c)]
+            guesses = 0, a, b, (a + b) // 2, (a, b, c)[gaps.index(min(gaps))]
+            line[x] = (line[x] + guesses[kind]) % 256
         bits = "".join(f"{byte:08b}" for byte in line)
         rows.append([int(bits[x * depth : (x + 1) * depth], 2) for x in range(width)])
     return rows

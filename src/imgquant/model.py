@@ -124,8 +124,8 @@ class Care(IntEnum):
     """How much time goes into making a file small."""
 
     USUAL = 0
-    MORE = 1  # under a target: deflate's slowest search
-    MOST = 2  # at the best effort: every method of .iqz, too
+    MORE = 1  # under a target: deflate's slowest search, and every form of a PNG's rows
+    MOST = 2  # at the best effort: every method of .iqz, and another order of the palette, too
 
 
 class Timing(NamedTuple):

@@ -10,11 +10,11 @@ import numpy as np
 
 from imgquant.errors import InputError, option
 from imgquant.formats.png.metadata import Metadata
-from imgquant.formats.png.rows import bit_depth, compress_rows
+from imgquant.formats.png.rows import Rows, bit_depth, compress_rows, tightest_rows
 from imgquant.formats.profiles import srgb_entries, usable_code
 from imgquant.formats.registry import FORMATS, USUAL_FORMATS, Format, format_named
 from imgquant.imaging.palette import used_entries
-from imgquant.model import OPAQUE, PIXEL, Appearance, Indexed, stacked, unpack
+from imgquant.model import OPAQUE, PIXEL, Appearance, Care, Indexed, stacked, unpack
 
 if TYPE_CHECKING:
     from imgquant.formats.deltas import Delta
@@ -60,15 +60,16 @@ class Encoder(Generic[Image]):
             self["iqz"]  # which makes the PNG's stream on a second core meanwhile
         return {name: self[name] for name in self.encoding.formats}
 
-    @property
-    def depth(self) -> int:
-        """Of the PNG. FFmpeg misplaces the frames of an APNG that has fewer than 8 bits."""
-        return bit_depth(self.image.colors) if self.image.frame_count == 1 else 8
-
     @cached_property
-    def deflated(self) -> bytes:
-        """PNG's pixel stream, which .iqz can hold too."""
-        return compress_rows(self.image.frames[0], self.depth, self.image.care)
+    def rows(self) -> Rows:
+        """PNG's pixel stream for the first frame, which .iqz can hold too."""
+        image = self.image
+        if image.frame_count > 1:  # FFmpeg misplaces frames that have fewer than 8 bits
+            return Rows(compress_rows(image.frames[0], 8, image.care), 8)
+        depth = bit_depth(image.colors)
+        if image.care > Care.USUAL:
+            return tightest_rows(image.frames[0], depth)
+        return Rows(compress_rows(image.frames[0], depth), depth)
 
     @cached_property
     def deltas(self) -> "list[tuple[Delta, bytes]]":

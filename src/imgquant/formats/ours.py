@@ -20,10 +20,10 @@ from imgquant.formats.images.stored import Stored
 from imgquant.formats.png.chunks import Chunk, read_chunks
 from imgquant.formats.png.encode import GRAY, INDEXED
 from imgquant.formats.png.metadata import is_metadata
-from imgquant.formats.png.rows import compress_rows, expand_rows
+from imgquant.formats.png.rows import is_our_stream
 from imgquant.formats.writers.gif import OUR_BLOCK
 from imgquant.formats.writers.webp import OUR_XMP
-from imgquant.model import Care, Indexed, pack, unpack
+from imgquant.model import Indexed, pack, unpack
 from imgquant.settings import MAX_COLORS, Reading
 
 PLOT_MARK = b"tEXt", b"Software\0" + signatures.MARK
@@ -52,15 +52,12 @@ def has_our_pixels(chunks: list[Chunk]) -> bool:
     """Whether we compressed the pixels of a PNG, whatever else it holds."""
     width, height, depth, kind = struct.unpack_from(">IIBB", chunks[0][1])
     streams = [data for name, data in chunks if name == b"IDAT"]
-    if kind not in (GRAY, INDEXED) or depth > 8 or len(streams) != 1:
+    if kind not in (GRAY, INDEXED) or depth not in (1, 2, 4, 8) or len(streams) != 1:
         return False
     try:
-        indices = expand_rows(streams[0], height, width, depth)
+        return is_our_stream(streams[0], height, width, depth)
     except ImgquantError:
         return False
-    return any(
-        compress_rows(indices, depth, care) == streams[0] for care in (Care.USUAL, Care.MORE)
-    )
 
 
 def _again(frame: Stored, name: str) -> bytes | None:

@@ -79,6 +79,11 @@ class Quantizer:
                 )
             if fitting.device is not None:
                 entries = np.append(pack(fitting.device), entries[len(fitting.device) :])
+        elif care == Care.MOST and indices.ndim == 2:
+            from imgquant.formats.png.ordering import reordered
+
+            reserved = int(census.colors.values[0] == CLEAR) + len(fitting.keep)
+            indices, entries = reordered(indices, entries, reserved)
         return Indexed(
             indices, _stored(entries, census, fitting), census.appearance, care, scene.timing
         )

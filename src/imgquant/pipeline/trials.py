@@ -98,9 +98,9 @@ class Trial:
     @cached_property
     def encoder(self) -> Encoder[Indexed]:
         """Of the files that would be written."""
-        return Encoder(
-            replace(self._image, care=self._trials.quantizer.care(Care.MORE)), self._trials.encoding
-        )
+        quantizer = self._trials.quantizer
+        image = quantizer.indexed(self.mapped, self._scene, quantizer.care(Care.MORE))
+        return Encoder(image, self._trials.encoding)
 
     @property
     def sizes(self) -> list[int]:

@@ -11,7 +11,7 @@ from imgquant.errors import InputError
 from imgquant.formats.deltas import Delta, ticks
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.iqz.methods import decode_indices, smallest
-from imgquant.formats.png.rows import compress_rows
+from imgquant.formats.png.rows import Rows, compress_rows
 from imgquant.model import Bytes, Indexed, Timing
 from imgquant.settings import MAX_FRAMES
 
@@ -36,7 +36,7 @@ def encode_more(encoder: Encoder[Indexed]) -> bytes:
     for delta, deflated in encoder.deltas if image.timing else _pages(image):
         keep = NO_KEEP if delta.keep is None else delta.keep
         method, data = smallest(
-            delta.indices, _symbols(image.colors, keep), partial(bytes, deflated), image.care
+            delta.indices, _symbols(image.colors, keep), partial(Rows, deflated, 8), image.care
         )
         place = delta.box[1].start, delta.box[0].start, *delta.indices.shape[::-1]
         parts += [PATCH.pack(*place, method, keep, len(data)), data]

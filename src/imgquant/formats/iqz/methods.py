@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from imgquant.errors import InputError
 from imgquant.formats.iqz import context, mixing
-from imgquant.formats.png.rows import bit_depth, expand_rows
+from imgquant.formats.png.rows import Rows, bit_depth, expand_rows
 from imgquant.model import Bytes, Care
 from imgquant.threads import side_by_side
 
@@ -26,6 +26,12 @@ def _inflate(data: bytes, height: int, width: int, colors: int) -> Bytes:
     return expand_rows(data, height, width, bit_depth(colors))
 
 
+def _unfilter(data: bytes, height: int, width: int, colors: int) -> Bytes:
+    if not data or data[0] not in (1, 2, 4, 8):
+        raise InputError("its rows have an unknown depth")
+    return expand_rows(data[1:], height, width, data[0], plain=False)
+
+
 def _has_few_bits(indices: Bytes, colors: int) -> bool:
     return colors <= 4 and indices.size * bit_depth(colors) <= QUICK_BITS
 
@@ -36,22 +42,28 @@ def _mixing(name: str, residuals: bool, **more: Any) -> Method:
     return Method(name, encode, decode, **more)
 
 
-DEFLATE, CONTEXT = 0, 1  # both are always tried. The first is the PNG's own stream.
+# The context method is always tried, and the PNG's own stream, as deflate if that can hold it.
+DEFLATE, CONTEXT, FILTERED = 0, 1, 4
 METHODS = {
     DEFLATE: Method("deflate", lambda *_: None, _inflate),
     CONTEXT: Method("context", context.encode, context.decode),
     2: _mixing("mixing", False, is_quick=_has_few_bits),
     3: _mixing("residual mixing", True),
+    FILTERED: Method("filtered deflate", lambda *_: None, _unfilter),
 }
 
 
 def smallest(
-    indices: Bytes, colors: int, deflate: Callable[[], bytes], care: Care
+    indices: Bytes, colors: int, deflate: Callable[[], Rows], care: Care
 ) -> tuple[int, bytes]:
     """The number of the method that codes indices in the fewest bytes, and those bytes."""
     quick = partial(METHODS[CONTEXT].encode, indices, colors, indices.size)
-    coded, deflated = side_by_side(indices.size, quick, deflate)
-    best, data = (CONTEXT, coded) if coded and len(coded) < len(deflated) else (DEFLATE, deflated)
+    coded, rows = side_by_side(indices.size, quick, deflate)
+    best, data = DEFLATE, rows.stream
+    if not rows.plain:
+        best, data = FILTERED, bytes([rows.depth]) + rows.stream
+    if coded and len(coded) < len(data):
+        best, data = CONTEXT, coded
     for number, method in METHODS.items():
         worth_trying = number > CONTEXT and (care == Care.MOST or method.is_quick(indices, colors))
         if worth_trying and (coded := method.encode(indices, colors, len(data))):

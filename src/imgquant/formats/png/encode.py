@@ -13,17 +13,17 @@ GRAY, INDEXED = 0, 3  # color types
 
 
 def encode_png(encoder: Encoder[Indexed]) -> bytes:
-    """An indexed PNG of the least depth."""
+    """An indexed PNG, or APNG."""
     image, metadata = encoder.image, encoder.encoding.metadata
-    header = _header(image.frames[0], encoder.depth, INDEXED)
+    header = _header(image.frames[0], encoder.rows.depth, INDEXED)
     tags = _tags(image.appearance)
     carried = [chunk for chunk in metadata.before if chunk[0] not in dict(tags)]
-    entries, stream = image.entries, [(b"IDAT", encoder.deflated)]
+    entries, stream = image.entries, [(b"IDAT", encoder.rows.stream)]
     if len(image.frames) > 1:
         from imgquant.formats.png.animation import animation_chunks, with_keep_entry
 
         entries = with_keep_entry(entries, encoder.deltas)
-        stream = list(animation_chunks(image, encoder.deflated, encoder.deltas))
+        stream = list(animation_chunks(image, encoder.rows.stream, encoder.deltas))
     pixels = [*palette_chunks(entries), *carried, *stream]
     return join_chunks([header, *tags, *pixels, *metadata.after, (b"IEND", b"")])
 

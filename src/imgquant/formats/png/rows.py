@@ -1,16 +1,31 @@
 """Indices as PNG's pixel stream: rows that are packed, filtered and deflated."""
 
 import zlib
+from typing import NamedTuple
 
 import deflate
 import numpy as np
+from PIL import Image
 
 from imgquant.errors import InputError
+from imgquant.formats.png.filters import FILTERS, NONE, UP, filter_each, filter_up
 from imgquant.model import Bytes, Care, strips
 
-NONE, UP = 0, 2  # row filters
-SAMPLE_BYTES = 1 << 14
+# Levels of libdeflate. The slowest takes about a second for each four megabytes.
+USUAL_LEVEL, SPARSE_LEVEL, HUGE_LEVEL, BEST_LEVEL = LEVELS = 7, 9, 10, 12
+HUGE_BYTES = 1 << 25
 SPARSE = 0.05  # bytes per pixel, typical of screenshots and charts
+SAMPLES, SAMPLE_BYTES = 4, 1 << 13
+DENSE = 0.15  # bytes per pixel. With fewer, matches count that are too far for a sample to show.
+CONTENDING = 1.15  # a form that is this much larger at the usual level may still win at the best
+
+
+class Rows(NamedTuple):
+    """A pixel stream."""
+
+    stream: bytes
+    depth: int
+    plain: bool = True  # at the depth that was asked for, and under one filter: none, or up
 
 
 def bit_depth(colors: int) -> int:
@@ -33,36 +48,81 @@ def pack_rows(indices: Bytes, depth: int, margin: int = 0) -> Bytes:
 
 def compress_rows(indices: Bytes, depth: int, care: Care = Care.USUAL) -> bytes:
     """The zlib stream of PNG's scanlines: per row a filter byte, then the packed indices."""
-    height, width = indices.shape
     lines = pack_rows(indices, depth, margin=1)
-    # Differences from the row above pay where the palette is a smooth ramp, as for gray photos.
-    if depth == 8 and lines.size > SAMPLE_BYTES * 2:
-        count = max(2, SAMPLE_BYTES // width)
-        sample = lines[(height - count) // 2 :][:count]
-        plain, differences = sample[1:], sample[1:] - sample[:-1]
-        if len(deflate.zlib_compress(differences, 3)) < 0.95 * len(deflate.zlib_compress(plain, 3)):
-            lines[1:] -= lines[:-1]
-            lines[:, 0] = UP
+    if depth == 8 and _is_ramp(lines):
+        filter_up(lines)
     if care > Care.USUAL:
-        return bytes(deflate.zlib_compress(lines, 12 if lines.size < 1 << 20 else 10))
-    stream = deflate.zlib_compress(lines, 7)
+        return _deflate_slowly(lines)
+    stream = _deflate(lines, USUAL_LEVEL)
     if len(stream) < SPARSE * indices.size:  # long matches: a deeper search is cheap, and pays
-        stream = min(stream, deflate.zlib_compress(lines, 9), key=len)
-    return bytes(stream)
+        stream = min(stream, _deflate(lines, SPARSE_LEVEL), key=len)
+    return stream
 
 
-def expand_rows(stream: bytes, height: int, width: int, depth: int) -> Bytes:
-    """The indices that `compress_rows` compressed."""
-    per_byte = 8 // depth
-    size = height * (1 + -(-width // per_byte))
+def tightest_rows(indices: Bytes, depth: int) -> Rows:
+    """The shortest stream, with or without filters, at this depth or with a byte for each index."""
+    forms = []
+    for bits in dict.fromkeys([depth, 8]):
+        lines = pack_rows(indices, bits, margin=1)
+        forms += [(lines, bits, bits == depth), (filter_each(lines), bits, False)]
+    sizes = [len(_deflate(lines, USUAL_LEVEL)) for lines, _, _ in forms]
+    contenders = (
+        Rows(_deflate_slowly(lines), bits, plain)
+        for (lines, bits, plain), size in zip(forms, sizes, strict=True)
+        if size <= CONTENDING * min(sizes)
+    )
+    return min(contenders, key=lambda rows: len(rows.stream))
+
+
+def rough_size(indices: Bytes) -> float:
+    """A quick measure by which to compare what `tightest_rows` makes of two orders of a palette."""
+    lines = pack_rows(indices, 8, margin=1)
+    plain, filtered = (len(_deflate(form, USUAL_LEVEL)) for form in (lines, filter_each(lines)))
+    return min(CONTENDING * plain, filtered)
+
+
+def is_our_stream(stream: bytes, height: int, width: int, depth: int) -> bool:
+    """Whether filtering and deflating its indices in one of our ways gives this very stream."""
+    lines = pack_rows(expand_rows(stream, height, width, depth, plain=False), depth, margin=1)
+    data = zlib.decompress(stream)
+    forms = (form(lines.copy()) for form in (np.asarray, filter_up, filter_each))
+    ours = any(form.tobytes() == data for form in forms)
+    return ours and any(_deflate(data, level) == stream for level in LEVELS)
+
+
+def _is_ramp(lines: Bytes) -> bool:
+    """Whether differences from the line above pay, as in a gray photograph."""
+    count = max(2, SAMPLE_BYTES // lines.shape[1])
+    if len(lines) <= SAMPLES * count:
+        return False
+    tops = 1 + (np.arange(SAMPLES) * 2 + 1) * (len(lines) - count) // (2 * SAMPLES)
+    some = (tops[:, None] + np.arange(count)).ravel()
+    plain, up = (len(_deflate(each, 3)) for each in (lines[some], lines[some] - lines[some - 1]))
+    return up < 0.97 * plain and plain > DENSE * len(some) * lines.shape[1]
+
+
+def _deflate_slowly(lines: Bytes) -> bytes:
+    return _deflate(lines, BEST_LEVEL if lines.size < HUGE_BYTES else HUGE_LEVEL)
+
+
+def _deflate(data: Bytes | bytes, level: int) -> bytes:
+    return bytes(deflate.zlib_compress(data, level))
+
+
+def expand_rows(stream: bytes, height: int, width: int, depth: int, plain: bool = True) -> Bytes:
+    """The indices in a pixel stream. Unless it is `plain`, each row may have any filter."""
+    row_bytes = -(-width // (8 // depth))
+    size = height * (1 + row_bytes)
     if len(data := inflate(stream, size)) != size:
         raise InputError("its compressed rows end early")
     lines = np.frombuffer(data, np.uint8).reshape(height, -1)
     filters, packed = lines[:, 0], lines[:, 1:]
-    if filters[0] not in (NONE, UP) or (filters != filters[0]).any():
-        raise InputError("its rows have an unknown filter")
-    if filters[0] == UP:
+    if (filters == UP).all():
         packed = np.cumsum(packed, axis=0, dtype=np.uint8)
+    elif (filters != NONE).any():
+        if plain or filters.max() >= FILTERS:
+            raise InputError("its rows have an unknown filter")
+        packed = np.asarray(Image.frombytes("L", (row_bytes, height), stream, "zip", "L"))
     return unpack_rows(packed, width, depth)
 
 
