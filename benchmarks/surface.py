@@ -60,10 +60,9 @@ def surface(files: list[Path], settings: Namespace) -> None:
                     )
                     cells.append(f"{cost.seconds:6.2f}/{called:<6.2f}")
                 print(f"  {' '.join(map(str, [command, *words])):42}", *cells, flush=True)
-        for words in (
-            ["sweep"],
-            *(["compress", "--format", kind] for kind in ("gif", "webp", "bmp", "tiff")),
-        ):
-            outputs = ["--background", "white", "-f", "-d", settings.scratch] if words[1:] else []
+        print(f"  {'sweep':42} {measure.run(measure.IMGQUANT, 'sweep', file, '-q').seconds:6.2f}")
+        for kind in "gif", "webp", "tiff", "bmp":
+            words = ["compress", "--format", kind, *(["--frame", "0"] if kind == "bmp" else [])]
+            outputs = ["--background", "white", "-f", "-d", settings.scratch]
             cost = measure.run(measure.IMGQUANT, *words, file, "-q", *outputs)
             print(f"  {' '.join(words):42} {cost.seconds:6.2f}", flush=True)

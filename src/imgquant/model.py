@@ -269,6 +269,11 @@ class Indexed:
         return int(self.frames[0].shape[0])
 
     @property
+    def pixels(self) -> int:
+        """How many there are in all frames."""
+        return sum(each.size for each in self.frames)
+
+    @property
     def colors(self) -> int:
         return len(self.entries)
 

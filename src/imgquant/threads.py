@@ -1,6 +1,6 @@
 """Using a second core on one large image. NumPy and the codecs let go of the interpreter's lock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 LARGE_PIXELS = 2_000_000  # below, a thread costs more than it saves
@@ -19,3 +19,13 @@ def side_by_side(
     with ThreadPoolExecutor(1) as helper:
         second = helper.submit(other)
         return one(), second.result()
+
+
+def two_at_a_time(pixels: int, work: Callable[[One], Other], items: Iterable[One]) -> list[Other]:
+    """The result of the work on each item, in the same way."""
+    if pixels < LARGE_PIXELS:
+        return list(map(work, items))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(2) as helpers:
+        return list(helpers.map(work, items))

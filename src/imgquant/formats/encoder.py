@@ -76,7 +76,7 @@ class Encoder(Generic[Image]):
         """The same for each later frame of an animation."""
         from imgquant.formats.png.animation import deflate_deltas
 
-        return list(deflate_deltas(self.image))
+        return deflate_deltas(self.image)
 
     @cached_property
     def alphas(self) -> set[int]:

@@ -14,6 +14,7 @@ STRIP_ROWS = 64
 LIGHT_SIDE = 256  # the longer side of the copy on which the light is estimated
 LIGHT_SIGMA = 1 / 12  # of that side
 LIGHT_ROUNDS = 7
+LIGHT_CLASSES = 8  # more would fit the light itself
 DARK = 0.04  # where the image has less than this share of its usual energy, it tells no light
 LIGHT_BINS = 512
 DIMMEST = 0.25  # as a share of the usual light. What is darker than that is dark, not shaded.
@@ -59,6 +60,7 @@ def find_light(values: Array, valid: Mask | None, k: int) -> Floats:
     if not seen.any() or small.max() <= 0:
         return np.ones(small.shape, np.float32)
     small = (small / small.max()).clip(0, None).astype(np.float32)
+    k = min(max(2, k), LIGHT_CLASSES)
     sigma = LIGHT_SIGMA * max(small.shape)
 
     def corrected(gain: Floats, means: Floats) -> Floats:
@@ -72,9 +74,9 @@ def find_light(values: Array, valid: Mask | None, k: int) -> Floats:
 
     even = np.ones_like(small)
     # The first classes are found under the image's own blur, which is no gain to build on.
-    gain = corrected(even, _class_means(small / corrected(even, even), seen, max(2, k)))
+    gain = corrected(even, _class_means(small / corrected(even, even), seen, k))
     for _ in range(LIGHT_ROUNDS):
-        gain = corrected(gain, _class_means(small / gain, seen, max(2, k)))
+        gain = corrected(gain, _class_means(small / gain, seen, k))
     return gain
 
 

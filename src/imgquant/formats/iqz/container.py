@@ -74,7 +74,9 @@ class Iqz(NamedTuple):
 def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
     """The file, by the method that makes it smallest."""
     image = encoder.image
-    method, data = smallest(image.frames[0], image.colors, lambda: encoder.rows, image.care)
+    method, data = smallest(
+        image.frames[0], image.colors, lambda: encoder.rows, image.care, image.pixels
+    )
     appearance = image.appearance
     sections = [*palette_chunks(image.entries), *appearance.chunks]
     if appearance.profile:

@@ -32,12 +32,11 @@ class Patch(NamedTuple):
 
 def encode_more(encoder: Encoder[Indexed]) -> bytes:
     """An animation's changes, just as its APNG has them, or else whole pages."""
-    image, parts = encoder.image, []
+    image, pixels, parts = encoder.image, encoder.image.pixels, []
     for delta, deflated in encoder.deltas if image.timing else _pages(image):
         keep = NO_KEEP if delta.keep is None else delta.keep
-        method, data = smallest(
-            delta.indices, _symbols(image.colors, keep), partial(Rows, deflated, 8), image.care
-        )
+        symbols, rows = _symbols(image.colors, keep), partial(Rows, deflated, 8)
+        method, data = smallest(delta.indices, symbols, rows, image.care, pixels)
         place = delta.box[1].start, delta.box[0].start, *delta.indices.shape[::-1]
         parts += [PATCH.pack(*place, method, keep, len(data)), data]
     return b"".join(parts)

@@ -10,7 +10,9 @@ from imgquant.formats.png.rows import Rows, bit_depth, expand_rows
 from imgquant.model import Bytes, Care
 from imgquant.threads import side_by_side
 
-QUICK_BITS = 1_000_000  # of all indices: up to here, mixing takes about as long as start-up
+QUICK_BITS = (
+    1_000_000  # of all indices in a file: up to here, mixing takes about as long as start-up
+)
 
 
 class Method(NamedTuple):
@@ -18,8 +20,8 @@ class Method(NamedTuple):
     # From indices, the number of colors and a size to beat; None if it is not beaten.
     encode: Callable[[Bytes, int, int], bytes | None]
     decode: Callable[[bytes, int, int, int], Bytes]  # from data, height, width and colors
-    # Whether to try it short of the most care, from the indices and the number of colors.
-    is_quick: Callable[[Bytes, int], bool] = lambda *_: False
+    # Whether to try it short of the most care, from the pixels and the colors of the file.
+    is_quick: Callable[[int, int], bool] = lambda *_: False
 
 
 def _inflate(data: bytes, height: int, width: int, colors: int) -> Bytes:
@@ -32,8 +34,8 @@ def _unfilter(data: bytes, height: int, width: int, colors: int) -> Bytes:
     return expand_rows(data[1:], height, width, data[0], plain=False)
 
 
-def _has_few_bits(indices: Bytes, colors: int) -> bool:
-    return colors <= 4 and indices.size * bit_depth(colors) <= QUICK_BITS
+def _has_few_bits(pixels: int, colors: int) -> bool:
+    return colors <= 4 and pixels * bit_depth(colors) <= QUICK_BITS
 
 
 def _mixing(name: str, residuals: bool, **more: Any) -> Method:
@@ -54,9 +56,12 @@ METHODS = {
 
 
 def smallest(
-    indices: Bytes, colors: int, deflate: Callable[[], Rows], care: Care
+    indices: Bytes, colors: int, deflate: Callable[[], Rows], care: Care, pixels: int
 ) -> tuple[int, bytes]:
-    """The number of the method that codes indices in the fewest bytes, and those bytes."""
+    """The number of the method that codes indices in the fewest bytes, and those bytes.
+
+    Their file has so many `pixels` in all.
+    """
     quick = partial(METHODS[CONTEXT].encode, indices, colors, indices.size)
     coded, rows = side_by_side(indices.size, quick, deflate)
     best, data = DEFLATE, rows.stream
@@ -65,7 +70,7 @@ def smallest(
     if coded and len(coded) < len(data):
         best, data = CONTEXT, coded
     for number, method in METHODS.items():
-        worth_trying = number > CONTEXT and (care == Care.MOST or method.is_quick(indices, colors))
+        worth_trying = number > CONTEXT and (care == Care.MOST or method.is_quick(pixels, colors))
         if worth_trying and (coded := method.encode(indices, colors, len(data))):
             best, data = number, coded
     return best, data

@@ -11,6 +11,7 @@ from imgquant.formats.deltas import Delta, box_of, cheapest, timing_of
 from imgquant.formats.png.chunks import Chunk
 from imgquant.formats.png.rows import compress_rows
 from imgquant.model import Bytes, Indexed, look_up
+from imgquant.threads import two_at_a_time
 
 LONGEST = 65535  # of the two parts of a duration
 
@@ -23,20 +24,22 @@ def keep_index(image: Indexed) -> int | None:
     return image.colors if image.colors < 256 else None
 
 
-def deflate_deltas(image: Indexed) -> Iterator[tuple[Delta, bytes]]:
+def deflate_deltas(image: Indexed) -> list[tuple[Delta, bytes]]:
     """What each later frame changes, and that as a pixel stream."""
-    depth, keep = 8, keep_index(image)
-    see_through = image.entries[:, 3] < 255
-    for before, indices in pairwise(image.frames):
+    keep, see_through = keep_index(image), image.entries[:, 3] < 255
+
+    def deflate(pair: tuple[Bytes, Bytes]) -> tuple[Delta, bytes]:
+        before, indices = pair
         changed = before != indices
         box = box_of(changed)
         # Drawing over the frame before is right only for opaque pixels.
         blends = not image.opaque and (look_up(see_through, indices[box]) & changed[box]).any()
-        usable = None if blends else keep
         delta, stream = cheapest(
-            box, indices, changed, usable, lambda d: compress_rows(d.indices, depth)
+            box, indices, changed, None if blends else keep, lambda d: compress_rows(d.indices, 8)
         )
-        yield delta, compress_rows(delta.indices, depth, image.care) if image.care else stream
+        return delta, compress_rows(delta.indices, 8, image.care) if image.care else stream
+
+    return two_at_a_time(image.pixels, deflate, pairwise(image.frames))
 
 
 def animation_chunks(

@@ -10,14 +10,16 @@ from PIL import Image
 from imgquant.errors import InputError
 from imgquant.formats.png.filters import FILTERS, NONE, UP, filter_each, filter_up
 from imgquant.model import Bytes, Care, strips
+from imgquant.threads import two_at_a_time
 
 # Levels of libdeflate. The slowest takes about a second for each four megabytes.
 USUAL_LEVEL, SPARSE_LEVEL, HUGE_LEVEL, BEST_LEVEL = LEVELS = 7, 9, 10, 12
-HUGE_BYTES = 1 << 25
+HUGE_BYTES = 1 << 24
 SPARSE = 0.05  # bytes per pixel, typical of screenshots and charts
 SAMPLES, SAMPLE_BYTES = 4, 1 << 13
 DENSE = 0.15  # bytes per pixel. With fewer, matches count that are too far for a sample to show.
-CONTENDING = 1.15  # a form that is this much larger at the usual level may still win at the best
+CONTENDING = 1.15  # a form that is this much larger at the usual level may still win at the best,
+FEW_PIXELS = 1_000_000  # which is worth finding out up to here
 
 
 class Rows(NamedTuple):
@@ -26,6 +28,20 @@ class Rows(NamedTuple):
     stream: bytes
     depth: int
     plain: bool = True  # at the depth that was asked for, and under one filter: none, or up
+
+
+class _Form(NamedTuple):
+    """The same before it is deflated."""
+
+    lines: Bytes
+    depth: int
+    plain: bool
+
+    def usual_size(self) -> int:
+        return len(_deflate(self.lines, USUAL_LEVEL))
+
+    def deflated(self) -> Rows:
+        return Rows(_deflate_slowly(self.lines), self.depth, self.plain)
 
 
 def bit_depth(colors: int) -> int:
@@ -64,14 +80,11 @@ def tightest_rows(indices: Bytes, depth: int) -> Rows:
     forms = []
     for bits in dict.fromkeys([depth, 8]):
         lines = pack_rows(indices, bits, margin=1)
-        forms += [(lines, bits, bits == depth), (filter_each(lines), bits, False)]
-    sizes = [len(_deflate(lines, USUAL_LEVEL)) for lines, _, _ in forms]
-    contenders = (
-        Rows(_deflate_slowly(lines), bits, plain)
-        for (lines, bits, plain), size in zip(forms, sizes, strict=True)
-        if size <= CONTENDING * min(sizes)
-    )
-    return min(contenders, key=lambda rows: len(rows.stream))
+        forms += [_Form(lines, bits, bits == depth), _Form(filter_each(lines), bits, False)]
+    sizes = two_at_a_time(indices.size, _Form.usual_size, forms)
+    most = min(sizes) * (CONTENDING if indices.size < FEW_PIXELS else 1)
+    contenders = (form for form, size in zip(forms, sizes, strict=True) if size <= most)
+    return min((form.deflated() for form in contenders), key=lambda rows: len(rows.stream))
 
 
 def rough_size(indices: Bytes) -> float:
