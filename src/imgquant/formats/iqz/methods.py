@@ -10,9 +10,7 @@ from imgquant.formats.png.rows import Rows, bit_depth, expand_rows
 from imgquant.model import Bytes, Care
 from imgquant.threads import side_by_side
 
-QUICK_BITS = (
-    1_000_000  # of all indices in a file: up to here, mixing takes about as long as start-up
-)
+QUICK_BITS = 1_000_000  # of all indices in a file: up to here, mixing takes little time
 
 
 class Method(NamedTuple):

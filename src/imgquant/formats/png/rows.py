@@ -14,7 +14,8 @@ from imgquant.threads import two_at_a_time
 
 # Levels of libdeflate. The slowest takes about a second for each four megabytes.
 USUAL_LEVEL, SPARSE_LEVEL, HUGE_LEVEL, BEST_LEVEL = LEVELS = 7, 9, 10, 12
-HUGE_BYTES = 1 << 24
+HUGE_BYTES = 1 << 23  # from here on, that is too long
+TINY_BYTES = 1 << 14  # up to here, any level may win
 SPARSE = 0.05  # bytes per pixel, typical of screenshots and charts
 SAMPLES, SAMPLE_BYTES = 4, 1 << 13
 DENSE = 0.15  # bytes per pixel. With fewer, matches count that are too far for a sample to show.
@@ -115,6 +116,8 @@ def _is_ramp(lines: Bytes) -> bool:
 
 
 def _deflate_slowly(lines: Bytes) -> bytes:
+    if lines.size < TINY_BYTES:
+        return min((_deflate(lines, level) for level in LEVELS), key=len)
     return _deflate(lines, BEST_LEVEL if lines.size < HUGE_BYTES else HUGE_LEVEL)
 
 
