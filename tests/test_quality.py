@@ -115,9 +115,9 @@ def test_dithering_a_few_colors_is_not_taken_for_the_smallest():
 @pytest.mark.parametrize("whole", [False, True])
 @pytest.mark.parametrize("power", [-3, -1, -0.2, 0.2, 1, 3])
 def test_a_dial_is_turned_to_just_within_the_limit(whole, power):
-    dial = Dial(1, 256, np.sign(power), whole)
-    setting = turn(dial, lambda value: (value / 37.3) ** power, start=64, slack=0.03)
+    dial = Dial(1, 256, power > 0, whole)
+    setting = turn(dial, lambda value: (value / 37.3) ** power, start=64)
     assert 0.9 < (setting / 37.3) ** power <= 1
-    assert turn(dial, lambda value: 9999 * (value / 256) ** (power / 9), 64, 0.03) == (
+    assert turn(dial, lambda value: 9999 * (value / 256) ** (power / 9), 64) == (
         1 if power > 0 else 256
     )

@@ -10,16 +10,15 @@ from imgquant.imaging.metrics import psnr
 from imgquant.pipeline.trials import Trial, Trials
 
 SCORE_MARGIN = 0.03  # other programs' arithmetic moves the score by less than this
-ERROR_POWER = 0.1  # how much squared error counts beside the score
+ERROR_POWER = 0.1  # how much squared error counts beside the score, and where that is 0
+BYTES_POWER = 0.45  # with more colors, the bytes grow as this power of what the load falls by
+MOST_RATE, MOST_PSNR_RATE = 100.0, 1.5  # a high one makes streaks, to which PSNR is blind
 UNMET = 1e3  # the load where a picture has no score, so that it gets the best there is
 
 
 class Goal:
-    by_colors: float  # the load grows as this power of the number of colors,
-    by_rate: float  # and as this power of one plus the rate
-    exchange: float  # the cost falls as this power of the load
+    rises_with_colors: bool  # whether the load does. With the rate, it goes the other way.
     most_rate: float
-    slack: float  # how far below 1 the load may stay
 
     def load(self, trial: Trial) -> float:
         """For the files that would be written."""
@@ -33,18 +32,18 @@ class Goal:
         raise NotImplementedError
 
     def outlook(self, trial: Trial) -> float:
-        """The cost to expect of a trial's style, with as many colors as bring its load to 1."""
-        return float(self.cost(trial) * max(1e-3, self.rough_load(trial)) ** self.exchange)
+        """The cost to expect of a trial's style, once it has been brought to meet the goal."""
+        return self.cost(trial)
 
 
 class Floor(Goal):
     """The fewest bytes at a score, at a PSNR, or at both."""
 
-    by_colors, by_rate, exchange, slack = -0.85, 0.6, 0.45, 0.03
+    rises_with_colors = False
 
     def __init__(self, quality: float | None, min_psnr: float | None) -> None:
         self.quality, self.min_psnr = quality, min_psnr
-        self.most_rate = 1.5 if quality is None else 4.0  # PSNR is blind to streaks
+        self.most_rate = MOST_PSNR_RATE if quality is None else MOST_RATE
 
     def load(self, trial: Trial) -> float:
         """That of the subject, so that a margin changes nothing."""
@@ -60,6 +59,9 @@ class Floor(Goal):
     def cost(self, trial: Trial) -> float:
         return sum(trial.rough_sizes)
 
+    def outlook(self, trial: Trial) -> float:
+        return float(self.cost(trial) * max(1e-3, self.load(trial)) ** BYTES_POWER)
+
     def shortfall(self, trial: Trial) -> str | None:
         """What the whole picture reaches, if that breaks the promise."""
         if self.min_psnr is not None and trial.mse > _mse_at(self.min_psnr):
@@ -72,10 +74,11 @@ class Floor(Goal):
 class Ceiling(Goal):
     """The best look within a number of bytes."""
 
-    by_colors, by_rate, exchange, slack, most_rate = 0.4, -0.45, 2.2, 0.03, 4.0
+    rises_with_colors = True
 
     def __init__(self, max_bytes: int, trials: Trials) -> None:
         self.max_bytes, self._share = max_bytes, trials.share
+        self.most_rate = MOST_RATE
 
     def load(self, trial: Trial) -> float:
         return max(trial.sizes) / self.max_bytes

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 MOST_TRIES = 7
-FLATTEST = 0.25  # as a share of the usual slope: a secant through noise can be far flatter
+SLACK = 0.03  # how far below 1 a load may stay
+FLATTEST = 0.15  # of the powers that we believe: a secant through noise can even point backwards
 
 
 class Dial(NamedTuple):
@@ -13,28 +14,29 @@ class Dial(NamedTuple):
 
     least: float
     most: float
-    power: float  # as it usually is; its sign must be right
+    rising: bool  # whether the measure rises with it
     whole: bool = False  # whether it takes only whole numbers
 
 
-def turn(dial: Dial, load: Callable[[float], float], start: float, slack: float) -> float:
-    """A setting at which the load is at most 1, and within `slack` of that.
+def turn(dial: Dial, load: Callable[[float], float], start: float) -> float:
+    """A setting at which the load is at most 1, and within `SLACK` of that.
 
     Failing that, the setting that was closest below 1 or, if none was, closest above.
     """
-    aim = math.log(1 - slack / 2)
+    aim = math.log(1 - SLACK / 2)
     loads: dict[float, float] = {}
-    setting, power = _allowed(dial, start), dial.power
+    sign = 1 if dial.rising else -1
+    setting, power = _allowed(dial, start), float(sign)
     for _ in range(MOST_TRIES):
         before = next(reversed(loads), None)
         loads[setting] = here = max(load(setting), 1e-3)
-        if 1 - slack <= here <= 1:
+        if 1 - SLACK <= here <= 1:
             break
         if before is not None:
             secant = math.log(here / loads[before]) / math.log(setting / before)
-            power = dial.power * max(FLATTEST, secant / dial.power)
+            power = sign * max(FLATTEST, sign * secant)
         guess = _allowed(dial, setting * math.exp((aim - math.log(here)) / power))
-        upward = (here > 1) == (dial.power < 0)
+        upward = (here > 1) != dial.rising
         if dial.whole and guess == setting:
             guess = _allowed(dial, setting + (1 if upward else -1))
         # Stay short of the nearest setting that has been tried in that direction.
@@ -46,7 +48,7 @@ def turn(dial: Dial, load: Callable[[float], float], start: float, slack: float)
         if guess in loads:
             break
         setting = guess
-    return min(loads, key=lambda each: (loads[each] > 1, abs(loads[each] - 1), each * -dial.power))
+    return min(loads, key=lambda each: (loads[each] > 1, abs(loads[each] - 1), each * -sign))
 
 
 def _allowed(dial: Dial, setting: float) -> float:

@@ -20,22 +20,17 @@ from imgquant.model import Mask
 from imgquant.pipeline.goals import Ceiling, Floor, Goal
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.pipeline.results import Quantized
-from imgquant.pipeline.scalar import Dial, turn
+from imgquant.pipeline.scalar import SLACK, Dial, turn
 from imgquant.pipeline.scene import Style
 from imgquant.pipeline.trials import Recipe, Trial, Trials
 from imgquant.settings import USUAL_COLORS, Dithering, SpaceName
 
 LOOK_RATE = 0.8  # with more, the bytes stay level and Butteraugli worsens
 PSNR_RATE, PSNR_CARRY = 0.7, 0.6  # enough carried error against slabs, at little cost in PSNR
-LAST_RATE = 100.0
-SCORE_LEEWAY = 0.5  # how much worse than a plain result a smaller one may look
-FIRST_COLORS = 64
-ROUGHLY = 0.15  # the slack in the number of colors where the rate can take up the rest
-BIT_DEPTHS = (2, 4, 16)  # one more color than these widens every index of a PNG
-NEAR_DEPTH = 1.6  # up to this many times such a number, and from half of it, it is worth a try
-PROMISING = 1.03  # as a share of the best cost so far
+FIRST_COLORS = 64  # most searches end within a factor of four of this
+BIT_DEPTHS = (2, 4, 16)  # the most colors that each narrow index of a PNG holds
 PASSES = 3  # over the whole, once one has met the goal
-MOST_PASSES = 8
+MOST_PASSES = 8  # until one has
 PLAIN = Dithering("none")
 
 
@@ -86,10 +81,9 @@ class _Search:
         goal = Ceiling(budget, self.trials)
         two = min(self.most, max(2, self.fewest))  # one color is no picture, but the last resort
         best = self._for_look(goal, max(two, self._fewest_with_accents))
-        goal.most_rate = LAST_RATE
         plainest = min(self._look_starts(), key=lambda start: start.rate)
         for fewest in two, self.fewest:
-            if goal.load(best) > 1:  # then the accents must go, and any streaks be borne
+            if goal.load(best) > 1:  # then the accents must go
                 best = self._settle(goal, plainest, fewest)
         if goal.load(best) > 1:
             raise UnmetTargetError(
@@ -115,7 +109,7 @@ class _Search:
         best = self._solve(goal, chosen, fewest)
         for start in others:
             probe = self.trials.on_sample(Recipe(start.style, best.recipe.k, start.rate))
-            if goal.rough_load(best) > 1 or goal.outlook(probe) < PROMISING * goal.outlook(best):
+            if goal.rough_load(best) > 1 or goal.outlook(probe) < goal.outlook(best):
                 rival = self._solve(goal, start, fewest)
                 if _best([best, rival], goal.rough_load, goal) is rival:
                     chosen, best = start, rival
@@ -132,7 +126,7 @@ class _Search:
         carrying = dithering if dithering.method else Dithering("auto", PSNR_CARRY)
         start = _Start(Style(space or "rgb", carrying, refined=False), PSNR_RATE)
         traded = self._settle(floor, start, fewest)
-        as_good = (traded.subject_score or 0) >= (plain.subject_score or 0) - SCORE_LEEWAY
+        as_good = (traded.subject_score or 0) >= (plain.subject_score or 0)
         return _best([plain, traded], floor.load, floor) if as_good else plain
 
     def _look_starts(self) -> list[_Start]:
@@ -162,12 +156,12 @@ class _Search:
             best = _best([best or trial, trial], goal.load, goal)
             load, rough_load = goal.load(trial), goal.rough_load(sampled)
             met = goal.load(best) <= 1
-            if load == rough_load or 1 - 2 * goal.slack <= load <= 1 or (met and passes >= PASSES):
+            if load == rough_load or 1 - 2 * SLACK <= load <= 1 or (met and passes >= PASSES):
                 break
             if not met and factor * rough_load > 1 and load > 1:  # the dials are at their end
                 break
             # Ever more room, until the goal is met.
-            room = 1 if met else 1 + goal.slack * (2 ** (passes - 1) - 1)
+            room = 1 if met else 1 + SLACK * (2 ** (passes - 1) - 1)
             factor = room * load / rough_load if rough_load else factor
         assert best is not None
         return best
@@ -186,16 +180,16 @@ class _Search:
             return found[-1]
 
         def turn_rate(k: int) -> None:
-            dial = Dial(1, 1 + goal.most_rate, goal.by_rate)
-            turn(dial, lambda each: load(attempt(k, each - 1)), 1 + start.rate, goal.slack)
+            dial = Dial(1, 1 + goal.most_rate, rising=not goal.rises_with_colors)
+            turn(dial, lambda each: load(attempt(k, each - 1)), 1 + start.rate)
 
         trading = trading and start.style.dithering.method != "ordered"
-        dial = Dial(fewest, self.most, goal.by_colors, whole=True)
-        slack = ROUGHLY if start.rate else goal.slack
-        k = int(turn(dial, lambda each: load(attempt(each, start.rate)), FIRST_COLORS, slack))
+        dial = Dial(fewest, self.most, rising=goal.rises_with_colors, whole=True)
+        k = int(turn(dial, lambda each: load(attempt(each, start.rate)), FIRST_COLORS))
         if trading:
-            depths = [each for each in BIT_DEPTHS if each / 2 <= k <= NEAR_DEPTH * each]
-            for each in sorted({k, *(each for each in depths if fewest <= each <= self.most)}):
+            # More colors may cost nothing in width, and the rate can take up what they cost else.
+            full = [each for each in BIT_DEPTHS if k < each <= min(2 * k, self.most)]
+            for each in k, *full:
                 turn_rate(each)
         if self.drawn and start.rate:  # there, a few dithered colors can take more bytes than all
             attempt(self.most, 0)
