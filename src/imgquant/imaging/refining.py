@@ -19,16 +19,16 @@ from imgquant.imaging.spaces import gray_levels
 from imgquant.model import CLEAR, OPAQUE, Floats, Histogram, Ints, Mask, is_gray
 from imgquant.settings import Dithering, Fitting
 
-STRIDES = (1.7, 1.45, 1.15, 0.9)  # one per round, as shares of the step that the model asks for
+ROUNDS = 4  # of dithering and moving
 SIGMA, RADIUS = 1.4, 3  # of the eye's blur, in the proxy's pixels
 # What the unblurred error counts, which keeps grain down: in lightness, in two hues, in alpha.
 GRAIN = np.array([0.25, 0.1, 0.1, 0.25], np.float32)
 UNMIXED_GRAIN = 1.0  # where pixels are crisp or soft, all of it shows
 STRESS = 0.7  # how much more a place counts for each mean blurred error that it has
 SOLVER_STEPS = 2
-CAREFUL_COLORS = 64
-SKETCH_COLORS = 20_000
-RARE = accents.PIXELS // 2
+CAREFUL_COLORS = 64  # among more entries, a careful start is lost on the refining
+SKETCH_COLORS = 20_000  # the rare colors that a start needs
+RARE = accents.PIXELS // 2  # a color of fewer pixels is no part of an accent
 
 
 def _sketch(colors: Histogram) -> Histogram:
@@ -45,7 +45,7 @@ def _sketch(colors: Histogram) -> Histogram:
 
 
 def rough_fit(colors: Histogram, fitting: Fitting) -> Palette:
-    """A palette to start from. Among many entries, a careful fit is lost on the refining."""
+    """A palette to start from."""
     if fitting.k > CAREFUL_COLORS and fitting.method.effort == "balanced":
         fitting = fitting._replace(method=fitting.method._replace(effort="fast"))
     return fit_palette(_sketch(colors), fitting)
@@ -60,7 +60,7 @@ def refine(
     gray = is_gray(palette.entries) and not fitting.bits
     if dithering.method == "ordered":  # which mixes about the same entries as diffusion
         dithering = dithering._replace(method="fs")
-    for stride in STRIDES:
+    for _ in range(ROUNDS):
         ditherer = Ditherer(palette, fitting.space, dithering, colors)
         space = ditherer.mapper.space._replace(bits=fitting.bits)
         indices, free = ditherer.settled(pixels, proxy.crisp.reshape(pixels.shape))
@@ -74,7 +74,7 @@ def refine(
         problem = _Problem(
             proxy, indices.ravel().astype(np.intp), free.ravel(), space.name == "rgb", movable
         )
-        moved = space.colors((centers + stride * problem.solve(centers, points)).T)
+        moved = space.colors((centers + problem.solve(centers, points)).T)
         if gray:
             moved = (gray_levels(moved) * 0x010101 | moved & OPAQUE).astype(moved.dtype)
         # An entry that would become another's twin, or vanish, stays where it was.
