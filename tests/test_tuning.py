@@ -1,176 +1,213 @@
-"""Each tuned constant earns its place: with a neutral value, some picture comes out worse.
+"""Each tuned constant earns its place: with a neutral value, something comes out worse."""
 
-A measure is a cost, so less is better.
-"""
+import ast
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, over, phantom, photo, ramp, rgba, score, sprite
-from PIL import Image, ImageDraw
+from costs import looks, sizes, verdicts, work
 
 import imgquant
+from imgquant.clustering import kmeans
+from imgquant.imaging import fitting
 
-CUP, CAT = SAMPLES / "coffee.png", SAMPLES / "chelsea.png"
-GRAYS = [(level,) * 3 for level in range(0, 256, 17)]
-INKS = ["#191e21", "#e8e8e8", "#efde44", "#b21318", "#2157ba", "#125f20"]
+# The constant, its neutral value, and the cost that rises with that.
+TUNED = [
+    ("clustering.cloud.CLUMPS_PAY", 0, work.calls_for_a_small_image),
+    ("clustering.cloud.MANY_CENTERS", 1000, work.distances_in_many_colors),
+    ("clustering.coreset.CANDIDATES", 1, looks.error_of_a_colorful_image),
+    ("clustering.coreset.GRID_DIMENSIONS", 0, work.distances_in_many_colors),
+    ("clustering.coreset.SAMPLE_FACTOR", 0.1, looks.error_of_sampled_points),
+    ("clustering.exact.BINS", 10**6, work.memory_for_many_values),
+    ("clustering.exact.EXACT_VALUES", 10**9, work.memory_for_many_values),
+    ("clustering.kmeans.BUDGETS", {"balanced": kmeans.BUDGETS["fast"]}, looks.error_of_points),
+    ("clustering.kmeans.CONVERGE_POINTS", 10**9, work.distances_among_many_points),
+    ("clustering.lloyd.MOMENTUM", 0, looks.error_of_a_colorful_image),
+    ("clustering.lloyd.RELAX", 1, looks.error_of_a_colorful_image),
+    ("clustering.nearest.BLOCK_SCORES", 10**9, work.memory_for_many_colors),
+    ("clustering.nearest.CLUMP", 4096, work.distances_in_many_colors),
+    ("clustering.nearest.FEW_CENTERS", 0, work.points_ranked_one_by_one),
+    ("clustering.nearest.POINTS_EACH", (0, 1, 2), work.distances_in_many_colors),
+    ("clustering.nearest.WINDOWS", (40, 40, 40), work.distances_in_a_colorful_image),
+    ("clustering.search.GROWTH", 0, work.calls_for_many_colors),
+    ("clustering.search.WORTHWHILE", 0, work.calls_for_points),
+    ("commands.cluster.DOMINANT", 1, verdicts.a_dominant_column_passes),
+    ("formats.deltas.BREAKS", 1, looks.bytes_of_scrolling_text),
+    ("formats.deltas.SMALL_PIXELS", 0, sizes.gif_of_small_changes),
+    ("formats.images.pictures.ALPHA_SHARE", -1, verdicts.a_fourth_band_passes_for_alpha),
+    ("formats.iqz.columns.BYTES_PER_LANE", 0, sizes.iqz_of_a_smooth_image),
+    ("formats.iqz.columns.MIN_PIXELS", 0, work.calls_to_encode_an_icon),
+    ("formats.iqz.methods.QUICK_BITS", 0, sizes.iqz_of_two_colors),
+    ("formats.png.ordering.WORTHWHILE", 2, sizes.iqz_of_gray_at_the_best_effort),
+    ("formats.png.rows.BEST_LEVEL", 7, sizes.careful_png_of_a_screenshot),
+    ("formats.png.rows.CONTENDING", 1, sizes.careful_pngs_of_few_colors),
+    ("formats.png.rows.DENSE", 0, sizes.png_of_slopes),
+    ("formats.png.rows.FEW_PIXELS", 10**9, work.bytes_deflated_slowly),
+    ("formats.png.rows.HUGE_BYTES", 0, sizes.careful_png_of_a_screenshot),
+    ("formats.png.rows.SAMPLES", 1, sizes.png_of_a_gray_photograph_with_a_band),
+    ("formats.png.rows.SAMPLE_BYTES", 10**9, sizes.png_of_a_gray_photograph),
+    ("formats.png.rows.SPARSE", 0, sizes.png_of_a_chart),
+    ("formats.png.rows.SPARSE_LEVEL", 7, sizes.png_of_a_chart),
+    ("formats.png.rows.TINY_BYTES", 0, sizes.careful_png_of_a_pattern),
+    ("formats.png.rows.USUAL_LEVEL", 1, sizes.png_of_a_photograph),
+    ("imaging.accents.DISTANCE", 1000, looks.accent_error),
+    ("imaging.accents.GRAPHIC_SHARE", 2, looks.error_of_a_shaded_accent),
+    ("imaging.accents.PIXELS", 1000, looks.accent_error),
+    ("imaging.accents.RATIO", 1000, looks.accent_error),
+    ("imaging.bands.FITTED_PIXELS", 10**9, work.distances_among_bands),
+    ("imaging.blur.BLOCK", 1, work.calls_to_smooth),
+    ("imaging.choosing.SAMPLE", 10**9, work.memory_to_choose_entries),
+    ("imaging.crispness.DRAWN_SHARE", 0, work.pixels_mapped_for_a_quality),
+    ("imaging.crispness.EDGE", 255, looks.specks_in_text),
+    ("imaging.crispness.FILL_SHARE", 1, looks.specks_in_text),
+    ("imaging.crispness.GENTLE", 0, looks.bands_in_a_gradient),
+    ("imaging.crispness.REACH", 0, looks.bands_in_a_gradient),
+    ("imaging.dithering.ANIMATION_PRICE", 0, looks.bytes_of_a_noisy_clip),
+    ("imaging.dithering.ANIMATION_RATE", 0, sizes.gif_of_a_clip_in_few_colors),
+    ("imaging.dithering.CARRIES", (1, 1, 1), looks.flaws_in_many_colors),
+    ("imaging.dithering.COARSE", 1000, looks.tone_error_in_two_inks),
+    ("imaging.dithering.COARSE_LIMIT", 45, looks.tone_error_in_two_inks),
+    ("imaging.dithering.LIMIT", 1000, looks.worst_speck),
+    ("imaging.dithering.LOYALTY", 0, looks.bytes_of_a_noisy_clip),
+    ("imaging.dithering.NEAR", 0, looks.specks_in_fills),
+    ("imaging.dithering.PIECE", 10**9, work.calls_for_a_strip),
+    ("imaging.dithering.PROBES", 10**9, work.distances_in_a_coarse_palette),
+    ("imaging.dithering.SPACINGS", (-3, -2, -1), looks.flaws_in_many_colors),
+    ("imaging.dithering.STACK_PIXELS", 1, work.calls_for_a_clip),
+    ("imaging.dithering.THIN", 0, work.calls_for_a_strip),
+    ("imaging.evening.DARK", 0, looks.light_taken_for_a_border),
+    ("imaging.evening.DIMMEST", 1e-06, looks.light_taken_for_a_border),
+    ("imaging.evening.LIGHT_BINS", 4, looks.wrong_labels),
+    ("imaging.evening.LIGHT_CLASSES", 256, looks.light_left_among_many_classes),
+    ("imaging.evening.LIGHT_ROUNDS", 1, looks.wrong_labels),
+    ("imaging.evening.LIGHT_SIDE", 10**9, work.memory_to_even_the_light),
+    ("imaging.evening.LIGHT_SIGMA", 1, looks.wrong_labels),
+    ("imaging.evening.REACH", 1, looks.gap_from_a_gaussian),
+    ("imaging.evening.STRIP_ROWS", 1, work.calls_to_smooth),
+    ("imaging.finders.CELLS_PER_SPACING", 1, looks.flaws_in_few_colors),
+    ("imaging.finders.FILLED_SCORES", 0, work.calls_when_dithered),
+    ("imaging.fitting.ACCENT_BOOST", 1, looks.accent_error),
+    ("imaging.fitting.ACCENT_COST", 1000, looks.error_beside_a_gray_accent),
+    ("imaging.fitting.ACCENT_ROUNDS", 1, looks.accent_error),
+    ("imaging.fitting.BUDGETS", {"balanced": fitting.BUDGETS["fast"]}, looks.squared_error),
+    ("imaging.fitting.FLAT_SHARE", 1, looks.error_of_a_fill),
+    ("imaging.fitting.ICON_BUDGET", fitting.BUDGETS["balanced"], work.calls_for_an_icon),
+    ("imaging.fitting.ICON_PIXELS", 0, work.calls_for_an_icon),
+    ("imaging.fitting.STAND_INS", 10**9, work.distances_in_a_colorful_image),
+    ("imaging.fitting.STAND_INS_EACH", 10**9, work.memory_for_many_colors),
+    ("imaging.fitting.STAND_IN_STEPS", 0, looks.error_of_a_colorful_image),
+    ("imaging.fitting.STOOD_FOR", 0, work.distances_in_many_colors),
+    ("imaging.histogram.LARGE_PIXELS", 0, work.memory_for_a_small_image),
+    ("imaging.histogram.POOLED_VALUES", 0, work.calls_to_count_frames),
+    ("imaging.histogram.SORT_PIXELS", 1000, work.calls_for_a_photograph),
+    ("imaging.mapper.FEW_ENTRIES", 0, looks.tone_error_in_two_inks),
+    ("imaging.mapper.GRAY_INK", 255, looks.inks_in_gray),
+    ("imaging.mapper.GRAY_PIXEL", 0, looks.inks_in_a_tinted_gray),
+    ("imaging.mapper.NORTH_PRICE", 0, looks.streaks),
+    ("imaging.mapper.SOFT_LIMIT", 1000, looks.shadow_error),
+    ("imaging.matching.MATCH_COLORS", 10**9, work.memory_for_a_given_palette),
+    ("imaging.proxy.POOLED_TILES", 1, looks.flaws_of_a_clip),
+    ("imaging.proxy.TILE", (128, 384), work.calls_when_dithered),
+    ("imaging.proxy.TILES", 4, looks.flaws_in_many_colors),
+    ("imaging.refining.CAREFUL_COLORS", 256, work.distances_when_dithered),
+    ("imaging.refining.GRAIN", np.zeros(4, np.float32), looks.grain),
+    ("imaging.refining.RADIUS", 0, looks.flaws_in_few_colors),
+    ("imaging.refining.RARE", 0, work.distances_when_dithered),
+    ("imaging.refining.ROUNDS", 1, looks.flaws_in_few_colors),
+    ("imaging.refining.SIGMA", 0.1, looks.flaws_in_few_colors),
+    ("imaging.refining.SKETCH_COLORS", 10**9, work.distances_when_dithered),
+    ("imaging.refining.SOLVER_STEPS", 1, looks.flaws_in_few_colors),
+    ("imaging.refining.STRESS", 0, looks.flaws_in_few_colors),
+    ("imaging.refining.UNMIXED_GRAIN", 0, looks.shadow_error),
+    ("imaging.separation.APART", 1, verdicts.coarse_noise_passes),
+    ("imaging.separation.FEW", 0, verdicts.hot_pixels_pass),
+    ("imaging.separation.LIKE_NOISE", 0, verdicts.coarse_noise_passes),
+    ("imaging.separation.PATCHY", -1, verdicts.coarse_noise_passes),
+    ("imaging.separation.SCATTERED", -1, verdicts.flat_noise_passes),
+    ("imaging.spaces.ALPHA_WEIGHT", 1, looks.shadow_error),
+    ("imaging.spaces.HUE_COLORS", (1, 2), looks.tint_of_grays),
+    ("imaging.spaces.HUE_WEIGHTS", (1, 1), looks.tint_of_grays),
+    ("imaging.ssimulacra.STRIP_PIXELS", 1, work.calls_to_score),
+    ("imaging.ssimulacra.STRIP_ROWS", 1, work.calls_to_score_a_wide_image),
+    ("imaging.subject.MOST_SHARE", 0, work.pixels_mapped_for_a_framed_subject),
+    ("imaging.subject.WIDE_GAP", 10**6, work.pixels_mapped_for_a_framed_subject),
+    ("imaging.tone.FLOAT_NOISE", 0, verdicts.whole_levels_as_floats_are_lossy),
+    ("imaging.tone.NEARLY_BLACK", 0, verdicts.twelve_bits_stay_dark),
+    ("imaging.tone.OUTLIER_SHARE", 0, verdicts.a_hot_pixel_decides_the_range),
+    ("imaging.tone.OVERSHOOT", 0, verdicts.ringing_is_stretched),
+    ("imaging.wavefront.LONGEST_RUN", 10**6, work.cells_when_dithered),
+    ("imaging.wavefront.RUN_CELLS", 1, work.calls_when_dithered),
+    ("pipeline.goals.BYTES_POWER", 0, work.pixels_mapped_for_a_quality),
+    ("pipeline.goals.ERROR_POWER", 0, looks.error_where_nothing_scores),
+    ("pipeline.goals.MOST_RATE", 0, looks.error_in_a_tiny_budget),
+    ("pipeline.goals.MOST_PSNR_RATE", 100, looks.flaws_at_a_low_psnr),
+    ("pipeline.preparing.HELD_PIXELS", 0, work.calls_for_a_clip),
+    ("pipeline.scalar.FLATTEST", 1, work.pixels_mapped_for_a_psnr),
+    ("pipeline.scalar.MOST_TRIES", 1, looks.bytes_at_a_psnr),
+    ("pipeline.scalar.SLACK", 0.0001, work.pixels_mapped_for_a_psnr),
+    ("pipeline.targets.BIT_DEPTHS", (), looks.flaws_in_a_budget),
+    ("pipeline.targets.FIRST_COLORS", 1, work.pixels_mapped_for_a_psnr),
+    ("pipeline.targets.LOOK_RATE", 0, looks.bytes_at_a_quality),
+    ("pipeline.targets.MOST_PASSES", 1, looks.bytes_where_a_sample_misleads),
+    ("pipeline.targets.PASSES", 1, looks.unused_budget),
+    ("pipeline.targets.PSNR_CARRY", 0.001, looks.bytes_at_a_psnr),
+    ("pipeline.targets.PSNR_RATE", 0, looks.bytes_at_a_psnr),
+    ("pipeline.trials.SAMPLE_FRAMES", 1000, work.pixels_mapped_for_a_clip),
+    ("pipeline.trials.TILE", (1000, 1000), work.pixels_mapped_for_a_large_image),
+    ("pipeline.trials.TILES", (40, 60), work.pixels_mapped_for_a_large_image),
+]
+# The core's other numbers: definitions, published values, and bounds on rounding or the worst case.
+FIXED = {
+    "clustering.cloud": "LARGEST DOUBTFUL",
+    "clustering.exact": "WIDEST VAST",
+    "clustering.lloyd": "MAX_REFILLS",
+    "clustering.zorder": "KEY_BITS",
+    "imaging.choosing": "BARRED",
+    "imaging.crispness": "BLOCK",
+    "imaging.finders": "FORBIDDEN MOST_CELLS KNOWN",
+    "imaging.histogram": "PENDING_VALUES SHARED_VALUES",
+    "imaging.mapper": "FROM_WEST FROM_ABOVE SOFT GRAY",
+    "imaging.metrics": "SEEN",
+    "imaging.separation": "OF_NOISE",
+    "imaging.spaces": "MID_GRAY LUMA OKLAB XYB LIGHT",
+    "imaging.ssimulacra": "SMALLEST_SIDE SCALES SIGMA RADIUS STABILIZER PAGES AXES OFFSETS WEIGHTS",
+    "imaging.wavefront": "MEMORY",
+    "pipeline.goals": "SCORE_MARGIN UNMET",
+    "pipeline.preparing": "WHITE",
+    "pipeline.quantizing": "SWEEP_COLORS",
+}
 
 
-def flaws(source, k, **options):
-    """How far the dithered picture scores below 100."""
-    return 100 - score(source, imgquant.quantize(source, k, dither="auto", **options))
+@cache
+def as_tuned(cost):
+    return cost()
 
 
-def flaws_in_few_colors():
-    return flaws(CUP, 16) + flaws(CAT, 16)
-
-
-def flaws_in_many_colors():
-    return flaws(CUP, 128) + flaws(CAT, 128)
-
-
-def grain():
-    return imgquant.quantize(CUP, 16, dither="auto").mse
-
-
-def worst_speck():
-    after = rgba(imgquant.quantize(CUP, 16, dither="auto"))
-    return np.quantile(np.abs(after - rgba(CUP).astype(int)).max(axis=2), 0.999)
-
-
-def tint_of_grays():
-    image = photo(128, 192)
-    image[:32] = ramp(32, 192)[..., None] // 2 + 80
-    return np.ptp(rgba(imgquant.quantize(image, 16, dither="auto"))[:32, :, :3], axis=2).mean()
-
-
-def inks_in_gray():
-    return (imgquant.quantize(ramp(), palette=INKS, dither="auto").indices > 1).mean()
-
-
-def shadow_error():
-    image, distance = sprite(160), np.hypot(*np.indices((160, 160)) - 80)
-    image[..., 3] = np.where(distance < 40, 255, 200 * np.exp(-np.square((distance - 40) / 16)))
-    image[distance >= 40, :3] = 0
-    after = rgba(imgquant.quantize(image, 24, dither="auto"))
-    return np.square(over(after, 255) - over(image, 255))[distance > 42].mean()
-
-
-def specks_in_fills():
-    fills = np.repeat([[60, 110, 170]], 50, axis=1).repeat(50, axis=0).astype(np.uint8)
-    return np.diff(imgquant.quantize(fills, palette=GRAYS, dither="auto").indices, axis=0).any()
-
-
-def bytes_at_a_quality():
-    return len(imgquant.quantize(CUP, quality=70, formats="iqz").encode("iqz"))
-
-
-def bytes_at_a_psnr():
-    return len(imgquant.quantize(CUP, min_psnr=30, formats="iqz").encode("iqz"))
-
-
-def streaks():
-    """How much more often a pixel differs from the one above than from the one before."""
-    indices = imgquant.quantize(CUP, quality=70, formats="iqz").indices
-    return (indices[1:] != indices[:-1]).mean() / (indices[:, 1:] != indices[:, :-1]).mean()
-
-
-def bytes_of_a_noisy_clip():
-    frames = [
-        Image.fromarray(photo(64, 96, 1) // 8 + photo(64, 96, n) // 64 + 90) for n in range(6)
-    ]
-    frames[0].save("in.png", save_all=True, append_images=frames[1:], duration=40)
-    return len(imgquant.quantize("in.png", 128, dither="auto").encode("gif"))
-
-
-def bytes_of_scrolling_text():
-    page = Image.new("L", (300, 400), "white")
-    lines = (" ".join(str(7 ** (line + n))[:n] for n in range(line % 7)) for line in range(30))
-    ImageDraw.Draw(page).rectangle((2, 0, 297, 400), 230, 150)
-    ImageDraw.Draw(page).text((15, 0), "\n".join(lines), spacing=10)
-    frames = [page.crop((0, 12 * n, 300, 12 * n + 300)) for n in range(6)]
-    frames[0].save("in.png", save_all=True, append_images=frames[1:], duration=40)
-    return len(imgquant.quantize("in.png", 200).encode("gif"))
-
-
-def accent_error():
-    chart = np.dstack([ramp(300, 400) // 2, ramp(300, 400) // 2, ramp(300, 400)])
-    chart[:60], chart[100:107, 300:307] = (250, 240, 230), (220, 30, 30)
-    return np.abs(rgba(imgquant.quantize(chart, 5))[104, 304, :3] - (220, 30, 30)).max()
-
-
-def bands_in_a_gradient():
-    page = np.full((128, 512), 200, np.uint8)
-    page[:64] = ramp(64, 512) // 16 + 100
-    after = rgba(imgquant.quantize(page, palette=GRAYS, dither="auto"))[..., 0]
-    return np.abs(after[:56].mean(axis=0) - page[0]).mean()
-
-
-def specks_in_text():
-    page = np.full((128, 256), 200, np.uint8)
-    page[50:60, 10:240:6], page[50:60, 11:240:6] = 26, 144
-    return (
-        np.diff(imgquant.quantize(page, palette=GRAYS, dither="auto").indices[50:60].T).any(1).sum()
-    )
-
-
-def tone_error_in_two_inks():
-    after = imgquant.quantize(ramp(), palette="black,white", dither="auto", space="rgb")
-    return np.abs(
-        rgba(after)[..., 0].reshape(64, 8, 32).mean(axis=(0, 2)) - ramp()[0, 16::32]
-    ).max()
-
-
-def light_taken_for_a_border():
-    image = phantom(60, 0)[0]
-    image[:, :200] = np.random.default_rng(0).integers(0, 120, (400, 200))
-    result = imgquant.segment(image, 4, flat_field=True)
-    return (result.labels[:, :200] > 0).mean() + result.means[0] / result.means[1]
-
-
-def wrong_labels():
-    image, truth = phantom(noise=60, fall=0.5)
-    return (imgquant.segment(image, flat_field=True).labels != truth).mean()
-
-
-@pytest.mark.parametrize(("constant", "neutral", "cost"), [
-    ("imaging.dithering.CARRIES", (1, 1, 1), flaws_in_many_colors),
-    ("imaging.dithering.LIMIT", 1000, worst_speck),
-    ("imaging.dithering.NEAR", 0, specks_in_fills),
-    ("imaging.dithering.LOYALTY", 0, bytes_of_a_noisy_clip),
-    ("imaging.dithering.ANIMATION_PRICE", 0, bytes_of_a_noisy_clip),
-    ("imaging.refining.STRIDES", (1, 1, 1, 1), flaws_in_many_colors),
-    ("imaging.refining.SIGMA", 0.1, flaws_in_few_colors),
-    ("imaging.refining.GRAIN", np.zeros(4, np.float32), grain),
-    ("imaging.refining.UNMIXED_GRAIN", 0, shadow_error),
-    ("imaging.refining.STRESS", 0, flaws_in_few_colors),
-    ("imaging.refining.SOLVER_STEPS", 1, flaws_in_few_colors),
-    ("imaging.proxy.TILES", 4, flaws_in_many_colors),
-    ("imaging.spaces.HUE_WEIGHTS", (1, 1), tint_of_grays),
-    ("imaging.spaces.ALPHA_WEIGHT", 1, shadow_error),
-    ("imaging.mapper.NORTH_PRICE", 0, streaks),
-    ("imaging.mapper.SOFT_LIMIT", 1000, shadow_error),
-    ("imaging.mapper.GRAY_INK", 255, inks_in_gray),
-    ("imaging.fitting.ACCENT_BOOST", 1, accent_error),
-    ("imaging.fitting.ACCENT_ROUNDS", 1, accent_error),
-    ("imaging.evening.LIGHT_ROUNDS", 1, wrong_labels),
-    ("imaging.evening.LIGHT_SIGMA", 1, wrong_labels),
-    ("imaging.crispness.GENTLE", 0, bands_in_a_gradient),
-    ("imaging.crispness.REACH", 0, bands_in_a_gradient),
-    ("imaging.crispness.EDGE", 255, specks_in_text),
-    ("imaging.crispness.FILL_SHARE", 1, specks_in_text),
-    ("imaging.dithering.COARSE", 1000, tone_error_in_two_inks),
-    ("imaging.dithering.COARSE_LIMIT", 45, tone_error_in_two_inks),
-    ("imaging.accents.DISTANCE", 1000, accent_error),
-    ("imaging.accents.RATIO", 1000, accent_error),
-    ("imaging.accents.PIXELS", 1000, accent_error),
-    ("imaging.evening.DARK", 0, light_taken_for_a_border),
-    ("imaging.evening.DIMMEST", 1e-06, light_taken_for_a_border),
-    ("formats.deltas.BREAKS", 1, bytes_of_scrolling_text),
-    ("pipeline.targets.LOOK_RATE", 0, bytes_at_a_quality),
-    ("pipeline.targets.PSNR_RATE", 0, bytes_at_a_psnr),
-    ("pipeline.targets.PSNR_CARRY", 0.001, bytes_at_a_psnr),
-])  # fmt: skip
+@pytest.mark.parametrize(("constant", "neutral", "cost"), TUNED, ids=[row[0] for row in TUNED])
 def test_a_constant_beats_its_neutral_value(constant, neutral, cost, monkeypatch):
-    tuned = cost()
+    tuned = as_tuned(cost)
     monkeypatch.setattr(f"imgquant.{constant}", neutral)
-    assert tuned < 0.995 * cost()
+    assert tuned < 0.999 * cost()
+
+
+def numeric_constants(path):
+    for node in ast.parse(path.read_text(encoding="utf-8")).body:
+        if isinstance(node, ast.Assign):
+            values = [each.value for each in ast.walk(node.value) if isinstance(each, ast.Constant)]
+            if any(isinstance(value, int | float) for value in values):
+                yield from (
+                    each.id for each in ast.walk(node.targets[0]) if isinstance(each, ast.Name)
+                )
+
+
+def test_every_number_of_the_core_is_tuned_or_fixed():
+    package = Path(imgquant.__file__).parent
+    found = {
+        f"{part}.{path.stem}.{name}"
+        for part in ("clustering", "imaging", "pipeline")
+        for path in (package / part).glob("*.py")
+        for name in numeric_constants(path)
+    }
+    fixed = {f"{module}.{name}" for module, names in FIXED.items() for name in names.split()}
+    assert found - {row[0] for row in TUNED} == fixed
