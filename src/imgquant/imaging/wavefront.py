@@ -13,7 +13,7 @@ import numpy as np
 from imgquant.model import Ints, Mask
 
 MEMORY = 3  # how many wavefronts back the farthest neighbor, the northwest, lies
-RUN_CELLS = 1 << 15  # so that a run's arrays stay in the cache
+RUN_CELLS = 1 << 16  # so that a run's arrays stay in the cache
 LONGEST_RUN = 64  # a longer one has many cells outside the picture
 
 
