@@ -8,7 +8,7 @@ import numpy as np
 from imgquant.model import CLEAR, OPAQUE, RGB, Array, Histogram, Mask, Pixels, is_soft, strips
 from imgquant.threads import LARGE_PIXELS, side_by_side
 
-SORT_PIXELS = 1 << 21
+SORT_PIXELS = 1 << 19  # at a time. Larger pieces are no faster, and leave more memory behind.
 PENDING_VALUES = 1 << 22  # partial histograms are merged once they hold so many
 POOLED_VALUES = 1 << 16  # the same for those of several frames, of which there may be many
 SHARED_VALUES = 1 << 21  # a histogram over many images is thinned to this size
