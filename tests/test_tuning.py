@@ -102,6 +102,7 @@ TUNED = [
     ("imaging.histogram.POOLED_VALUES", 0, work.calls_to_count_frames),
     ("imaging.histogram.SORT_PIXELS", 1000, work.calls_for_a_photograph),
     ("imaging.mapper.FEW_ENTRIES", 0, looks.tone_error_in_two_inks),
+    ("imaging.mapper.FEW_LANES", 0, work.distances_for_a_dithered_icon),
     ("imaging.mapper.GRAY_INK", 255, looks.inks_in_gray),
     ("imaging.mapper.GRAY_PIXEL", 0, looks.inks_in_a_tinted_gray),
     ("imaging.mapper.NORTH_PRICE", 0, looks.streaks),

@@ -123,6 +123,10 @@ def calls_when_dithered():
     return calls(imgquant.quantize, CUP, 16, dither="auto")
 
 
+def distances_for_a_dithered_icon():
+    return distances(imgquant.quantize, photo(48, 48), 16, dither="auto")
+
+
 def calls_for_a_strip():
     return calls(imgquant.quantize, ramp(2, 6000), palette=GRAYS, dither="fs")
 

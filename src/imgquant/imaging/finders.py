@@ -10,8 +10,8 @@ from imgquant.model import Bytes, Floats, Ints, Mask
 FORBIDDEN = np.float32(1e12)  # a score that never wins
 CELLS_PER_SPACING = 4  # dithering carries along what a cell's coarseness costs
 MOST_CELLS = 1 << 24  # float32 counts exactly up to here
-KNOWN = 256
-FILLED_SCORES = 8_000_000
+KNOWN = 256  # added to an entry in the grid, where 0 is a cell that has none yet
+FILLED_SCORES = 5000  # for each lookup to come: so many cost less than its misses would
 
 
 class Scorer:
@@ -39,7 +39,13 @@ class Grid:
     """
 
     def __init__(
-        self, centers: Floats, numbers: Ints, low: Floats, high: Floats, spacing: float
+        self,
+        centers: Floats,
+        numbers: Ints,
+        low: Floats,
+        high: Floats,
+        spacing: float,
+        lookups: int,
     ) -> None:
         """`centers` (3, k) are those of the entries with these numbers."""
         finest = float(np.prod(high - low + 12) / MOST_CELLS) ** (1 / 3)
@@ -50,8 +56,8 @@ class Grid:
         self._strides = np.array([counts[1] * counts[2], counts[2], 1], np.float32)
         factors = factors_of(centers.T / side, np.float32)
         self._columns, self._marks = factors.T.copy(), numbers.astype(np.uint16) + KNOWN
-        self._filled = counts.prod() * len(factors) <= FILLED_SCORES
-        self._found = np.zeros(counts.prod(), np.uint16)  # 0, or the entry plus KNOWN
+        self._filled = counts.prod() * len(factors) <= FILLED_SCORES * lookups
+        self._found = np.zeros(counts.prod(), np.uint16)
         if self._filled:
             lifted = np.ones((4, *counts), np.float32)
             for axis, steps in enumerate(np.indices(counts, np.float32, sparse=True)):

@@ -7,7 +7,6 @@ Carrying the error is Floyd-Steinberg dithering. The price buys bytes, and the c
 it from making slabs.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,8 @@ SOFT_LIMIT = 3  # on the error that a soft pixel takes on: more would speckle a 
 # inks a gray one takes only grays, though a dull green may be nearer.
 SOFT, GRAY = 1, 2
 GRAY_PIXEL, GRAY_INK = 5, 30  # how far their channels may differ
-FEW_ENTRIES = 4  # up to here, trying each is as quick as a grid
+FEW_ENTRIES = 4  # lie so far apart that a grid's cells would shift the tone
+FEW_LANES = 100  # for up to so many pixels at a time, trying each entry is as quick as a grid
 
 
 class Mixing(NamedTuple):
@@ -56,6 +56,7 @@ class Mapper:
         self.spacing = spacing_of(self.centers.T[self._usable])
         self.gray = is_gray(entries[self._usable]) and not self.space.alpha
         self._limit = np.float32(limit)
+        self._grid: Grid | None = None
 
     def __call__(
         self, pixels: Pixels, indices: Bytes, free: Mask, mixing: Mixing, held: Mask | None = None
@@ -67,6 +68,7 @@ class Mapper:
         though the free ones among them still pass error on.
         """
         count, height, width = pixels.shape
+        self._grid = self._grid or self._grid_for(count, height, width)
         source, result = pixels.reshape(-1), indices.reshape(-1)
         errors = np.zeros((MEMORY, len(self.centers), 0), np.float32)
         chosen, top = np.zeros((MEMORY, 0), np.uint8), -1
@@ -194,15 +196,18 @@ class Mapper:
         darkest = eye.axes[0].sum() * XYB.bias ** (1 / 3)
         return np.asarray(opaque / (lightness + np.float32(darkest)))
 
-    @cached_property
-    def _grid(self) -> Grid | None:
+    def _grid_for(self, count: int, height: int, width: int) -> Grid | None:
+        """A grid for a stack of pictures, unless trying every entry is needed or as quick."""
         if self.space.alpha or self._keeps_gray or self._usable.sum() <= FEW_ENTRIES:
+            return None
+        # Single rows are those of ordered dithering, which must get the same answer in each frame.
+        if height > 1 and count * min(height, width // 2) <= FEW_LANES:
             return None
         cube = np.indices((6, 6, 6, 1), np.uint8).reshape(4, -1).T * np.uint8(51)
         gamut, reach = self.space.points(pack(cube)), self._limit + 2
         low, high = gamut.min(axis=0) - reach, gamut.max(axis=0) + reach
         numbers = self._usable.nonzero()[0]
-        return Grid(self.centers[:, numbers], numbers, low, high, self.spacing)
+        return Grid(self.centers[:, numbers], numbers, low, high, self.spacing, width + 2 * height)
 
 
 def spacing_of(points: Floats) -> float:
