@@ -37,7 +37,7 @@ if TYPE_CHECKING:
         SweepPoint,
     )
 
-__version__ = "2.0.0"
+__version__ = "2.1.0"
 __all__ = [
     "Clustering",
     "FittedPalette",
