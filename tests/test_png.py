@@ -1,6 +1,7 @@
 """The forms that a PNG's rows can take, and the order of its palette."""
 
 import io
+import struct
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from PIL import Image
 import imgquant
 from imgquant.files import Piped
 from imgquant.formats.iqz.methods import FILTERED, METHODS
+from imgquant.formats.png.chunks import join_chunks
 from imgquant.formats.png.filters import filter_each
 from imgquant.formats.png.rows import is_our_stream, pack_rows
 from imgquant.model import Care
@@ -104,3 +106,14 @@ def test_a_stream_is_ours_only_with_our_filters_and_our_deflate():
     lines = pack_rows(result.indices, 8, margin=1)
     lines[5, 0] = 1
     assert not is_our_stream(bytes(deflate.zlib_compress(lines, 12)), *result.indices.shape, 8)
+
+
+@pytest.mark.parametrize(
+    "header", [b"short", *(struct.pack(">IIBB3x", *size, 8, 3) for size in [(4, 0), (0, 0)])]
+)
+def test_a_broken_png_that_is_named_like_ours_fails_alone(cli, header):
+    write("in/a.png", photo())
+    chunks = [(b"IHDR", header), (b"IDAT", zlib.compress(b"")), (b"IEND", b"")]
+    Path("in/a-k4.png").write_bytes(join_chunks(chunks))
+    records = cli("compress", "in", "-d", "out", "--json", status=1).records
+    assert [record["status"] for record in records] == ["failed", "written"]

@@ -24,7 +24,7 @@ from imgquant.formats.png.rows import is_our_stream
 from imgquant.formats.writers.gif import OUR_BLOCK
 from imgquant.formats.writers.webp import OUR_XMP
 from imgquant.model import Indexed, pack, unpack
-from imgquant.settings import MAX_COLORS, Reading
+from imgquant.settings import MAX_COLORS, MAX_PIXELS, Reading
 
 PLOT_MARK = b"tEXt", b"Software\0" + signatures.MARK
 MARKS = {"gif": OUR_BLOCK, "webp": OUR_XMP, "tiff": signatures.MARK + b"\0"}
@@ -50,9 +50,11 @@ def is_our_image(path: str) -> bool:
 
 def has_our_pixels(chunks: list[Chunk]) -> bool:
     """Whether we compressed the pixels of a PNG, whatever else it holds."""
-    width, height, depth, kind = struct.unpack_from(">IIBB", chunks[0][1])
+    width, height, depth, kind = struct.unpack_from(">IIBB", chunks[0][1].ljust(10, b"\0"))
     streams = [data for name, data in chunks if name == b"IDAT"]
     if kind not in (GRAY, INDEXED) or depth not in (1, 2, 4, 8) or len(streams) != 1:
+        return False
+    if not 0 < width * height <= MAX_PIXELS:
         return False
     try:
         return is_our_stream(streams[0], height, width, depth)
