@@ -112,9 +112,9 @@ def specks_in_text():
 
 
 def tone_error_in_two_inks():
-    after = imgquant.quantize(ramp(), palette="black,white", dither="auto", space="rgb")
+    after = imgquant.quantize(ramp(256), palette="black,white", dither="auto", space="rgb")
     return np.abs(
-        rgba(after)[..., 0].reshape(64, 8, 32).mean(axis=(0, 2)) - ramp()[0, 16::32]
+        rgba(after)[..., 0].reshape(256, 8, 32).mean(axis=(0, 2)) - ramp()[0, 16::32]
     ).max()
 
 

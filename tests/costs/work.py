@@ -11,7 +11,7 @@ import imgquant
 from costs.inputs import CAT, CUP, GRAYS, clip, framed
 from imgquant.clustering import nearest
 from imgquant.clustering.exact import optimal_runs
-from imgquant.formats.png import rows
+from imgquant.formats.png import tightest
 from imgquant.imaging.mapper import Mapper
 from imgquant.pipeline.scene import Scene
 
@@ -167,7 +167,7 @@ def cells_when_dithered():
 
 def bytes_deflated_slowly():
     noise = np.random.default_rng(0).integers(0, 16, (1000, 1100), np.uint8)
-    return total(rows, "_deflate_slowly", np.size, lambda: rows.tightest_rows(noise, 4))
+    return total(tightest, "deflate_slowly", np.size, lambda: tightest.tightest_rows(noise, 4))
 
 
 def pixels_mapped_for_a_quality():

@@ -9,7 +9,7 @@ from imgquant.clustering.cloud import Cloud
 from imgquant.model import Floats, Ints, Step
 
 # Centers creep for long in the same direction. In a hurry, each goes so many times the way to
-# its mean, and keeps this share of its last move. That takes about a third of the steps.
+# its mean, and keeps this share of its last move.
 RELAX, MOMENTUM = 2.3, 0.6
 MAX_REFILLS = 64  # each lowers the error, so this bound is only against rounding
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from imgquant.errors import InputError, option
 from imgquant.formats.png.metadata import Metadata
-from imgquant.formats.png.rows import Rows, bit_depth, compress_rows, tightest_rows
+from imgquant.formats.png.rows import Rows, bit_depth, compress_rows
 from imgquant.formats.profiles import srgb_entries, usable_code
 from imgquant.formats.registry import FORMATS, USUAL_FORMATS, Format, format_named
 from imgquant.imaging.palette import used_entries
@@ -68,6 +68,8 @@ class Encoder(Generic[Image]):
             return Rows(compress_rows(image.frames[0], 8, image.care), 8)
         depth = bit_depth(image.colors)
         if image.care > Care.USUAL:
+            from imgquant.formats.png.tightest import tightest_rows
+
             return tightest_rows(image.frames[0], depth)
         return Rows(compress_rows(image.frames[0], depth), depth)
 

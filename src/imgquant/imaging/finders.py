@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from imgquant.clustering.nearest import factors_of, lowest_scores
-from imgquant.model import Bytes, Floats, Ints, Mask
+from imgquant.model import Array, Bytes, Floats, Ints, Mask
 
 FORBIDDEN = np.float32(1e12)  # a score that never wins
 CELLS_PER_SPACING = 4  # dithering carries along what a cell's coarseness costs
@@ -47,7 +47,10 @@ class Grid:
         spacing: float,
         lookups: int,
     ) -> None:
-        """`centers` (3, k) are those of the entries with these numbers."""
+        """`centers` (3, k) are those of the entries with these numbers, `spacing` apart.
+
+        About so many `lookups` are to come.
+        """
         finest = float(np.prod(high - low + 12) / MOST_CELLS) ** (1 / 3)
         side = max(spacing / CELLS_PER_SPACING, finest)
         self._per_side = np.array(1 / side, np.float32)
@@ -57,15 +60,11 @@ class Grid:
         factors = factors_of(centers.T / side, np.float32)
         self._columns, self._marks = factors.T.copy(), numbers.astype(np.uint16) + KNOWN
         self._filled = counts.prod() * len(factors) <= FILLED_SCORES * lookups
-        self._found = np.zeros(counts.prod(), np.uint16)
+        self._found: Array = np.zeros(counts.prod(), np.uint16)
         if self._filled:
-            lifted = np.ones((4, *counts), np.float32)
-            for axis, steps in enumerate(np.indices(counts, np.float32, sparse=True)):
-                lifted[axis] = steps + first[axis]
-            nearest = lowest_scores(lifted.reshape(4, -1), factors)[0]
-            self._found = np.roll(
-                numbers.astype(np.uint8).take(nearest), int(self._strides @ first)
-            )
+            nearest = lowest_scores(_every_cell(first, counts), factors)[0]
+            first_key = int(self._strides @ first)
+            self._found = np.roll(numbers.astype(np.uint8).take(nearest), first_key)
 
     def __call__(self, points: Floats) -> Bytes:
         """The entries for points (3, n) within the box."""
@@ -79,7 +78,14 @@ class Grid:
             new = np.logical_not(found).nonzero()[0]
             lifted = np.ones((4, len(new)), np.float32)
             cells.take(new, axis=1, out=lifted[:3], mode="clip")
-            found[new] = self._found[keys.take(new)] = self._marks.take(
-                lifted.T.dot(self._columns).argmin(axis=1)
-            )
+            nearest = lifted.T.dot(self._columns).argmin(axis=1)
+            found[new] = self._found[keys.take(new)] = self._marks.take(nearest)
         return cast(Bytes, found.astype(np.uint8))
+
+
+def _every_cell(first: Floats, counts: Ints) -> Floats:
+    """The cells of a box as lifted points (4, n), in the order of their keys."""
+    lifted = np.ones((4, *counts), np.float32)
+    for axis, steps in enumerate(np.indices(tuple(counts), np.float32, sparse=True)):
+        lifted[axis] = steps + first[axis]
+    return lifted.reshape(4, -1)

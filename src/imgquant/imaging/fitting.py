@@ -34,8 +34,7 @@ ICON_BUDGET = Budget(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, start
 STAND_INS_EACH, STAND_INS, STOOD_FOR = 300, 32_000, 2.5
 STAND_IN_STEPS = 7
 FLAT_SHARE = 0.02  # of the visible pixels
-ACCENT_BOOST = 4
-ACCENT_ROUNDS = 4
+ACCENT_BOOST, ACCENT_ROUNDS = 4, 4  # the weight that a lost accent gains, in so many refits
 ACCENT_COST = 1.25  # how far the error may grow, unless that saves the hue of a fill
 
 

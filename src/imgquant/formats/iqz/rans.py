@@ -15,7 +15,7 @@ PRECISION = 14
 TOTAL = 1 << PRECISION
 WORD_BITS = 16
 LOWEST = 1 << WORD_BITS  # a state stays within [LOWEST, 2 ** 32)
-SAMPLE_STEP = 29
+SAMPLE_STEP = 29  # between the symbols from which a size is estimated
 
 
 def encode(streams: Sequence[list[Array]], lanes: int) -> list[bytes]:

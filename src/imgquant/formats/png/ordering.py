@@ -3,7 +3,7 @@
 import numpy as np
 
 from imgquant.formats.png.encode import palette_chunks
-from imgquant.formats.png.rows import rough_size
+from imgquant.formats.png.tightest import rough_size
 from imgquant.model import Bytes, Ints, Pixels, look_up, strips, unpack
 from imgquant.threads import side_by_side
 

@@ -10,17 +10,14 @@ from PIL import Image
 from imgquant.errors import InputError
 from imgquant.formats.png.filters import FILTERS, NONE, UP, filter_each, filter_up
 from imgquant.model import Bytes, Care, strips
-from imgquant.threads import two_at_a_time
 
 # Levels of libdeflate. The slowest takes about a second for each four megabytes.
 USUAL_LEVEL, SPARSE_LEVEL, HUGE_LEVEL, BEST_LEVEL = LEVELS = 7, 9, 10, 12
 HUGE_BYTES = 1 << 23  # from here on, that is too long
 TINY_BYTES = 1 << 14  # up to here, any level may win
 SPARSE = 0.05  # bytes per pixel, typical of screenshots and charts
-SAMPLES, SAMPLE_BYTES = 4, 1 << 13
+SAMPLES, SAMPLE_BYTES = 4, 1 << 13  # the bands by which a filter is chosen. One alone may mislead.
 DENSE = 0.15  # bytes per pixel. With fewer, matches count that are too far for a sample to show.
-CONTENDING = 1.15  # a form that is this much larger at the usual level may still win at the best,
-FEW_PIXELS = 1_000_000  # which is worth finding out up to here
 
 
 class Rows(NamedTuple):
@@ -29,20 +26,6 @@ class Rows(NamedTuple):
     stream: bytes
     depth: int
     plain: bool = True  # at the depth that was asked for, and under one filter: none, or up
-
-
-class _Form(NamedTuple):
-    """The same before it is deflated."""
-
-    lines: Bytes
-    depth: int
-    plain: bool
-
-    def usual_size(self) -> int:
-        return len(_deflate(self.lines, USUAL_LEVEL))
-
-    def deflated(self) -> Rows:
-        return Rows(_deflate_slowly(self.lines), self.depth, self.plain)
 
 
 def bit_depth(colors: int) -> int:
@@ -69,30 +52,11 @@ def compress_rows(indices: Bytes, depth: int, care: Care = Care.USUAL) -> bytes:
     if depth == 8 and _is_ramp(lines):
         filter_up(lines)
     if care > Care.USUAL:
-        return _deflate_slowly(lines)
+        return deflate_slowly(lines)
     stream = _deflate(lines, USUAL_LEVEL)
     if len(stream) < SPARSE * indices.size:  # long matches: a deeper search is cheap, and pays
         stream = min(stream, _deflate(lines, SPARSE_LEVEL), key=len)
     return stream
-
-
-def tightest_rows(indices: Bytes, depth: int) -> Rows:
-    """The shortest stream, with or without filters, at this depth or with a byte for each index."""
-    forms = []
-    for bits in dict.fromkeys([depth, 8]):
-        lines = pack_rows(indices, bits, margin=1)
-        forms += [_Form(lines, bits, bits == depth), _Form(filter_each(lines), bits, False)]
-    sizes = two_at_a_time(indices.size, _Form.usual_size, forms)
-    most = min(sizes) * (CONTENDING if indices.size < FEW_PIXELS else 1)
-    contenders = (form for form, size in zip(forms, sizes, strict=True) if size <= most)
-    return min((form.deflated() for form in contenders), key=lambda rows: len(rows.stream))
-
-
-def rough_size(indices: Bytes) -> float:
-    """A quick measure by which to compare what `tightest_rows` makes of two orders of a palette."""
-    lines = pack_rows(indices, 8, margin=1)
-    plain, filtered = (len(_deflate(form, USUAL_LEVEL)) for form in (lines, filter_each(lines)))
-    return min(CONTENDING * plain, filtered)
 
 
 def is_our_stream(stream: bytes, height: int, width: int, depth: int) -> bool:
@@ -115,7 +79,13 @@ def _is_ramp(lines: Bytes) -> bool:
     return up < 0.97 * plain and plain > DENSE * len(some) * lines.shape[1]
 
 
-def _deflate_slowly(lines: Bytes) -> bytes:
+def usual_size(lines: Bytes) -> int:
+    """How many bytes lines take at the usual level."""
+    return len(_deflate(lines, USUAL_LEVEL))
+
+
+def deflate_slowly(lines: Bytes) -> bytes:
+    """Lines in as few bytes as there is time for."""
     if lines.size < TINY_BYTES:
         return min((_deflate(lines, level) for level in LEVELS), key=len)
     return _deflate(lines, BEST_LEVEL if lines.size < HUGE_BYTES else HUGE_LEVEL)
