@@ -25,10 +25,10 @@ class Scorer:
         self.bars_any = not allowed.all()
         self._offsets = factors[:, -1] + self.barred
 
-    def __call__(self, points: Floats, kinds: Bytes | None = None) -> Ints:
-        """The entries for points (channels, n), all of the first kind unless that is given."""
+    def __call__(self, points: Floats, kinds: Bytes) -> Ints:
+        """The entries for points (channels, n) of these kinds."""
         scores = points.T @ self._slopes
-        scores += self._offsets[0] if kinds is None else self._offsets.take(kinds, axis=0)
+        scores += self._offsets.take(kinds, axis=0)
         return np.asarray(scores.argmin(axis=1))
 
 

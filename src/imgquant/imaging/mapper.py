@@ -119,7 +119,6 @@ class Mapper:
             highs = np.where(opaque[:, None], highs, np.float32(SOFT_LIMIT))
         lows, highs = (np.broadcast_to(each, points.shape) for each in (-highs, highs))
         grid = self._grid
-        lows, grid = np.negative(highs), self._grid
 
         # Shifted by a row, each lane lies on the one above it. The first row's get nothing of use.
         above, size = errors.reshape(len(errors), -1), errors[0].size
