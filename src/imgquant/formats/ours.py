@@ -5,20 +5,19 @@ as for a plot or an animation, it carries a mark.
 """
 
 import io
-import struct
 
 import numpy as np
 from PIL import Image
 
-from imgquant.errors import ImgquantError
+from imgquant.errors import ImgquantError, check_size, decoding
 from imgquant.files import Piped, reading
 from imgquant.formats import signatures
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.images.frames import open_frames
 from imgquant.formats.images.pictures import appearance_of, as_indexed
+from imgquant.formats.images.png import parse_header
 from imgquant.formats.images.stored import Stored
 from imgquant.formats.png.chunks import Chunk, read_chunks
-from imgquant.formats.png.encode import GRAY, INDEXED
 from imgquant.formats.png.metadata import is_metadata
 from imgquant.formats.png.rows import is_our_stream
 from imgquant.formats.writers.gif import OUR_BLOCK
@@ -50,14 +49,13 @@ def is_our_image(path: str) -> bool:
 
 def has_our_pixels(chunks: list[Chunk]) -> bool:
     """Whether we compressed the pixels of a PNG, whatever else it holds."""
-    width, height, depth, kind = struct.unpack_from(">IIBB", chunks[0][1].ljust(10, b"\0"))
     streams = [data for name, data in chunks if name == b"IDAT"]
-    if kind not in (GRAY, INDEXED) or depth not in (1, 2, 4, 8) or len(streams) != 1:
-        return False
-    if not 0 < width * height <= MAX_PIXELS:
-        return False
     try:
-        return is_our_stream(streams[0], height, width, depth)
+        with decoding("PNG"):
+            width, height, depth, mode, _ = parse_header(chunks[0][1])
+        check_size(width, height, MAX_PIXELS)
+        may_be = mode in ("L", "P") and depth <= 8 and len(streams) == 1
+        return may_be and is_our_stream(streams[0], height, width, depth)
     except ImgquantError:
         return False
 

@@ -50,7 +50,7 @@ class PngReader(Reader):
         self._first: dict[bytes, Place] = {}
         for place in self._places:
             self._first.setdefault(place.name, place)
-        self.header = _header(self._chunk(b"IHDR"))
+        self.header = parse_header(self._chunk(b"IHDR"))
         self.width, self.height = self.header[:2]
         self.deep = self.header.depth == 16
         self._patches = list(self._find_patches())
@@ -140,7 +140,8 @@ class PngReader(Reader):
             image.info["transparency"] = tuple(key[1:6:2])
 
 
-def _header(data: bytes) -> Header:
+def parse_header(data: bytes) -> Header:
+    """The data of an IHDR chunk, checked."""
     width, height, depth, kind, compression, filtering, interlaced = struct.unpack(">II5B", data)
     if kind not in MODES or depth not in DEPTHS.get(MODES[kind], (8, 16)):
         raise damaged("its color type and depth do not exist")
