@@ -76,6 +76,11 @@ def strips(shape: tuple[int, ...], pixels: int = STRIP_PIXELS) -> Iterator[slice
     return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
 
 
+def index_bits(colors: int) -> int:
+    """The bits that an index into so many colors takes; at least 1."""
+    return max(1, (colors - 1).bit_length())
+
+
 def scattered(numbers: Ints) -> Floats:
     """A share from 0 to 1 for each number. Those of any run lie evenly, and follow no pattern."""
     return numbers * GOLDEN_RATIO % 1

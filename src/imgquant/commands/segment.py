@@ -177,8 +177,6 @@ def _lines(result: "Segmentation") -> list[str]:
             f"{label}: {span}mean {text}, {share:.1%}{area}" if share else f"{label}: empty"
         )
     if result.colors > result.classes:
-        left_out = counted(
-            sum(each.size for each in result.frames) - int(result.counts.sum()), "pixel"
-        )
+        left_out = counted(result.pixels - int(result.counts.sum()), "pixel")
         lines.append(f"{result.classes}: {left_out} left out")
     return lines

@@ -14,7 +14,10 @@ def blur(planes: Floats, sigma: float, radius: int) -> Floats:
     """Blur the last two axes, with zeros beyond the edges."""
     height, width = planes.shape[-2:]
     if max(height, width) <= 2 * BLOCK:  # then one product each way does it
-        down, across = (_square(sigma, radius, side, planes.dtype) for side in (height, width))
+        down, across = (
+            _band(sigma, radius, side, planes.dtype)[:, radius : radius + side]
+            for side in (height, width)
+        )
         return np.asarray(down @ planes @ across)
     margins = [(0, 0)] * (planes.ndim - 2) + [(radius, radius)] * 2
     return blur_inside(np.pad(planes, margins), sigma, radius)
@@ -22,7 +25,7 @@ def blur(planes: Floats, sigma: float, radius: int) -> Floats:
 
 def blur_inside(planes: Floats, sigma: float, radius: int) -> Floats:
     """Blur the last two axes. Their outer `radius` values are a margin, and are dropped."""
-    band = _band(sigma, radius, planes.dtype)
+    band = _band(sigma, radius, BLOCK, planes.dtype)
     *stack, height, width = planes.shape
     height, width = height - 2 * radius, width - 2 * radius
     down = np.empty((*stack, height, width + 2 * radius), planes.dtype)
@@ -48,14 +51,7 @@ def kernel(sigma: float, radius: int) -> Floats:
 
 
 @cache
-def _square(sigma: float, radius: int, side: int, dtype: np.dtype[np.floating]) -> Floats:
-    """The matrix whose row i holds the kernel around column i."""
-    padded = np.pad(kernel(sigma, radius), side - 1)
-    return sliding_window_view(padded, side)[radius : radius + side][::-1].astype(dtype)
-
-
-@cache
-def _band(sigma: float, radius: int, dtype: np.dtype[np.floating]) -> Floats:
+def _band(sigma: float, radius: int, rows: int, dtype: np.dtype[np.floating]) -> Floats:
     """The matrix whose row i holds the kernel from column i on."""
-    padded = np.pad(kernel(sigma, radius), BLOCK - 1)
-    return sliding_window_view(padded, BLOCK + 2 * radius)[::-1].astype(dtype)
+    padded = np.pad(kernel(sigma, radius), rows - 1)
+    return sliding_window_view(padded, rows + 2 * radius)[::-1].astype(dtype)

@@ -12,7 +12,7 @@ import numpy as np
 from imgquant.errors import InputError
 from imgquant.formats.iqz import rans
 from imgquant.formats.iqz.columns import NEIGHBORS, Columns, read_lanes, suits_columns
-from imgquant.model import Array, Bytes, Ints, strips
+from imgquant.model import Array, Bytes, Ints, index_bits, strips
 
 # What is known of a cell: its neighbors, where it is, a guess, and how they lie around that.
 KNOWN = (*NEIGHBORS, "sum", "area", "guess", "busy", "dW", "dN", "dNE", "dNW", "parity")
@@ -34,7 +34,7 @@ REACH = 2559  # of the log odds, in 256ths
 
 def encode(indices: Bytes, colors: int, to_beat: int, residuals: bool) -> bytes | None:
     """The coded indices, or None if this method does not get below `to_beat` bytes."""
-    if not suits_columns(indices) or indices.size * _bits(colors) > MOST_BITS:
+    if not suits_columns(indices) or indices.size * index_bits(colors) > MOST_BITS:
         return None
     columns = Columns.of(indices)
     if columns.lines > MOST_LINES or (residuals and not _is_smooth(indices, colors, to_beat)):
@@ -58,7 +58,7 @@ def encode(indices: Bytes, colors: int, to_beat: int, residuals: bool) -> bytes 
 def decode(data: bytes, height: int, width: int, colors: int, residuals: bool) -> Bytes:
     """The indices that `encode` coded."""
     lanes, columns = read_lanes(data, height, width), Columns(height, width)
-    if columns.lines > MOST_LINES or height * width * _bits(colors) > MOST_BITS:
+    if columns.lines > MOST_LINES or height * width * index_bits(colors) > MOST_BITS:
         raise InputError("it is too large for its coding method")
     decoder, model = rans.Decoder(data[2:], lanes), _Model(columns, colors, residuals)
     bits = np.empty((model.bits, columns.lines), np.int32)
@@ -84,7 +84,7 @@ class _Model:
 
     def __init__(self, columns: Columns, colors: int, residuals: bool) -> None:
         self._columns, self._residuals = columns, residuals
-        self.bits = _bits(colors)
+        self.bits = index_bits(colors)
         self._radix = 1 << self.bits
         contexts = [each.split() for each in (OF_RESIDUALS if residuals else OF_INDICES)]
         self._factors = np.zeros((len(contexts), len(KNOWN)), np.uint32)
@@ -176,10 +176,6 @@ class _Model:
             return symbols
         gaps = np.where(symbols & 1, -(symbols + 1) // 2, symbols // 2)
         return np.asarray((guess + gaps) % self._radix)
-
-
-def _bits(colors: int) -> int:
-    return max(1, (colors - 1).bit_length())
 
 
 def _interval(ones: Ints, bits: Ints) -> tuple[Ints, Ints]:

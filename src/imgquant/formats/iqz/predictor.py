@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import Array, Ints
+from imgquant.model import Array, Ints, index_bits
 
 # What is known of a pixel: its neighbors' indices, its band of 128 lines, and its own high digit.
 KNOWN = ("W", "NE", "N", "NW", "WW", "NN", "band", "high")
@@ -48,7 +48,7 @@ def digit_contexts(colors: int) -> list[tuple[Context, ...]]:
 
 
 def digit_bits(colors: int) -> int:
-    return -(-max(1, (colors - 1).bit_length()) // len(digit_contexts(colors)))
+    return -(-index_bits(colors) // len(digit_contexts(colors)))
 
 
 class Predictor:

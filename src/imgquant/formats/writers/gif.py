@@ -10,7 +10,7 @@ from imgquant.formats.deltas import Delta, box_of, cheapest, ticks, timing_of
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.images.gif import SHORTEST_DELAY
 from imgquant.formats.signatures import MARK
-from imgquant.model import Bytes, Indexed, Mask, look_up
+from imgquant.model import Bytes, Indexed, Mask, index_bits, look_up
 
 LEAVE, ERASE = 1, 2  # disposals
 LONGEST = 65535  # of a delay or a loop count
@@ -26,7 +26,7 @@ def encode_gif(encoder: Encoder[Indexed]) -> bytes:
         merged = np.where(alphas, np.arange(len(alphas)), clear).astype(np.uint8)
         frames = [look_up(merged, indices) for indices in frames]
 
-    bits = max(1, (image.colors - 1).bit_length())
+    bits = index_bits(image.colors)
     palette = image.entries[:, :3].tobytes().ljust(3 << bits, b"\0")
     screen = struct.pack("<HHBBB", image.width, image.height, 0xF0 | bits - 1, clear or 0, 0)
     parts = [b"GIF89a", screen, palette]
