@@ -125,11 +125,13 @@ def test_gray_fills_stay_neutral_on_a_panels_inks(method, space, inks):
     assert (np.diff(indices.reshape(40, 5, 40).mean(axis=(0, 2))) > 0.03).all()
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"keep": "#402010"}, {"bits": "5,6,5"}, {"space": "oklab"}]
-)
-def test_a_palette_that_is_fitted_for_dithering_looks_better(options):
-    path = SAMPLES / "chelsea.png"
+@pytest.mark.parametrize(("name", "options"), [
+    ("coffee.png", {}), ("coffee.png", {"bits": "5,6,5"}),
+    ("chelsea.png", {}), ("chelsea.png", {"bits": "5,6,5"}),
+    ("chelsea.png", {"keep": "#402010"}), ("chelsea.png", {"space": "oklab"}),
+])  # fmt: skip
+def test_a_palette_that_is_fitted_for_dithering_looks_better(name, options):
+    path = SAMPLES / name
     plain, refined = (imgquant.fit_palette(path, 16, dither=d, **options) for d in (None, "auto"))
     before, after = (
         score(

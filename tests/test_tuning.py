@@ -179,6 +179,9 @@ FIXED = {
     "pipeline.quantizing": "SWEEP_COLORS",
 }
 
+# These gain about 0.3% of the error, which is what separates us from scikit-learn.
+SLIGHT = ("clustering.coreset.CANDIDATES", "clustering.lloyd.MOMENTUM")
+
 
 @cache
 def as_tuned(cost):
@@ -189,7 +192,7 @@ def as_tuned(cost):
 def test_a_constant_beats_its_neutral_value(constant, neutral, cost, monkeypatch):
     tuned = as_tuned(cost)
     monkeypatch.setattr(f"imgquant.{constant}", neutral)
-    assert tuned < 0.999 * cost()
+    assert tuned < (0.999 if constant in SLIGHT else 0.995) * cost()
 
 
 def numeric_constants(path):

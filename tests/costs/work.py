@@ -1,5 +1,6 @@
 """How much work is done, counted in ways that do not depend on the machine."""
 
+import operator
 import sys
 import tracemalloc
 from unittest import mock
@@ -53,16 +54,7 @@ def total(owner, name, weigh, run):
 
 def distances(function, *arguments, **options):
     """Distances from a point to a center that k-means works out."""
-    sizes = []
-
-    def counting(items, scores_each):
-        sizes.append(items * scores_each)
-        return blocks(items, scores_each)
-
-    blocks = nearest.blocks
-    with mock.patch.object(nearest, "blocks", counting):
-        function(*arguments, **options)
-    return sum(sizes)
+    return total(nearest, "blocks", operator.mul, lambda: function(*arguments, **options))
 
 
 def mapped(*arguments, **options):
