@@ -45,9 +45,13 @@ def busy_batch():
     for n in range(1, 30):
         shutil.copy(first, f"in/{n}.png")
     command = [*PROGRAM, "compress", "in", "-d", "out", "-k", "256", "-j", "2", "--json"]
-    with subprocess.Popen(
+    # A shell's background job ignores SIGINT, and so would the child. A handler is not inherited.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0, process_group=0
-    ) as process:
+    )
+    signal.signal(signal.SIGINT, before)
+    with process:
         process.stdout.readline()
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
         assert len(children) == 2
