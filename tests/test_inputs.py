@@ -86,14 +86,32 @@ def test_tiffs_give_their_stored_values(dtype, order, compression, layout):
     assert ends == ([255, 0] if layout == "miniswhite" else [0, 255])
 
 
-def test_without_imagecodecs_only_odd_tiffs_name_the_extra():
-    tifffile.imwrite("odd.tif", ramp().astype(np.int8), compression="lzw")
-    tifffile.imwrite("plain.tif", np.dstack([ramp() * np.uint16(9)] * 3), compression="lzw")
-    script = "import sys; sys.modules['imagecodecs'] = None; import imgquant.__main__ as m; m.run()"
-    command = [sys.executable, "-c", script, "segment", ".", "-j1"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert "to 2295, mean" in done.stdout
-    assert "odd.tif: this kind of TIFF needs the 'tiff' extra" in done.stderr
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_a_plain_run_loads_no_other_decoder(name):
+    command = [sys.executable, "-Ximporttime", "-m", "imgquant", "compress", write(name, photo())]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "numpy" in imports
+    assert not any(library in imports for library in ("imagecodecs", "tifffile", "netpbmfile"))
+
+
+@pytest.mark.parametrize(("mode", "compression"), [
+    *(("1", each) for each in (None, "group3", "group4", "tiff_ccitt", "packbits")),
+    *((mode, each) for mode in ("L", "RGB", "CMYK", "YCbCr") for each in (None, "jpeg")),
+    *((mode, "tiff_lzw") for mode in ("P", "PA", "LA", "RGBA", "LAB", "CMYK", "YCbCr")),
+])  # fmt: skip
+def test_tiffs_look_as_libtiff_shows_them(mode, compression):
+    picture = Image.fromarray(sprite(16)).convert("RGBA" if "A" in mode[-1] else "RGB")
+    write("a.tif", picture.convert(mode), compression=compression)
+    assert np.abs(shown("a.tif") - rgba("a.tif").astype(int)).max() <= 2
+
+
+@pytest.mark.parametrize("compression", ["jpeg", "group4", "tiff_lzw"])
+def test_a_tiff_that_is_cut_short_is_refused(compression):
+    picture = Image.fromarray(photo()).convert("1" if compression == "group4" else "RGB")
+    with tifffile.TiffFile(write("a.tif", picture, compression=compression), mode="r+") as file:
+        file.pages[0].tags["StripOffsets"].overwrite(file.filehandle.size - 50)
+    with pytest.raises(imgquant.InputError, match="cut short"):
+        shown("a.tif")
 
 
 @pytest.mark.parametrize(("data", "values", "grays"), [
@@ -101,6 +119,10 @@ def test_without_imagecodecs_only_odd_tiffs_name_the_extra():
     (b"P2 3 1 4095\n0 2048 4095\n", [0, 2048, 4095], [0, 128, 255]),
     (b"P5 3 1 15\n\0\5\x0f", [0, 5, 15], [0, 85, 255]),
     (b"P5 2 1 65535\n\1\1\xff\xff", [257, 65535], [1, 255]),
+    (b"P6 1 1 1023\n\2\0\2\0\2\0", [512], [128]),
+    (b"P1\n# ink is 1\n3 1\n1 0 1\n", [0, 255], [0, 255, 0]),
+    (b"P4 3 1\n\x80", [0, 255], [0, 255, 255]),
+    (b"Pf 1 2 -1\n\0\0\0\0\0\0\x80\x3f", [0, 1], [255]),
 ])  # fmt: skip
 def test_pgm_keeps_its_units(data, values, grays):
     Path("a.pgm").write_bytes(data)

@@ -2,7 +2,6 @@
 
 import io
 import struct
-import sys
 import zlib
 from pathlib import Path
 
@@ -141,17 +140,13 @@ def test_an_avif_is_cropped_as_it_says():
     assert np.array_equal(shown("a.avif")[..., :3], image[26:46, 10:42])
 
 
-def test_deep_avif_and_heic_keep_their_values(monkeypatch):
+def test_deep_avif_and_heic_keep_their_values():
     values = ramp(64, 64) // 128 + np.uint16(500)
     save("a.avif", avif(values, bitspersample=10))
     pillow_heif.encode("I;16", (64, 64), (values << 6).tobytes(), "a.heic", quality=-1)
     for name in "a.avif", "a.heic":
         assert imgquant.segment(name, 2).means.tolist() == [500, 501]
         assert shown(name)[0, 0, 0] == 125
-    monkeypatch.setitem(sys.modules, "imagecodecs", None)
-    assert imgquant.quantize("a.avif").psnr is not None
-    with pytest.raises(imgquant.MissingExtraError, match="over 8 bits"):
-        imgquant.segment("a.avif")
 
 
 def test_a_camera_raw_is_refused_by_name_and_passed_over_in_a_folder(cli):
@@ -256,14 +251,15 @@ def odd_files():
     tifffile.imwrite("holes.tif", ramp(), extratags=[(42113, "s", 0, "7")])
     save("key2.png", make_png(2, 1, 2, 0, [b"\x60"], (b"tRNS", b"\0\2")))
     save("key16.png", make_png(2, 1, 16, 0, [b"\xff\xfe\xff\xff"], (b"tRNS", b"\xff\xff")))
-    save("p3.png", make_png(1, 1, 8, 2, [b"abc"], (b"cICP", b"\x0c\x0d\0\1")))
+    save("linear.png", make_png(1, 1, 8, 2, [b"abc"], (b"gAMA", (100_000).to_bytes(4))))
     return listing()
 
 
 @pytest.mark.parametrize("loaded", [False, True])
-def test_a_pillow_image_gives_what_its_path_gives(loaded):
+@pytest.mark.parametrize("buffered", [False, True])
+def test_a_pillow_image_gives_what_its_path_gives(loaded, buffered):
     for name in odd_files():
-        with Image.open(name) as image:
+        with Image.open(io.BytesIO(Path(name).read_bytes()) if buffered else name) as image:
             if loaded:
                 image.load()
             assert imgquant.quantize(image).encode("png") == imgquant.quantize(name).encode("png")

@@ -150,6 +150,7 @@ class Calibration(NamedTuple):
     tags: tuple[tuple[Any, ...], ...] = ()  # the georeferencing
     pixel_area: float | None = None
     unit: str | None = None  # of length
+    orientation: int = 1  # as EXIF's. All of the above describes the pixels as they are stored.
 
     def of_one_frame(self) -> "Calibration":
         return self._replace(

@@ -9,7 +9,6 @@ from PIL import Image, ImageFile, ImagePalette, ImageSequence
 from imgquant.api import quantize
 from imgquant.errors import InputError
 from imgquant.formats.encoder import Encoder
-from imgquant.formats.images import pillow
 from imgquant.formats.images.arrays import Clip
 from imgquant.formats.images.frames import open_frames
 from imgquant.formats.images.pictures import as_indexed
@@ -37,13 +36,14 @@ def register_pillow() -> None:
 class _IqzImageFile(ImageFile.ImageFile):
     format = "IQZ"
     format_description = "imgquant indexed image"
+    _waiting = True  # whether the current frame has yet to be decoded
 
     def _open(self) -> None:
         try:
             file = read_iqz(cast(BinaryIO, self.fp), MAX_PIXELS)
         except InputError as error:
             raise OSError(str(error)) from None
-        self._file, self._waiting = file, True
+        self._file = file
         self._decoded: Indexed | None = None
         self.n_frames, self.is_animated = file.frame_count, file.frame_count > 1
         self._show(0)
@@ -63,15 +63,20 @@ class _IqzImageFile(ImageFile.ImageFile):
                 self._decoded = self._decoded or self._file.decode()
             except InputError as error:
                 raise OSError(str(error)) from None
-            pillow.give_pixels(self, Image.fromarray(self._decoded.frames[self._number]))
             self._waiting = False
-            pillow.release_file(self)
+            self.im = Image.frombytes(
+                "P", self.size, self._decoded.frames[self._number].tobytes()
+            ).im
+            self.readonly = 0
+            if self._exclusive_fp and self.fp:  # as Pillow's own plugins do once they have read all
+                self.fp.close()
+            self.fp = None
         return Image.Image.load(self)
 
     def _show(self, frame: int) -> None:
         file, self._number, self._waiting = self._file, frame, True
         page = file if frame == 0 or file.timing else file.more[frame - 1]
-        pillow.declare(self, "P", (page.width, page.height))
+        self._mode, self._size = "P", (page.width, page.height)
         self.palette = ImagePalette.raw("RGB", file.entries[:, :3].tobytes())
         self.info = pillow_info(file.entries, file.appearance)
         if file.timing:

@@ -24,7 +24,7 @@ KINDS = {
     "GIF": Kind(rb"GIF8[79]a", ".gif", "gif.GifReader"),
     "BMP": Kind(rb"BM.{13}\0\0\0", ".bmp", "plain.BmpReader"),
     "TIFF": Kind(rb"II[*+]\0|MM\0[*+]", ".tif .tiff", "tiff.TiffReader"),
-    "PNM": Kind(rb"P[1-6f]\s+[#\d]", ".pbm .pgm .ppm .pnm", "plain.PnmReader"),
+    "PNM": Kind(rb"P[1-6f]\s+[#\d]", ".pbm .pgm .ppm .pnm", "pnm.PnmReader"),
     "AVIF": Kind(rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}avi[fs])", ".avif", "heif.AvifReader"),
     "HEIC": Kind(rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)", ".heic .heif", "heif.HeicReader"),
     "NPY": Kind(rb"\x93NUMPY", ".npy", "arrays.ArrayFileReader"),

@@ -1,75 +1,118 @@
-"""A TIFF's axes, georeferencing and pixel size, as tifffile finds them."""
+"""A TIFF's axes, georeferencing and pixel size, which its labels are to keep."""
 
 import contextlib
 import math
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import tifffile
 
 from imgquant.formats.images.plain import X_RESOLUTION, Y_RESOLUTION
+from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.model import Calibration
 
 PIXEL_SCALE, TRANSFORMATION = 33550, 34264
 GEO_TAGS = (PIXEL_SCALE, 33922, TRANSFORMATION, 34735, 34736, 34737)
+ASCII = 2  # the type of a tag that holds text
 GEOGRAPHIC = 2  # the model whose coordinates are angles
 LINEAR_UNITS = {9001: "m", 9002: "ft", 9003: "US ft"}
+# GeoTIFF 1.1 names a coordinate system by its EPSG code alone. These common ones are in meters.
+SYSTEMS_IN_METERS = {
+    *range(32601, 32662), *range(32701, 32762),  # UTM and UPS on WGS 84
+    *range(25828, 25838), *range(26901, 26924), *range(26701, 26723),  # UTM: Europe, North America
+    *range(31965, 31986), *range(28348, 28359), *range(7846, 7860),  # South America, Australia
+    3857, 3395, 6933, 3031, 3413, 3035, 5070, 3577,  # world, polar and continental grids
+    27700, 2154, 2056, 28992, 2193, 3006, 3067, 2180,  # national grids
+}  # fmt: skip
 RESOLUTION_UNITS = {2: "in", 3: "cm", 4: "mm", 5: "µm"}
+METERS = {"m": 1, "cm": 1e-2, "mm": 1e-3, "nm": 1e-9, "Å": 1e-10, "pm": 1e-12, "in": 0.0254}
+METERS |= dict.fromkeys(("µm", "um", "micron", "microns"), 1e-6)
 IMAGEJ_KEYS = ("unit", "yunit", "zunit", "tunit", "spacing", "finterval", "fps")
 OME_KEYS = ("PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ", "TimeIncrement")
 OME_UUID = "00000000-0000-0000-0000-000000000000"  # a random one would change every run's bytes
 
 
-def frame_axes(series: Any, page: Any, planes: int) -> dict[str, int]:
-    """The length of each axis along which a file's planes lie, by a letter for it."""
-    if series is not None:
-        count = len(series.shape) - len(page.shape)
-        if count > 0 and math.prod(series.shape[:count]) == planes:
-            letters = series.axes[:count]
-            names = letters if len(set(letters)) == count else map(str, range(count))
-            return dict(zip(names, series.shape, strict=False))
-    return {"I": planes} if planes > 1 else {}
-
-
-def calibration_of(file: Any, page: Any, axes: dict[str, int]) -> Calibration:
-    """What a file's labels are to keep of it. Metadata that makes no sense is passed over."""
-    tags = [page.tags[code] for code in GEO_TAGS if code in page.tags]
+def calibration_of(file: Any, page: Any, scenes: Sequence[dict[str, int]]) -> Calibration:
+    """What holds for all of a file, given its first page and the axes of each scene's frames."""
+    axes = scenes[0] if all(each == scenes[0] for each in scenes) else {}
     named = "".join(axes) + "YX" if all(map(str.isalpha, axes)) else None
     calibration = Calibration(
         shape=tuple(axes.values()),
         metadata=(("axes", named),) if named else (),
-        tags=tuple((tag.code, int(tag.dtype), tag.count, tag.value, True) for tag in tags),
+        tags=tuple(_copy_of(page.tags[code]) for code in GEO_TAGS if code in page.tags),
+        orientation=int(page.tags.valueof(ORIENTATION, 1)),
     )
+    # Metadata that makes no sense is passed over.
     with contextlib.suppress(ArithmeticError, LookupError, TypeError, ValueError):
-        if X_RESOLUTION in page.tags and Y_RESOLUTION in page.tags:
-            across, down = (page.tags[code].value for code in (X_RESOLUTION, Y_RESOLUTION))
-            area = across[1] * down[1] / (across[0] * down[0])
-            calibration = calibration._replace(resolution=(across, down, int(page.resolutionunit)))
-            unit = (file.imagej_metadata or {}).get("unit") or RESOLUTION_UNITS.get(
-                page.resolutionunit
-            )
-            calibration = _sized(calibration, area, unit)
+        calibration = _with_resolution(calibration, page)
+    with contextlib.suppress(ArithmeticError, LookupError, TypeError, ValueError):
         if file.is_ome and set(axes) <= set("TZ"):
             return _with_ome(calibration, file.ome_metadata)
         if file.is_imagej and set(axes) <= set("TZI"):
-            found = file.imagej_metadata
-            metadata = {key: found[key] for key in IMAGEJ_KEYS if key in found}
-            metadata["axes"] = "".join(axes).replace("I", "Z") + "YX"
-            return calibration._replace(flavor="imagej", metadata=tuple(metadata.items()))
-        if tags:
+            return _with_imagej(calibration, file.imagej_metadata, "".join(axes))
+        if calibration.tags:
             return _with_geography(calibration, page)
     return calibration
 
 
-def _with_ome(calibration: Calibration, xml: str) -> Calibration:
-    image = tifffile.xml2dict(xml)["OME"]["Image"]
-    pixels = (image[0] if isinstance(image, list) else image)["Pixels"]
-    kept = [(key, value) for key, value in pixels.items() if key.removesuffix("Unit") in OME_KEYS]
-    metadata = (*calibration.metadata, *kept, ("UUID", OME_UUID))
-    calibration = calibration._replace(flavor="ome", metadata=metadata)
-    if "PhysicalSizeX" not in pixels:
+def _copy_of(tag: Any) -> tuple[Any, ...]:
+    """A tag as tifffile writes it. Text keeps its very bytes, since other tags point into them."""
+    if tag.dtype == ASCII:
+        return tuple(tag.astuple())
+    return tag.code, int(tag.dtype), tag.count, tag.value, True
+
+
+def _with_resolution(calibration: Calibration, page: Any) -> Calibration:
+    across, down = (page.tags[code].value for code in (X_RESOLUTION, Y_RESOLUTION))
+    calibration = calibration._replace(resolution=(across, down, int(page.resolutionunit)))
+    unit = RESOLUTION_UNITS.get(page.resolutionunit)
+    return _sized(calibration, _pixel_area(calibration), unit)
+
+
+def _pixel_area(calibration: Calibration) -> float:
+    """From the resolution, which is two fractions of pixels per unit."""
+    if calibration.resolution is None:
+        return 0.0
+    across, down, _ = calibration.resolution
+    return float(across[1] * down[1] / (across[0] * down[0]))
+
+
+def _with_imagej(calibration: Calibration, found: dict[str, Any], axes: str) -> Calibration:
+    metadata = {key: _escaped(found[key]) for key in IMAGEJ_KEYS if key in found}
+    metadata["axes"] = axes.replace("I", "Z") + "YX"
+    calibration = calibration._replace(flavor="imagej", metadata=tuple(metadata.items()))
+    if "unit" not in found:
         return calibration
-    area = pixels["PhysicalSizeX"] * pixels.get("PhysicalSizeY", pixels["PhysicalSizeX"])
-    return _sized(calibration, area, pixels.get("PhysicalSizeXUnit", "µm"))
+    across, down = _unescaped(found["unit"]), _unescaped(found.get("yunit", found["unit"]))
+    return _sized(calibration, _pixel_area(calibration) * _ratio(down, across), across)
+
+
+def _with_ome(calibration: Calibration, xml: str) -> Calibration:
+    images = tifffile.xml2dict(xml)["OME"]["Image"]
+    sizes, *others = (
+        {
+            key: value
+            for key, value in each["Pixels"].items()
+            if key.removesuffix("Unit") in OME_KEYS
+        }
+        for each in (images if isinstance(images, list) else [images])
+    )
+    # Only what all scenes agree on is true of the whole.
+    plane_keys = [key for key in sizes if key.startswith(("PhysicalSizeX", "PhysicalSizeY"))]
+    if any(other.get(key) != sizes[key] for other in others for key in plane_keys):
+        sizes = {}
+    elif any(other != sizes for other in others):
+        sizes = {key: sizes[key] for key in plane_keys}
+    metadata = (*calibration.metadata, *sizes.items(), ("UUID", OME_UUID))
+    calibration = calibration._replace(flavor="ome", metadata=metadata)
+    if "PhysicalSizeX" not in sizes:
+        return calibration
+    width, unit = sizes["PhysicalSizeX"], sizes.get("PhysicalSizeXUnit", "µm")
+    height = width
+    if "PhysicalSizeY" in sizes:
+        height = sizes["PhysicalSizeY"] * _ratio(sizes.get("PhysicalSizeYUnit", "µm"), unit)
+    return _sized(calibration, width * height, unit)
 
 
 def _with_geography(calibration: Calibration, page: Any) -> Calibration:
@@ -79,14 +122,33 @@ def _with_geography(calibration: Calibration, page: Any) -> Calibration:
         matrix = page.tags[TRANSFORMATION].value
         area = matrix[0] * matrix[5] - matrix[1] * matrix[4]
     keys = page.geotiff_tags or {}
-    linear = LINEAR_UNITS.get(keys.get("ProjLinearUnitsGeoKey", 0), "map unit")
+    if keys.get("GTModelTypeGeoKey") == GEOGRAPHIC:
+        return _sized(calibration, area, "degree")
+    implied = "m" if keys.get("ProjectedCSTypeGeoKey") in SYSTEMS_IN_METERS else "map unit"
     return _sized(
-        calibration, area, "degree" if keys.get("GTModelTypeGeoKey") == GEOGRAPHIC else linear
+        calibration, area, LINEAR_UNITS.get(keys.get("ProjLinearUnitsGeoKey", 0), implied)
     )
 
 
-def _sized(calibration: Calibration, area: float, unit: object) -> Calibration:
+def _ratio(unit: str, other: str) -> float:
+    """How many of the other unit make this one; 0 if we cannot tell."""
+    if unit == other:
+        return 1.0
+    return METERS.get(unit, 0) / METERS.get(other, math.inf)
+
+
+def _sized(calibration: Calibration, area: float, unit: str | None) -> Calibration:
     if not (unit and 0 < abs(area) < math.inf):
         return calibration
-    # ImageJ writes the micro sign as an escape.
-    return calibration._replace(pixel_area=abs(area), unit=str(unit).replace("\\u00B5", "µ"))
+    return calibration._replace(pixel_area=abs(area), unit=str(unit))
+
+
+def _escaped(value: Any) -> Any:
+    """ImageJ's metadata is ASCII, with escapes for signs such as micro."""
+    if not isinstance(value, str):
+        return value
+    return "".join(each if each.isascii() else f"\\u{ord(each):04X}" for each in value)
+
+
+def _unescaped(text: Any) -> str:
+    return re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(text))

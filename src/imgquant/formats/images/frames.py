@@ -59,14 +59,6 @@ def open_frames(source: Source, settings: Reading) -> Iterator[Frames]:
     if is_file(source):
         with reading(source) as stream:
             yield _from_stream(stream, str(source), settings)
-    elif isinstance(source, Image.Image) and (pending := _file_behind(source)):
-        # Its file has more to say than Pillow keeps: deep color, color codes, a crop.
-        place = pending.tell()
-        try:
-            frame = source.tell() if settings.frame is None else settings.frame
-            yield _from_stream(pending, "", settings._replace(frame=frame))
-        finally:
-            pending.seek(place)
     else:
         with _guarded("image", settings.max_pixels):
             frames = Frames("image", _in_memory(source, settings), settings)
@@ -97,22 +89,6 @@ def _in_memory(source: Any, settings: Reading) -> Reader:
     if isinstance(source, Indexed):
         return memory.IndexedReader(source)
     return arrays.ArrayReader(source, settings)
-
-
-def _file_behind(image: Image.Image) -> BinaryIO | None:
-    """The file of a Pillow image that is still just as it was opened, if we read its kind."""
-    stream = pillow.pending_stream(image)
-    if stream is None or image.format not in ("PNG", "TIFF", "AVIF", "HEIF", "BMP", "PPM"):
-        return None
-    with decoding("image"):
-        place = stream.tell()
-        try:
-            stream.seek(0)
-            fresh = type(image)(stream)  # type: ignore[call-arg]
-            fresh.seek(image.tell())
-        finally:
-            stream.seek(place)
-    return stream if fresh.info == image.info else None
 
 
 def _choose(reader: Reader, frame: int | None) -> range:

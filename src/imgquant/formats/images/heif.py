@@ -1,6 +1,6 @@
 """Reading AVIF and HEIC, which share a container."""
 
-import contextlib
+import re
 import struct
 from collections.abc import Iterator
 from fractions import Fraction
@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from imgquant.errors import import_extra
+from imgquant.errors import InputError, import_extra
 from imgquant.formats.images.plain import PillowReader, stored_of
 from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of
 from imgquant.model import Samples
@@ -41,7 +41,7 @@ class HeicReader(Reader):
 
 
 class AvifReader(PillowReader):
-    """Pillow gives 8 bits, and tells of no color code, crop or repetition."""
+    """No decoder tells of the depth, color code, crop or repetition, so we look those boxes up."""
 
     plugin = "Avif"
 
@@ -49,30 +49,52 @@ class AvifReader(PillowReader):
         super().__init__(stream, settings)
         stream.seek(0)
         self._data = stream.read()
-        self._properties = _primary_properties(self._data)
         if self.count > 1:
-            self.plays = _plays(self._data)
+            self.plays = self._plays()
 
     def decode(self, image: Any) -> Stored:
         stored = stored_of(image)
-        if not stored.tags.profile and (code := self._properties.get(b"nclx")):
-            chunks = _color_chunks(*struct.unpack_from(">HH", code))
+        if not stored.tags.profile and (codes := self._boxes(b"colrnclx", 19)):
+            # A gain map has codes of its own, which follow the picture's.
+            if len({code[:4] for code in codes}) > 1 and b"tmap" not in self._data[:64]:
+                raise InputError("it is an AVIF whose images have different color codes")
+            chunks = _color_chunks(*struct.unpack_from(">HH", codes[0]))
             stored = stored._replace(tags=stored.tags._replace(chunks=chunks))
-        flags = self._properties.get(b"av1C", bytes(3))[2]
+        flags = next((codec[2] for codec in self._boxes(b"av1C")), 0)
         if flags & HIGH_DEPTH:
             stored = self._deep(stored, 12 if flags & TWELVE_BITS else 10)
-        if crop := self._properties.get(b"clap"):
-            stored = _cropped(stored, _aperture(crop, *image.size))
+        if crops := self._boxes(b"clap", 40):
+            if len(set(crops)) > 1 or len(set(self._boxes(b"ispe", 20))) > 1:
+                raise InputError("it is an AVIF with a crop and images of several sizes")
+            stored = _cropped(stored, _aperture(crops[0], *image.size))
         return stored
 
     def _deep(self, stored: Stored, depth: int) -> Stored:
-        with contextlib.suppress(ImportError):
-            from imagecodecs import avif_decode
+        """Pillow gives 8 bits. imagecodecs gives all of them, but not frame by frame."""
+        if self.count > 1:
+            return stored._replace(rounded=True)
+        from imagecodecs import avif_decode
 
-            if self.count == 1:
-                values = avif_decode(self._data)
-                return stored._replace(content=samples_of(values, white=(1 << depth) - 1))
-        return stored._replace(rounded=True)
+        return stored._replace(content=samples_of(avif_decode(self._data), white=(1 << depth) - 1))
+
+    def _plays(self) -> int:
+        """How often a sequence plays: its track's duration over its edit's, if that repeats."""
+        if not (edits := b"".join(self._boxes(b"elst")[:1])):
+            return 0
+        if not edits[3] & 1:
+            return 1
+        track = self._boxes(b"tkhd")[0]
+        once = int.from_bytes(edits[8:16] if edits[0] else edits[8:12])
+        total = track[28:36] if track[0] else track[20:24]
+        return 0 if not once or set(total) == {255} else -(-int.from_bytes(total) // once)
+
+    def _boxes(self, name: bytes, size: int | None = None) -> list[bytes]:
+        """The content of each small box of this name. A box starts with its size and its name."""
+        start = rb"\0\0\0." if size is None else re.escape(size.to_bytes(4))
+        return [
+            self._data[box.end() : box.start() + box[0][3]]
+            for box in re.finditer(start + name, self._data, re.DOTALL)
+        ]
 
 
 def heic_chunks(info: dict[Any, Any]) -> tuple[tuple[bytes, bytes], ...]:
@@ -113,55 +135,3 @@ def _cropped(stored: Stored, box: tuple[int, int, int, int] | None) -> Stored:
     area = np.s_[box[1] : box[3], box[0] : box[2]]
     alpha = None if content.alpha is None else content.alpha[area]
     return stored._replace(content=content._replace(bands=content.bands[area], alpha=alpha))
-
-
-def _primary_properties(data: bytes) -> dict[bytes, bytes]:
-    """The primary image's properties by name; a color's name is that of its kind."""
-    meta = _box(data, b"meta")[4:]
-    everything = list(_boxes(_box(meta, b"iprp", b"ipco")))
-    links = _box(meta, b"iprp", b"ipma")
-    primary = int.from_bytes(_box(meta, b"pitm")[4:])
-    # An image made of tiles has no codec settings of its own, but those of its tiles.
-    found = {name: content for name, content in reversed(everything) if name == b"av1C"}
-    place = 8
-    while place < len(links):
-        item_bytes, link_bytes = 4 if links[0] else 2, 1 + (links[3] & 1)
-        item = int.from_bytes(links[place : place + item_bytes])
-        first = place + item_bytes + 1
-        place = first + links[first - 1] * link_bytes
-        for link in range(first, place, link_bytes) if item == primary else ():
-            number = int.from_bytes(links[link : link + link_bytes]) % (1 << 8 * link_bytes - 1)
-            name, content = everything[number - 1] if number else (b"", b"")
-            found |= {content[:4]: content[4:]} if name == b"colr" else {name: content}
-    return found
-
-
-def _plays(data: bytes) -> int:
-    """How often a sequence plays: its track's duration over that of its edit, if that repeats."""
-    track = _box(data, b"moov", b"trak")
-    edits, header = _box(track, b"edts", b"elst"), _box(track, b"tkhd")
-    if not edits:
-        return 0
-    once = int.from_bytes(edits[8:16] if edits[0] else edits[8:12])
-    total = header[28:36] if header[0] else header[20:24]
-    if not edits[3] & 1:
-        return 1
-    return 0 if not once or set(total) == {255} else -(-int.from_bytes(total) // once)
-
-
-def _box(data: bytes, *path: bytes) -> bytes:
-    """The content of the first box at a path of names; empty if there is none."""
-    for wanted in path:
-        data = next((content for name, content in _boxes(data) if name == wanted), b"")
-    return data
-
-
-def _boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    place = 0
-    while place + 8 <= len(data):
-        size, name = struct.unpack_from(">I4s", data, place)
-        start = place + 8
-        if size == 1:  # the size follows, in 64 bits
-            size, start = int.from_bytes(data[start : start + 8]), start + 8
-        place = max(start, place + size) if size else len(data)
-        yield name, data[start:place]

@@ -1,21 +1,21 @@
 """Images that are already in memory: Pillow images and our own results."""
 
-import contextlib
 import struct
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from PIL import Image
 
-from imgquant.errors import InputError
-from imgquant.files import reading
 from imgquant.formats.images.plain import DEEP_MODES, stored_of
-from imgquant.formats.images.stored import Reader, Stored, Tags, without
+from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of, without
+from imgquant.formats.images.tiff_pages import NO_DATA, WHITE_IS_ZERO, without_pixels
 from imgquant.model import Bytes, Indexed, Samples
-from imgquant.settings import Reading
 
 if TYPE_CHECKING:
     from imgquant.formats.iqz.container import Iqz
+
+BITS, PHOTOMETRIC = 258, 262  # TIFF tags
 
 
 class IndexedReader(Reader):
@@ -64,13 +64,9 @@ def stored_indexed(indices: Bytes, image: "Indexed | Iqz", number: int) -> Store
 
 
 def _current_frame(image: Image.Image) -> Stored:
-    """A Pillow image's pixels, with what Pillow leaves out of the tags of each kind of file."""
+    """A Pillow image's pixels, with the tags that Pillow has kept of its file."""
     if image.format == "TIFF":
-        from imgquant.formats.images import tiff
-
-        return tiff.stored_page(image)
-    if image.format == "PNG":
-        image = _with_png_tags(image)
+        return _tiff_page(image)
     stored = stored_of(image)
     content, key = stored.content, image.info.get("transparency")
     if isinstance(content, Samples) and key is not None:
@@ -78,23 +74,16 @@ def _current_frame(image: Image.Image) -> Stored:
     return stored._replace(content=content, tags=stored.tags._replace(chunks=_chunks(image.info)))
 
 
-def _with_png_tags(image: Image.Image) -> Image.Image:
-    """Pillow drops cICP, and scales the pixels of a shallow gray file but not their key."""
-    from imgquant.formats.images.png import PngReader
-
-    with (
-        contextlib.suppress(InputError, struct.error),
-        reading(getattr(image, "filename", "")) as stream,
-    ):
-        reader = PngReader(stream, Reading())
-        chunks = {name: data for name, data in reader.tags().chunks if name == b"cICP"}
-        shallow = reader.header.depth < 8 and image.mode == "L" and "transparency" in image.info
-        if chunks or shallow:
-            image = image.copy()
-            image.info["chunks"] = chunks
-        if shallow:
-            reader.set_transparency(image)
-    return image
+def _tiff_page(image: Any) -> Stored:
+    """The same for a TIFF, whose pixels Pillow turns upright as it loads them."""
+    stored, tags = stored_of(image), image.tag_v2
+    content, inverted = stored.content, tags.get(PHOTOMETRIC) == WHITE_IS_ZERO
+    if isinstance(content, Samples):
+        white = 4095 if tags.get(BITS) == (12,) else None
+        content = samples_of(content.bands, white=white)._replace(inverted=inverted)
+    elif inverted and image.mode == "L":  # at this depth alone, Pillow has flipped the values
+        content = samples_of(~np.asarray(image))._replace(inverted=True)
+    return Stored(without_pixels(content, tags.get(NO_DATA)), stored.tags._replace(orientation=1))
 
 
 def _chunks(info: dict[Any, Any]) -> tuple[tuple[bytes, bytes], ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from imgquant.errors import missing_extra
+from imgquant.errors import InputError
 from imgquant.formats.images.stored import Stored, Tags, samples_of
 from imgquant.formats.png.chunks import COLOR_CHUNKS
 from imgquant.formats.profiles import gray_curve, profile_space, to_srgb
@@ -72,7 +72,7 @@ def as_values(stored: Stored, keep_bands: bool = False) -> Measurements:
         channels, gray = unpack(pixels), is_gray(pixels)
         samples = Samples(channels[..., :3], channels[..., 3] if pixels.min() < OPAQUE else None)
     if gray and stored.rounded:
-        raise missing_extra("tiff", "its gray values have over 8 bits, and reading them all")
+        raise InputError("its gray frames have over 8 bits, of which we can read only 8")
     single = samples.bands.shape[2] == 1 or (gray and not keep_bands)
     valid = samples.valid
     return Measurements(
@@ -111,6 +111,11 @@ def upright(array: Array, orientation: int, copy: bool = True) -> Array:
     down = -1 if orientation in (3, 4, 7, 8) else 1
     across = -1 if orientation in (2, 3, 6, 7) else 1
     return np.ascontiguousarray(array[::down, ::across]) if copy else array[::down, ::across]
+
+
+def as_stored(array: Array, orientation: int) -> Array:
+    """Undo `upright`. Every orientation undoes itself, but for the two quarter turns."""
+    return upright(array, {6: 8, 8: 6}.get(orientation, orientation), copy=False)
 
 
 def appearance_of(tags: Tags) -> Appearance:

@@ -1,6 +1,5 @@
-"""The files that Pillow reads much as they are: JPEG, WebP, BMP and PNM."""
+"""The files that Pillow reads much as they are: JPEG, WebP and BMP."""
 
-import io
 import struct
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -57,26 +56,19 @@ class BmpReader(PillowReader):
     def decode(self, image: Any) -> Stored:
         if image.mode not in ("1", "L"):
             return stored_of(image)
-        # Pillow takes a palette that starts with black and stays gray for the sign of a gray
-        # file, and then assumes the depth. So it gets to see a first entry that is not black.
-        self.stream.seek(0)
-        data = bytearray(self.stream.read())
-        data[14 + int.from_bytes(data[14:18], "little")] = 1
-        image = pillow.open_as(self.plugin, io.BytesIO(data))
-        image.putpalette([0, 0, 0, *image.getpalette()[3:]])
-        return stored_of(image)
+        # Pillow drops a palette that is a gray ramp, or black and white, and then assumes the
+        # depth that such a file usually has. imagecodecs reads any depth, but no run lengths.
+        if image.info["compression"]:
+            grays = np.asarray(image.convert("L"))
+        else:
+            from imagecodecs import bmp_decode
 
-
-class PnmReader(PillowReader):
-    plugin = "Ppm"
-
-    def decode(self, image: Any) -> Stored:
-        white = pillow.pnm_white(image)
-        if white and image.mode != "RGB":
-            return Stored(samples_of(pillow.unscaled_pgm(image), white=white))
-        if image.mode == "I":  # 16 bits, widened
-            return Stored(samples_of(np.asarray(image).astype(np.uint16)))
-        return stored_of(image)._replace(rounded=bool(white and white > 255))
+            self.stream.seek(0)
+            grays = np.atleast_3d(bmp_decode(self.stream.read()))[..., 0]
+        step = 255 if image.mode == "1" else 1
+        indexed = Image.fromarray(grays // step)
+        indexed.putpalette(np.arange(0, int(grays.max()) + 1, step).repeat(3).tolist())
+        return Stored(indexed, tags_of(image))
 
 
 def stored_of(image: Image.Image) -> Stored:

@@ -125,10 +125,10 @@ class PngReader(Reader):
             image.putpalette(palette := self._chunk(b"PLTE"))
             if image.getextrema()[1] >= len(palette) // 3:  # type: ignore[operator]
                 raise damaged("an index lies outside its palette")
-        self.set_transparency(image)
+        self._set_transparency(image)
         return Stored(image)
 
-    def set_transparency(self, image: Image.Image) -> None:
+    def _set_transparency(self, image: Image.Image) -> None:
         """Tell an 8-bit image of this file which of its pixels are transparent."""
         key = self._chunk(b"tRNS")
         top = (1 << self.header.depth) - 1

@@ -1,184 +1,160 @@
-"""Reading TIFF. tifffile tells what is in a file, and decodes the pages that Pillow misreads."""
+"""Reading TIFF with tifffile: which pages make up each frame.
 
-import contextlib
+A *plane* is one stored picture. Microscopes store each channel of a frame as a plane of its own,
+and may put several *scenes*, such as the wells of a plate, into one file.
+"""
+
 import logging
 import math
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import tifffile
-from PIL import Image
 
-from imgquant.errors import InputError, missing_extra
-from imgquant.formats.images import pillow
-from imgquant.formats.images.calibration import calibration_of, frame_axes
-from imgquant.formats.images.plain import DEEP_MODES, dots_per_inch, tags_of
-from imgquant.formats.images.stored import (
-    Reader,
-    Stored,
-    Tags,
-    bands_of,
-    holds_no_data,
-    samples_of,
-    without,
-)
+from imgquant.errors import InputError
+from imgquant.formats.images.calibration import calibration_of
+from imgquant.formats.images.plain import dots_per_inch
+from imgquant.formats.images.stored import Reader, Stored, Tags, bands_of
+from imgquant.formats.images.tiff_pages import NO_DATA, UNSIGNED, content_of, without_pixels
 from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.formats.signatures import CAMERA_RAW
-from imgquant.model import Array, Samples
+from imgquant.model import Array
 from imgquant.settings import MAX_FRAMES, Reading
 
-BITS, PHOTOMETRIC, COLORMAP = 258, 262, 320
-NO_DATA, DNG_VERSION, CR2_SLICES = 42113, 50706, 50752
-WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE = 0, 1, 2, 3
+DNG_VERSION, CR2_SLICES = 50706, 50752  # tags
 SENSOR_DATA = (32803, 34892)  # the photometric interpretations of a camera raw
-UNSIGNED, PLANAR, UNCOMPRESSED = 1, 2, 1
-UNSPECIFIED, PREMULTIPLIED, STRAIGHT = 0, 1, 2
 
-# Without a handler, their complaints go to standard error.
-for library in "tifffile", "PIL":
-    logging.getLogger(library).addHandler(logging.NullHandler())
+# Without a handler, its complaints would go to standard error.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+
+class Plane(NamedTuple):
+    page: Any
+    mask: Any = None  # the page that says which of its pixels hold data, as GDAL writes it
+    offset: int | None = None  # in the file, for a stack that lies all behind its first page
+
+
+class Scene(NamedTuple):
+    planes: list[Plane]
+    axes: dict[str, int]  # the length of each axis along which they lie, by tifffile's letter
 
 
 class TiffReader(Reader):
     def __init__(self, stream: BinaryIO, settings: Reading) -> None:
-        self._stream = stream
+        self._stream, self._all_bands = stream, settings.bands
         stream.seek(0)
         # An OME file can name others, which tifffile is not to go and open.
         self._file = tifffile.TiffFile(stream, name="image", _multifile=False)
-        everything = _pages_of(self._file)
-        if not everything:
-            raise InputError("it is a damaged TIFF: it has no pages")
-        if _is_camera_raw(everything):
-            raise InputError(CAMERA_RAW)
-        # Thumbnails and overviews are marked as reduced.
-        self._pages = [page for page in everything if not page.is_reduced] or everything[:1]
-        first = self._pages[0]
-        self.width, self.height = first.imagewidth, first.imagelength
-        self.deep = any(_is_deep(page) for page in self._pages)
-        self.mixed = len({page.iccprofile for page in self._pages}) > 1
-        self._bands = settings.bands
-        described = self._file.is_imagej or self._file.is_ome or self._file.is_shaped
-        series = self._file.series[0] if described and len(everything) <= MAX_FRAMES else None
-        # A stack can lie all behind one page. Either way, its pictures are its *planes*.
-        self._run = series if series is not None and series.is_truncated else None
-        planes = self._run.size // first.size if self._run is not None else len(self._pages)
-        axes = frame_axes(series, first, planes)
-        self._planes = np.arange(min(planes, MAX_FRAMES + 1))[:, None]  # by frame and channel
-        if settings.bands and "C" in axes and planes <= MAX_FRAMES:
-            by_axis = self._planes.reshape(list(axes.values()))
-            self._planes = np.moveaxis(by_axis, list(axes).index("C"), -1).reshape(
-                -1, axes.pop("C")
-            )
-        self.count = len(self._planes)
+        scenes = _scenes(self._file)
+        self._frames = [frame for scene in scenes for frame in _frames(scene, settings.bands)]
+        pages = [plane.page for scene in scenes for plane in scene.planes]
+        self.count = len(self._frames)
+        self.width, self.height = pages[0].imagewidth, pages[0].imagelength
+        self.deep = any(_is_deep(page) for page in pages)
+        self.mixed = len({page.iccprofile for page in pages}) > 1
         if settings.bands:
-            self.calibration = calibration_of(self._file, first, axes)
+            frame_axes = [{a: n for a, n in scene.axes.items() if a != "C"} for scene in scenes]
+            self.calibration = calibration_of(self._file, pages[0], frame_axes)
 
     def pixels(self, numbers: range) -> int:
-        planes = self._planes[numbers.start : numbers.stop].ravel()
-        return sum(_pixels_of(self._page(plane)) for plane in planes)
+        return sum(_pixels_of(plane.page) for number in numbers for plane in self._frames[number])
 
     def read(self, numbers: range) -> Iterator[Stored]:
-        image = None
-        with contextlib.suppress(SyntaxError, OSError):  # a kind that only tifffile reads
-            image = pillow.open_as("Tiff", self._stream) if self._run is None else None
-        for number in numbers:
-            first, *others = (self._read_plane(image, int(plane)) for plane in self._planes[number])
-            if others:
-                channels = [_as_array(each.content) for each in (first, *others)]
-                first = first._replace(content=bands_of(np.dstack(channels)))
-            declared = self._page(self._planes[number, 0]).tags.valueof(NO_DATA)
-            yield first._replace(content=_without_no_data(first.content, declared))
+        return (self._read_frame(self._frames[number]) for number in numbers)
 
-    def _page(self, plane: int) -> Any:
-        return self._pages[plane if self._run is None else 0]
-
-    def _read_plane(self, image: Any, plane: int) -> Stored:
-        page = self._page(plane)
+    def _read_frame(self, planes: list[Plane]) -> Stored:
+        page, mask, _ = planes[0]
+        values = [self._values(plane) for plane in planes]
+        if len(planes) > 1:
+            content: Any = bands_of(np.dstack(values))
+        else:
+            from_microscope = self._file.is_imagej or self._file.is_ome
+            content = content_of(
+                page, values[0], self._all_bands, self._all_bands and from_microscope
+            )
+        has_data = None if mask is None else self._values(Plane(mask))[..., 0] != 0
         tags = Tags(
             profile=page.iccprofile,
             dpi=dots_per_inch(page.resolution, page.resolutionunit),
             orientation=int(page.tags.valueof(ORIENTATION, 1)),
         )
-        spare = self._bands and UNSPECIFIED in page.extrasamples
-        content = None
-        if image and _pillow_reads(page) and not spare:
-            content = self._through_pillow(image, page)
-        if content is None:
-            return Stored(_samples(page, self._values(page, plane), self._bands), tags)
-        return Stored(content, _upright_tags(tags))
+        return Stored(without_pixels(content, page.tags.valueof(NO_DATA), has_data), tags)
 
-    def _through_pillow(self, image: Any, page: Any) -> Image.Image | Samples | None:
-        """The page, upright; None if Pillow has no mode for it."""
-        try:
-            image.seek(page.index)
-        except (SyntaxError, OSError):
-            return None
-        with pillow.quiet_libtiff():
-            if pillow.layout(image)[:-1] in ("RGB;16", "RGBA;16", "RGBX;16"):
-                twin = pillow.open_as("Tiff", self._stream)
-                twin.seek(page.index)
-                return samples_of(pillow.sixteen_bits(image, twin))
-            if pillow.layout(image)[:-1] == "RGBa;16":
-                return None
-            return _page_content(image)
-
-    def _values(self, page: Any, number: int) -> Array:
-        """The page's values as (height, width, samples)."""
-        planes, depth, height, width, interleaved = page.shaped
+    def _values(self, plane: Plane) -> Array:
+        """Decode a plane to (height, width, samples)."""
+        page = plane.page
+        separate, depth, height, width, interleaved = page.shaped
         if depth > 1:
             raise InputError(f"it is a TIFF volume of depth {depth}; save its slices as pages")
-        if self._run is not None:
-            self._stream.seek(self._run.dataoffset + number * page.nbytes)
-            data = self._stream.read(page.nbytes)
-            values = np.frombuffer(data, page.dtype.newbyteorder(self._file.byteorder))
+        if plane.offset is None:
+            _require_whole(page, self._file.filehandle.size)
+            values = page.asarray(maxworkers=1)
         else:
-            try:
-                values = page.asarray(maxworkers=1)
-            except (ValueError, NotImplementedError, ImportError) as error:
-                if "imagecodecs" not in str(error):
-                    raise
-                raise missing_extra("tiff", "this kind of TIFF") from None
-        values = values.reshape(planes, height, width, interleaved)
-        return np.moveaxis(values, 0, 2).reshape(height, width, -1)
+            self._stream.seek(plane.offset)
+            dtype = page.dtype.newbyteorder(self._file.byteorder)
+            values = np.frombuffer(self._stream.read(page.nbytes), dtype)
+        values = values.reshape(separate, height, width, interleaved)
+        return np.asarray(np.moveaxis(values, 0, 2).reshape(height, width, -1))
 
 
-def stored_page(image: Any) -> Stored:
-    """The current page of a caller's Pillow image."""
-    tags = _upright_tags(tags_of(image))
-    content = _page_content(image)
-    return Stored(_without_no_data(content, image.tag_v2.get(NO_DATA)), tags)
+def _scenes(file: tifffile.TiffFile) -> list[Scene]:
+    """The planes as the file's metadata arranges them or, failing that, as a row of pages."""
+    planes = _planes(file)
+    described = file.is_imagej or file.is_ome or file.is_shaped
+    if described and len(planes) <= MAX_FRAMES:
+        by_offset = {plane.page.offset: plane for plane in planes}
+        scenes = list(filter(None, (_scene(series, by_offset) for series in file.series)))
+        if {plane.page.offset for scene in scenes for plane in scene.planes} == set(by_offset):
+            return scenes
+    return [Scene(planes, {"I": len(planes)} if len(planes) > 1 else {})]
 
 
-def _page_content(image: Any) -> Image.Image | Samples:
-    """The current page of a TIFF that Pillow has opened, with what Pillow leaves undone."""
-    image.load()
-    inverted = image.tag_v2.get(PHOTOMETRIC) == WHITE_IS_ZERO
-    if image.mode in DEEP_MODES:
-        white = 4095 if image.tag_v2.get(BITS) == (12,) else None
-        return samples_of(np.asarray(image), white=white)._replace(inverted=inverted)
-    if inverted and image.mode == "L":  # at this depth alone, Pillow has flipped the values
-        return samples_of(~np.asarray(image))._replace(inverted=True)
-    if image.mode == "P" and max(colormap := image.tag_v2.get(COLORMAP, (256,))) < 256:
-        image = image.copy()  # some writers give 8-bit colors in place of 16-bit ones
-        image.putpalette(np.array(colormap, np.uint8).reshape(3, -1).T.tobytes())
-    return image  # type: ignore[no-any-return]
+def _scene(series: Any, by_offset: dict[int, Plane]) -> Scene | None:
+    """One of tifffile's series; None unless all of its planes are pictures in this file."""
+    first = series.keyframe
+    lengths = series.shape[: len(series.shape) - len(first.shape)]
+    count = math.prod(lengths)
+    if series.is_truncated:
+        starts = range(series.dataoffset, series.dataoffset + count * first.nbytes, first.nbytes)
+        planes = [Plane(first, offset=start) for start in starts[: MAX_FRAMES + 1]]
+    else:
+        offsets = [page and page.offset for page in islice(series.pages, MAX_FRAMES + 1)]
+        if len(offsets) != count or not set(offsets) <= set(by_offset):
+            return None
+        planes = [by_offset[offset] for offset in offsets]
+    letters = series.axes[: len(lengths)]
+    names = letters if len(set(letters)) == len(lengths) else map(str, range(len(lengths)))
+    return Scene(planes, dict(zip(names, lengths, strict=True)))
 
 
-def _upright_tags(tags: Tags) -> Tags:
-    """The tags of a page whose pixels Pillow has turned upright."""
-    dpi = tags.dpi[::-1] if tags.dpi and tags.orientation >= 5 else tags.dpi
-    return tags._replace(dpi=dpi, orientation=1)
+def _frames(scene: Scene, channels_are_bands: bool) -> list[list[Plane]]:
+    """The planes of each frame of a scene."""
+    numbers = np.arange(len(scene.planes))[:, None]
+    if channels_are_bands and "C" in scene.axes and len(scene.planes) <= MAX_FRAMES:
+        by_axis = numbers.reshape(list(scene.axes.values()))
+        numbers = np.moveaxis(by_axis, list(scene.axes).index("C"), -1).reshape(-1, scene.axes["C"])
+    return [[scene.planes[number] for number in frame] for frame in numbers.tolist()]
 
 
-def _pixels_of(page: Any) -> int:
-    """What a page counts toward the limit: as much again for every four more bands."""
-    area = max(math.prod(page.shaped[1:4]), page.tilewidth * page.tilelength)
-    return int(area * max(1, -(-page.samplesperpixel // 4)))
+def _planes(file: tifffile.TiffFile) -> list[Plane]:
+    """The pages that are pictures, each with its mask. Thumbnails and overviews are left out."""
+    pages = _pages(file)
+    if not pages:
+        raise InputError("it is a damaged TIFF: it has no pages")
+    if _is_camera_raw(pages):
+        raise InputError(CAMERA_RAW)
+    planes: list[Plane] = []
+    for page in (page for page in pages if not page.is_reduced):
+        if page.is_mask and planes and page.shaped == (1, *planes[-1].page.shaped[1:4], 1):
+            planes[-1] = planes[-1]._replace(mask=page)
+        else:
+            planes.append(Plane(page))
+    return planes or [Plane(pages[0])]
 
 
-def _pages_of(file: tifffile.TiffFile) -> list[tifffile.TiffPage]:
+def _pages(file: tifffile.TiffFile) -> list[tifffile.TiffPage]:
     """Up to one more than we take, or up to where their chain runs in a circle."""
     by_offset: dict[int, tifffile.TiffPage] = {}
     for page in islice(file.pages, MAX_FRAMES + 1):
@@ -186,6 +162,21 @@ def _pages_of(file: tifffile.TiffFile) -> list[tifffile.TiffPage]:
             break
         by_offset[page.offset] = page.aspage()
     return list(by_offset.values())
+
+
+def _require_whole(page: Any, file_size: int) -> None:
+    """Some decoders fill in what a file that is cut short lacks, without a word."""
+    if page.is_contiguous:  # whose declared byte counts are often wrong, and are not used
+        return
+    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
+    if max(ends, default=0) > file_size:
+        raise InputError("it is a damaged TIFF: the file is cut short")
+
+
+def _pixels_of(page: Any) -> int:
+    """What a page counts toward the limit: as much again for every four more bands."""
+    area = max(math.prod(page.shaped[1:4]), page.tilewidth * page.tilelength)
+    return int(area * max(1, -(-page.samplesperpixel // 4)))
 
 
 def _is_camera_raw(pages: list[Any]) -> bool:
@@ -199,58 +190,3 @@ def _is_camera_raw(pages: list[Any]) -> bool:
 
 def _is_deep(page: Any) -> bool:
     return bool(np.max(page.bitspersample) > 8 or page.sampleformat != UNSIGNED)
-
-
-def _pillow_reads(page: Any) -> bool:
-    """Whether Pillow, if it takes this page at all, gets its stored values."""
-    samples, extras = page.samplesperpixel, tuple(page.extrasamples)
-    has_alpha = extras in ((PREMULTIPLIED,), (STRAIGHT,))
-    if page.imagedepth > 1 or (page.photometric < RGB and samples > 1 + has_alpha):
-        return False
-    if samples > 1 and page.planarconfig == PLANAR:
-        return not _is_deep(page) and samples > 2 and extras in ((), (STRAIGHT,))
-    if page.sampleformat == UNSIGNED:
-        return bool(np.max(page.bitspersample) <= 16)
-    swapped = page.parent.byteorder == ">" and page.compression != UNCOMPRESSED
-    return bool(page.bitspersample > 8 and not swapped)
-
-
-def _as_array(content: Image.Image | Samples) -> Array:
-    return content.bands if isinstance(content, Samples) else np.asarray(content)
-
-
-def _samples(page: Any, values: Array, all_bands: bool) -> Samples:
-    colors = {WHITE_IS_ZERO: 1, BLACK_IS_ZERO: 1, RGB: 3}.get(page.photometric, 0)
-    extras = dict(enumerate(page.extrasamples, colors))
-    alphas = [band for band, kind in extras.items() if kind in (PREMULTIPLIED, STRAIGHT)][:1]
-    bands = [band for band in range(values.shape[2]) if band not in alphas]
-    if not colors or (colors == 1 and len(bands) > 1 and not all_bands):
-        raise InputError(
-            f"it is a TIFF of {values.shape[2]} bands and photometric "
-            f"interpretation {int(page.photometric)}, not a plain gray or RGB image"
-        )
-    odd_depth = page.sampleformat == UNSIGNED and page.bitspersample not in (1, 8, 16, 32, 64)
-    samples = samples_of(
-        values if len(bands) == colors else values[..., bands[:colors] + alphas],
-        white=(1 << page.bitspersample) - 1 if odd_depth else None,
-        premultiplied=any(extras[band] == PREMULTIPLIED for band in alphas),
-    )
-    if all_bands and len(bands) > colors:
-        samples = samples._replace(bands=bands_of(values[..., bands] if alphas else values).bands)
-    return samples._replace(inverted=page.photometric == WHITE_IS_ZERO)
-
-
-def _without_no_data(content: Image.Image | Samples, declared: object) -> Image.Image | Samples:
-    """Leave out the pixels that hold the value that the page declares to mean 'no data'."""
-    try:
-        value = float(str(declared).replace(",", "."))
-    except ValueError:
-        return content
-    if not isinstance(content, Samples):
-        if content.mode == "P" and value in range(256):
-            content = content.copy()
-            content.info["transparency"] = int(value)
-        if content.mode not in ("L", "LA", "RGB", "RGBA"):
-            return content
-        content = samples_of(np.asarray(content))
-    return without(content, holds_no_data(content.bands, value))

@@ -1,13 +1,16 @@
 """Writing TIFF."""
 
 import io
+import math
 from typing import Any
 
 import numpy as np
 import tifffile
 
 from imgquant.formats.encoder import Encoder
-from imgquant.formats.images.tiff import NO_DATA
+from imgquant.formats.images.pictures import as_stored
+from imgquant.formats.images.tiff_pages import NO_DATA
+from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.formats.signatures import MARK
 from imgquant.model import Calibration, Indexed
 
@@ -29,6 +32,8 @@ def _write(image: Indexed, **settings: Any) -> bytes:
     tags = list(calibration.tags)
     if image.calibration and not image.opaque:  # the label of what was left out
         tags.append((NO_DATA, "s", 0, str(image.colors - 1), True))
+    if calibration.orientation != 1:
+        tags.append((ORIENTATION, "H", 1, calibration.orientation, False))
     settings |= {"software": MARK.decode(), "compression": "zlib", "extratags": tags}
     if appearance.profile and "colormap" in settings:
         settings["iccprofile"] = appearance.profile
@@ -37,11 +42,15 @@ def _write(image: Indexed, **settings: Any) -> bytes:
 
     file = io.BytesIO()
     flavor = {name: name == calibration.flavor for name in ("imagej", "ome")}
+    metadata = dict(calibration.metadata) if calibration.shape or calibration.flavor else None
+    # Labels lie as their input's pixels do, so that its tags hold for them in any reader.
+    frames = [as_stored(indices, calibration.orientation) for indices in image.frames]
+    per_scene = math.prod(calibration.shape)
+    if len({frame.shape for frame in frames[:per_scene]}) > 1:
+        per_scene, metadata, flavor = 1, None, {}
     with tifffile.TiffWriter(file, **flavor) as writer:
-        if image.indices.dtype == object or not (calibration.shape or calibration.flavor):
-            for indices in image.frames:
-                writer.write(indices, metadata=None, **settings)
-        else:
-            stack = image.indices.reshape(*calibration.shape, image.height, image.width)
-            writer.write(stack, metadata=dict(calibration.metadata), **settings)
+        for first in range(0, len(frames), per_scene):
+            scene = np.array(frames[first : first + per_scene])
+            shape = (*(calibration.shape if metadata is not None else ()), *scene.shape[1:])
+            writer.write(scene.reshape(shape), metadata=metadata and dict(metadata), **settings)
     return file.getvalue()
