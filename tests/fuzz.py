@@ -22,9 +22,7 @@ import imgquant
 from imgquant.files import Piped
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.images.arrays import Clip
-from imgquant.formats.ours import has_our_pixels
 from imgquant.formats.palettes import encode_palette, read_palette
-from imgquant.formats.png.chunks import read_chunks
 from imgquant.formats.profiles import hex_codes
 from imgquant.formats.signatures import PNG
 from imgquant.formats.tables.fits import read_centers
@@ -134,7 +132,6 @@ def parse_image(data):
         place, data = 8, bytearray(data)
         while (end := place + 8 + int.from_bytes(data[place : place + 4])) + 4 <= len(data):
             data[end : end + 4], place = zlib.crc32(data[place + 4 : end]).to_bytes(4), end + 4
-        assert has_our_pixels(read_chunks(io.BytesIO(data))) in (True, False)
     run = imgquant.segment if len(data) % 2 else imgquant.quantize
     assert run(Piped(bytes(data)), 4, max_pixels=100_000).encode("iqz")
 

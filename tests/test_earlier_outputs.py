@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import listing, photo, ramp, sprite, write
 from PIL import Image
@@ -39,6 +40,64 @@ def test_all_that_we_write_is_recognized(cli, command, suffix):
         assert f"1 input: 1 unchanged; {len(images) - 1} earlier output" in result.stderr
     cli(*command.split(), *suffix, ".", "-d", ".out")
     assert [name for name in listing() if not name.startswith(".")] == before
+
+
+def age(*paths):
+    for path in paths:
+        os.utime(path, (1e9, 1e9))
+
+
+@pytest.mark.parametrize("kind", ["png", "gif", "webp", "bmp", "tif"])
+def test_update_replaces_our_outputs_and_no_others(cli, kind):
+    run = ["compress", write("logo.jpg", photo()), "--format", kind, "--suffix=", "--update"]
+    output = write(f"logo.{kind}", Image.fromarray(photo(seed=1)).quantize(4))
+    if kind == "png":  # which leaves it the user's only copy
+        cli("compress", output, "--in-place", "-k", 2)
+    theirs = output.read_bytes()
+    age(output)
+    assert "already exists" in cli(*run, status=1).stderr
+    assert output.read_bytes() == theirs
+    output.unlink()
+    cli(*run)
+    age(output)
+    assert cli(*run, "-k", 3, "--json").records[0]["status"] == "written"
+
+
+def test_update_replaces_bare_indices_fits_and_plots(cli, photo_png):
+    Path("a.csv").write_text("x\n1\n2\n9\n")
+    for run in (
+        ["compress", photo_png, "-o", "a.bin", "-o", "a.npy"],
+        ["cluster", "a.csv", "-o", "b.csv", "--save-fit", "fit.json", "--plot", "--append"],
+    ):
+        age(*(each["path"] for each in cli(*run, "-k", 2, "--json").records[0]["outputs"]))
+        assert cli(*run, "-k", 3, "--update", "--json").records[0]["status"] == "written"
+
+
+def test_force_redoes_what_update_would_skip(cli, photo_png):
+    run = ["compress", photo_png, "--suffix", "-s", "--update", "--json"]
+    age(photo_png)
+    cli(*run)
+    assert cli(*run, "-k", 3).records[0]["status"] == "skipped"
+    assert cli(*run, "-k", 3, "-f").records[0]["colors"] == 3
+
+
+@pytest.mark.parametrize("skip", [["--skip-if-larger"], ["--skip-if-unmet", "--min-psnr", 33]])
+@pytest.mark.parametrize("copy", [[], ["--copy-skipped"]])
+@pytest.mark.parametrize("replace", ["-f", "--update"])
+def test_no_output_goes_on_showing_an_old_picture(cli, skip, copy, replace):
+    noise = np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)
+    run = ["compress", "a.jpg", "-k", 16, "-d", "out", "--suffix=-s", "--format=png", *skip, *copy]
+    write("a.jpg", ramp(), quality=100)
+    cli(*run)
+    for picture, quality, left in (noise, 1, ["a.jpg"] * len(copy)), (ramp(), 100, ["a-s.png"]):
+        age(*Path("out").iterdir())
+        write("a.jpg", picture, quality=quality)
+        cli(*run, "--check", status=1)
+        if listing("out"):
+            assert "--force removes it" in cli(*run, status=1).stderr
+        cli(*run, replace)
+        assert listing("out") == left
+        cli(*run, "--check")
 
 
 def test_tables(cli):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import listing, photo, png_chunks, ramp, rgba, sprite, stored, write
+from helpers import listing, make_png, photo, png_chunks, ramp, rgba, sprite, stored, write
 from PIL import Image, ImageOps, PngImagePlugin
 
 from imgquant.commands import in_place
@@ -18,7 +18,6 @@ def annotated(image):
     text.add_text("Copyright", "A notice")
     text.add_text("diagram", "<source/>" * 50, zip=True)
     text.add(b"prVt", b"safe to copy", after_idat=True)
-    text.add(b"prVT", b"depends on the pixels")
     return write("a.png", image, pnginfo=text)
 
 
@@ -46,7 +45,7 @@ def test_metadata_is_kept_and_counts_toward_a_budget(cli):
     before = png_chunks(annotated(photo()).read_bytes())
     cli("compress", "a.png", "--in-place", "--max-bytes", 2000)
     after = png_chunks(Path("a.png").read_bytes())
-    assert list(after) == [b"IHDR", b"PLTE", b"tEXt", b"zTXt", b"IDAT", b"prVt", b"IEND"]
+    assert list(after) == [b"IHDR", b"PLTE", b"tEXt", b"zTXt", b"IDAT", b"prVt", b"imQP", b"IEND"]
     assert all(after[name] == before[name] for name in (b"tEXt", b"zTXt", b"prVt"))
     assert Path("a.png").stat().st_size <= 2000
 
@@ -114,6 +113,75 @@ def test_an_original_that_cannot_be_improved_is_kept(cli):
     cli("compress", indexed, "--in-place", "-k", 16, "--background", "white")
     assert rgba(indexed)[..., 3].min() == 255
     assert "no smaller" in left_alone(cli, write("in/a.png", ramp()), "--min-psnr", 60)
+
+
+@pytest.mark.parametrize("options", [[], ["--dither", "auto"], ["--keep", "white"]])
+def test_only_an_explicit_palette_or_size_makes_a_file_grow(cli, options):
+    y, x = np.indices((256, 256), np.uint8)
+    gradient = write("in/a.png", np.dstack([y, x, y]), optimize=True)
+    assert "no smaller" in left_alone(cli, gradient, "-k", 256, *options)
+    cli("compress", gradient, "--in-place", "--palette", "red,lime,blue", "--dither", "fs")
+    assert len(stored(gradient)[1]) == 3
+
+
+def with_chunks(*chunks, trailer=b"", name="in/a.png"):
+    Path("in").mkdir(exist_ok=True)
+    Path(name).write_bytes(make_png(128, 96, 8, 2, photo().reshape(96, -1), *chunks) + trailer)
+    return Path(name)
+
+
+@pytest.mark.parametrize("strip", [[], ["--strip"]])
+def test_what_cannot_be_carried_over_is_not_replaced(cli, strip):
+    options = "--quality", 50, *strip
+    assert "critical chunk" in left_alone(cli, with_chunks((b"XyZW", b"?")), *options)
+    assert "nine-patch" in left_alone(cli, with_chunks((b"npTc", b"?")), *options)
+    frames = [Image.fromarray(photo(seed=seed)) for seed in range(3)]
+    poster = write("in/a.png", frames[0], save_all=True, append_images=frames[1:], default_image=1)
+    assert "default image" in left_alone(cli, poster, *options)
+    poster.unlink()
+    assert "nine-patch" in left_alone(cli, with_chunks(name="in/a.9.PNG"), *options)
+
+
+def test_apples_variant_is_left_alone_or_refused_by_name(cli):
+    path = with_chunks()
+    path.write_bytes(path.read_bytes().replace(b"\0\0\0\rIHDR", b"\0\0\0\0CgBI....\0\0\0\rIHDR"))
+    assert "CgBI" in left_alone(cli, path, "-k", 4)
+    assert "CgBI" in cli("compress", path, status=1).stderr
+
+
+@pytest.mark.parametrize(("chunks", "trailer"), [([(b"caBX", b"secret")], b""), ([], b"secret")])
+@pytest.mark.parametrize("options", [["-k", 4], ["--quality", 100]])
+def test_what_is_bound_to_the_pixels_goes_only_with_strip(cli, chunks, trailer, options):
+    path = with_chunks(*chunks, (b"tIME", bytes(7)), trailer=trailer)
+    assert "--strip" in left_alone(cli, path, *options)
+    cli("compress", path, "--in-place", "--strip", *options)
+    assert b"secret" not in path.read_bytes()
+    assert b"tIME" not in path.read_bytes()
+
+
+def test_deep_data_is_stripped_too(cli):
+    path = annotated(ramp() * np.uint16(257))
+    cli("compress", path, "--in-place", "--strip", "-k", 4)
+    assert b"A notice" not in path.read_bytes()
+    assert np.array_equal(stored(path)[0], ramp() * np.uint16(257))
+
+
+def test_hdr_tags_are_carried_together(cli):
+    tags = {b"cICP": b"\x09\x10\0\1", b"mDCV": bytes(range(24)), b"cLLI": bytes(range(8))}
+    path = with_chunks(*tags.items())
+    cli("compress", path, "-o", "a.iqz")
+    cli("decompress", "a.iqz")
+    cli("compress", path, "--in-place", "-k", 8)
+    for each in path, Path("a.png"):
+        assert tags.items() <= png_chunks(each.read_bytes()).items()
+        assert stored(each)[0].ndim == 2
+
+
+def test_a_device_palette_is_refused(cli, photo_png):
+    palettes = "--palette", "gray,silver", "--device-palette", "black,white"
+    assert (
+        "--device-palette" in cli("compress", photo_png, "--in-place", *palettes, status=2).stderr
+    )
 
 
 def test_a_file_that_changes_meanwhile_is_not_overwritten(cli, photo_png, monkeypatch):

@@ -39,7 +39,7 @@ def test_frozen_files_keep_opening(path):
         for chunks in ours, theirs:
             del chunks[b"IDAT"]
             chunks[b"iCCP"] = b"iCCP" in chunks and zlib.decompress(chunks[b"iCCP"][5:])
-        assert ours == theirs
+        assert ours == theirs | {b"imQT": b""}  # the mark of our outputs
 
 
 def test_frozen_files_cover_every_method():

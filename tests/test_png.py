@@ -6,7 +6,6 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-import deflate
 import numpy as np
 import plain_decoder
 import pytest
@@ -18,7 +17,7 @@ from imgquant.files import Piped
 from imgquant.formats.iqz.methods import FILTERED, METHODS
 from imgquant.formats.png.chunks import join_chunks
 from imgquant.formats.png.filters import filter_each
-from imgquant.formats.png.rows import is_our_stream, pack_rows
+from imgquant.formats.png.rows import pack_rows
 from imgquant.model import Care
 
 
@@ -95,17 +94,6 @@ def test_a_new_order_changes_no_pixel(image):
     shown = rgba(io.BytesIO(result.encode("png")))
     assert np.array_equal(shown, result.entries[result.indices])
     assert result.mse == pytest.approx(imgquant.quantize(image, palette=result.entries).mse)
-
-
-def test_a_stream_is_ours_only_with_our_filters_and_our_deflate():
-    result = imgquant.quantize(SAMPLES / "camera.png", 200)
-    for care in Care.USUAL, Care.MORE:
-        stream = png_chunks(replace(result, care=care).encode("png"))[b"IDAT"]
-        assert is_our_stream(stream, *result.indices.shape, 8)
-        assert not is_our_stream(zlib.compress(zlib.decompress(stream)), *result.indices.shape, 8)
-    lines = pack_rows(result.indices, 8, margin=1)
-    lines[5, 0] = 1
-    assert not is_our_stream(bytes(deflate.zlib_compress(lines, 12)), *result.indices.shape, 8)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ EXCLUSIONS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("output", ("out_dir", "suffix", "in_place"), "names the outputs itself"),
     ("in_place", ("out_dir", "suffix", "format", "skip_existing"), "replaces each PNG"),
     ("in_place", ("frame",), "would lose the other frames"),
+    ("in_place", ("device_palette",), "would take the written colors for the picture's next time"),
     ("update", ("in_place", "skip_existing"), "goes by the age of the outputs"),
     ("update", ("shared_palette", "shared_thresholds"), "redoes each input by itself"),
     ("skip_existing", ("force",), "leaves existing outputs alone"),

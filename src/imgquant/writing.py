@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from imgquant.errors import OutputError, option
@@ -20,7 +20,7 @@ class Original(NamedTuple):
 def write_files(
     files: Mapping[str, bytes],
     *,
-    force: bool = False,
+    replace: Collection[str] = (),
     original: Original | None = None,
     dry_run: bool = False,
     mkdir: bool = False,
@@ -28,11 +28,11 @@ def write_files(
     """Write all of the files or none, and say whether any differed from what was there.
 
     Each is written under a temporary name and renamed, so no reader sees part of one. One that
-    exists with other content is replaced only with `force` or if it is the `original`, and
-    keeps its mode.
+    exists with other content is replaced only if it is among those to `replace` or is the
+    `original`, and keeps its mode.
     """
-    replaceable = files if force else [original.path] if original else []
-    changed = {path: data for path, data in files.items() if not _holds(path, data)}
+    replaceable = [*replace, original.path] if original else replace
+    changed = {path: data for path, data in files.items() if not holds(path, data)}
     for path in changed:
         if path not in replaceable and os.path.lexists(path):
             raise _in_the_way(path)
@@ -50,7 +50,7 @@ def write_files(
                         os.replace(staged[path], os.path.realpath(path))
                     elif _create(staged[path], path):
                         undo.callback(_remove, path)
-                    elif _holds(path, changed[path]):  # another run has just written the same
+                    elif holds(path, changed[path]):  # another run has just written the same
                         del changed[path]
                     else:
                         raise _in_the_way(path)
@@ -63,7 +63,8 @@ def remove_file(path: str) -> None:
         os.unlink(path)
 
 
-def _holds(path: str, data: bytes) -> bool:
+def holds(path: str, data: bytes) -> bool:
+    """Whether a file exists with exactly this content."""
     with _unwritable(path):
         try:
             status = os.stat(path)

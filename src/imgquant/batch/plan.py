@@ -18,7 +18,7 @@ class Files(NamedTuple):
 
     accepts: Callable[[str], bool]  # whether a file in a folder is an input
     is_ours: Callable[[str], bool] = lambda _: False  # whether we wrote a file, by its content
-    looks_ours: Callable[[str], bool] = lambda _: False  # whether we may have, by its first bytes
+    unmarked: tuple[str, ...] = ()  # the output formats of which that cannot be told
     suffixes: str = ""  # a pattern for what any command adds to an output's name by default
     extras: str = ""  # a pattern for what an extra adds to that
 
@@ -75,15 +75,7 @@ def plan(
     jobs = [_job(each, request, naming(each.path)) for each in found]
     jobs = [job._replace(skip=job.skip or _needless(job, request, also_read)) for job in jobs]
     suspects = _named_like_outputs(found, jobs, request, files)
-    # The full test takes as long as writing a file. One that no job will touch is spared it.
-    untouched = {output.path for job in jobs if job.skip for output in job.outputs}
-
-    def is_earlier_output(path: str) -> bool:
-        return path in suspects and (
-            (path in untouched and files.looks_ours(path)) or files.is_ours(path)
-        )
-
-    jobs = [job for job in jobs if not is_earlier_output(job.input)]
+    jobs = [job for job in jobs if not (job.input in suspects and files.is_ours(job.input))]
 
     read = [*also_read, *(job.input for job in jobs if job.input != STREAM)]
     inputs: dict[object, str] = {file: path for path in read if (file := identity(path))}
@@ -176,9 +168,12 @@ def _needless(job: Job, request: Request, also_read: Sequence[str]) -> str | Non
     sure = [output.path for output in job.outputs if not output.optional]
     if request.skip_existing and sure and all(map(os.path.exists, sure)):
         return "its outputs exist"
-    if request.update and sure and os.path.isfile(job.input):
+    if request.update and not request.force and sure and os.path.isfile(job.input):
         changed = max(map(modified, (job.input, *also_read)))
-        if min(map(modified, sure)) > changed or (job.copy and modified(job.copy) > changed):
+        # An input has either its outputs or, if it was skipped, a copy.
+        copied = job.copy and os.path.exists(job.copy)
+        expected = [*filter(os.path.exists, sure), job.copy] if job.copy and copied else sure
+        if min(map(modified, expected)) > changed:
             return "its outputs are up to date"
     return None
 

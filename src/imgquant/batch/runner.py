@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from imgquant.batch.plan import Job, Plan
+from imgquant.batch.plan import Files, Job, Plan
 from imgquant.batch.request import STREAM, Request
 from imgquant.batch.work import Product, Task, Work, failing_alone
-from imgquant.errors import ImgquantError, UnmetTargetError, naming, option
+from imgquant.errors import ImgquantError, OutputError, UnmetTargetError, naming, option
 from imgquant.files import File, Piped, drained, reading, version
 from imgquant.streams import write_out
-from imgquant.writing import Original, remove_file, write_files
+from imgquant.writing import Original, holds, remove_file, write_files
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -45,9 +45,9 @@ class Outcome(NamedTuple):
 class Runner(contextlib.ExitStack):
     """Carries out a plan. Leaving its context stops the workers."""
 
-    def __init__(self, request: Request, plan: Plan, is_ours: Callable[[str], bool]) -> None:
+    def __init__(self, request: Request, plan: Plan, files: Files) -> None:
         super().__init__()
-        self.request, self._is_ours = request, is_ours
+        self.request, self._files = request, files
         self.jobs = plan.jobs
         self._pipes: dict[str, Piped] = {}
         self._originals: dict[str, Original] = {}
@@ -134,32 +134,65 @@ class Runner(contextlib.ExitStack):
         if self.request.skip_if_larger and written[0].size > len(self._content(job)):
             reason = f"its output would be larger, at {written[0].size:,} bytes"
             return self._skip(job, product, reason)
-        status = self._write(job, files)
-        stale = [path for path in job.relatives if path not in files]
-        notes = [*product.notes, *map(self._clear_away, stale)]
-        return Outcome(job.input, status, written, product._replace(notes=notes))
-
-    def _clear_away(self, path: str) -> str:
-        """Deal with a file that would pass for one of this run's, and say how."""
-        if not self._is_ours(path):
-            return f"{path} is not from this run, nor from any other of imgquant's"
-        request = self.request
-        if not (request.force or request.update) or request.dry_run or request.check:
-            return f"{path} is left from an earlier run; {option('force')} removes it"
-        remove_file(path)
-        return f"{path} was left from an earlier run, and is removed"
+        return self._settle(job, files, Outcome(job.input, "written", written, product))
 
     def _skip(self, job: Job, product: Product, reason: str) -> Outcome:
         files = {job.copy: self._content(job)} if job.copy else {}
-        status = "outdated" if self._write(job, files) == "outdated" else "skipped"
         written = [Written(path, len(data)) for path, data in files.items()]
-        return Outcome(job.input, status, written, product, reason)
+        outcome = self._settle(job, files, Outcome(job.input, "skipped", written, product, reason))
+        return outcome if outcome.status == "outdated" else outcome._replace(status="skipped")
+
+    def _settle(self, job: Job, files: Mapping[str, bytes], outcome: Outcome) -> Outcome:
+        """Write a job's files, and remove those of an earlier run that would now mislead."""
+        request, notes = self.request, list(outcome.product.notes)
+        leftovers = self._leftovers(job, files, outcome.product)
+        stale = [path for path in leftovers if self._is_ours(job, path)]
+        for path in (path for path in leftovers if path not in stale):
+            notes.append(f"{path} is not from this run, nor from any other of imgquant's")
+        if stale and not (request.force or request.update or request.check):
+            raise OutputError(
+                f"{stale[0]} is left from an earlier run; {option('force')} removes it"
+            )
+        status = self._write(job, files)
+        for path in stale:
+            if request.check or request.dry_run:
+                notes.append(f"{path} is left from an earlier run, and would be removed")
+            else:
+                remove_file(path)
+                notes.append(f"{path} was left from an earlier run, and is removed")
+        status = "outdated" if stale and request.check else status
+        return outcome._replace(status=status, product=outcome.product._replace(notes=notes))
+
+    def _leftovers(self, job: Job, files: Mapping[str, bytes], product: Product) -> list[str]:
+        """The files under a job's names that it does not write now, unless they are still true."""
+        still_true = {output.path: product.files.get(output.key) for output in job.outputs}
+        if job.copy and os.path.isfile(job.copy):
+            still_true.setdefault(job.copy, self._content(job))
+        return [
+            path
+            for path, data in (dict.fromkeys(job.relatives) | still_true).items()
+            if path not in files
+            and os.path.isfile(path)
+            and not (self.request.in_place or (data is not None and holds(path, data)))
+        ]
+
+    def _is_ours(self, job: Job, path: str) -> bool:
+        """By its mark. A copy or a file of bare indices has none, and so goes by its name."""
+        unmarked = [output.path for output in job.outputs if output.key in self._files.unmarked]
+        return path == job.copy or path in unmarked or self._files.is_ours(path)
+
+    def _may_replace(self, job: Job, path: str) -> bool:
+        request = self.request
+        if request.force or (request.check and not request.in_place):
+            return True
+        return request.update and os.path.isfile(path) and self._is_ours(job, path)
 
     def _write(self, job: Job, files: Mapping[str, bytes]) -> str:
         request = self.request
+        on_disk = {path: data for path, data in files.items() if path != STREAM}
         changed = write_files(
-            {path: data for path, data in files.items() if path != STREAM},
-            force=request.force or request.update or (request.check and not request.in_place),
+            on_disk,
+            replace=[path for path in on_disk if self._may_replace(job, path)],
             original=self._originals.pop(job.input, None),
             dry_run=request.dry_run or request.check,
             mkdir=bool(request.out_dir),

@@ -11,6 +11,7 @@ from imgquant.commands import flags
 from imgquant.commands.command import PATH, command
 from imgquant.commands.launch import PLOT, launch, output_formats, plots
 from imgquant.errors import echo, option
+from imgquant.formats.marks import UNMARKED_FORMATS, is_our_image
 from imgquant.formats.registry import LABEL_FORMATS
 from imgquant.notation import counted, digits_for
 from imgquant.settings import Method, TableReading
@@ -57,12 +58,13 @@ def is_table(path: str) -> bool:
 
 
 def _is_ours(path: str) -> bool:
+    from imgquant.formats.tables.fits import is_saved_fit
     from imgquant.formats.tables.labels import is_our_labels
 
-    return is_our_labels(path)
+    return is_our_labels(path) or is_saved_fit(path) or is_our_image(path)
 
 
-TABLES = Files(is_table, _is_ours, suffixes=r"-k\d+")
+TABLES = Files(is_table, _is_ours, UNMARKED_FORMATS, suffixes=r"-k\d+")
 
 
 class Settings(NamedTuple):

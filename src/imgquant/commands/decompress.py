@@ -12,6 +12,7 @@ from imgquant.commands.command import command
 from imgquant.commands.images import image_facts, naming_by_pages
 from imgquant.commands.launch import launch, output_formats
 from imgquant.files import reading
+from imgquant.formats.marks import UNMARKED_FORMATS, is_our_image
 from imgquant.formats.signatures import is_iqz
 from imgquant.notation import counted
 
@@ -25,6 +26,7 @@ EXAMPLES = """
 """
 COLUMNS = ("width", "height", "frames", "colors", "version", "method")
 CODES_PER_LINE = 8
+IQZ_FILES = Files(is_iqz, is_our_image, UNMARKED_FORMATS)
 
 
 @command({"Outputs": flags.writing_images} | READING, EXAMPLES)
@@ -35,7 +37,7 @@ def decompress(given: Options) -> int:
     """
     naming = Naming("", output_formats(given, ("png",)))
     with launch(
-        given, Files(is_iqz), COLUMNS, naming_by_pages(given, naming, options.reading(given))
+        given, IQZ_FILES, COLUMNS, naming_by_pages(given, naming, options.reading(given))
     ) as batch:
         return batch.finish(partial(_decompress, options.reading(given).max_pixels))
 
@@ -43,7 +45,7 @@ def decompress(given: Options) -> int:
 @command(READING, "info photo-k16.iqz --json")
 def info(given: Options) -> int:
     """Verify .iqz files and print their header and palette."""
-    with launch(given, Files(is_iqz), COLUMNS) as batch:
+    with launch(given, IQZ_FILES, COLUMNS) as batch:
         return batch.finish(partial(_info, options.reading(given).max_pixels))
 
 

@@ -11,7 +11,8 @@ from imgquant.batch.work import Input
 from imgquant.checks import Options
 from imgquant.commands.launch import Batch
 from imgquant.errors import ImgquantError
-from imgquant.formats.signatures import ARRAYS, is_image, is_indexed_png, promised_kind
+from imgquant.formats.marks import UNMARKED_FORMATS, is_our_image
+from imgquant.formats.signatures import ARRAYS, is_image, promised_kind
 from imgquant.settings import Reading
 
 if TYPE_CHECKING:
@@ -21,16 +22,10 @@ if TYPE_CHECKING:
     from imgquant.pipeline.counting import Survey
 
 
-def _is_ours(path: str) -> bool:
-    from imgquant.formats.ours import is_our_image
-
-    return is_our_image(path)
-
-
 IMAGES = Files(
     is_image,
-    _is_ours,
-    is_indexed_png,
+    is_our_image,
+    UNMARKED_FORMATS,
     suffixes=r"-(?:k\d+|q[\d.]+|seg\d+|fit|sweep)",
     extras=r"-mask\d+|-plot",
 )

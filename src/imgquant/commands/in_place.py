@@ -1,10 +1,10 @@
 """`imgquant compress --in-place`: when a PNG is replaced, and what it keeps."""
 
 import io
+import os
 from functools import partial
 
 import numpy as np
-from PIL import Image
 
 from imgquant.batch.work import Input, Product
 from imgquant.commands.compress import product_of
@@ -16,15 +16,10 @@ from imgquant.formats.encoder import Encoding
 from imgquant.formats.images.frames import Frames
 from imgquant.formats.images.pictures import as_indexed, as_picture
 from imgquant.formats.images.png import PngReader
-from imgquant.formats.ours import has_our_pixels
-from imgquant.formats.png.chunks import Chunk, join_chunks, read_chunks
-from imgquant.formats.png.metadata import (
-    EXIF_START,
-    ORIENTATION,
-    Metadata,
-    is_metadata,
-    metadata_of,
-)
+from imgquant.formats.marks import PNG_IN_PLACE, PNG_OUTPUT
+from imgquant.formats.png import replacing
+from imgquant.formats.png.chunks import APPLE_VARIANT, Chunk, is_apple_variant, read_chunks
+from imgquant.formats.png.metadata import Metadata, metadata_of
 from imgquant.imaging.matching import as_seen
 from imgquant.model import Indexed, Samples
 from imgquant.pipeline.preparing import find_spans
@@ -37,33 +32,54 @@ def replace_png(
 ) -> Product:
     """The file that is to stand in a PNG's place: its result or, if that is no gain, itself."""
     with reading(source.file) as stream:
-        if signatures.identify(stream.read(signatures.HEAD_BYTES)) not in ("PNG", None):
+        head = stream.read(signatures.HEAD_BYTES)
+        if signatures.identify(head) not in ("PNG", None):
             return Product(skip=f"{option('in_place')} replaces only PNG files")
-        stream.seek(0)
-        data = stream.read()
-    source = source._replace(file=Piped(data, str(source.file)))
+        if is_apple_variant(head):
+            return Product(skip=APPLE_VARIANT)
+        data = head + stream.read()
+    name = str(source.file)
+    source = source._replace(file=Piped(data, name))
     with opened(source, how) as frames:
-        if reason := _too_deep(frames):
-            return Product(skip=reason)
         assert isinstance(frames.reader, PngReader)
-        chunks, orientation = read_chunks(io.BytesIO(data)), frames.reader.tags().orientation
-        original = _stripped(chunks, orientation) if strip else data
-        metadata = Metadata() if strip else metadata_of(chunks, turned=orientation != 1)
+        chunks, orientation = (
+            read_chunks(file := io.BytesIO(data)),
+            frames.reader.tags().orientation,
+        )
+        if reason := replacing.why_untouchable(os.path.realpath(name), chunks):
+            return Product(skip=reason)
+        original = replacing.stripped(chunks, orientation) if strip else data
         keep = partial(_kept, frames, original, len(data))
+        if reason := _would_lose(frames, chunks, len(file.read()), strip):
+            return Product(skip=reason) if original == data else keep(reason)
+
         quantizer = Quantizer(frames, settings)
         may_stay = _may_stay(frames, quantizer, len(original))
         if may_stay and (reason := _needs_no_run(frames.reader, quantizer, chunks)):
             return keep(reason)
+        metadata = Metadata(mark=PNG_IN_PLACE) if strip else metadata_of(chunks, orientation != 1)
         try:
             encoder = quantizer.run(Encoding(("png",), metadata))
         except UnmetTargetError as error:
             if not may_stay:
                 raise
             return keep(error.template)  # the original meets any floor
-        if may_stay and settings.targets and len(encoder["png"]) >= len(original):
+        may_grow = settings.fitting.given is not None and not settings.targets
+        if may_stay and not may_grow and len(encoder["png"]) >= len(original):
             return keep("its result is no smaller")
         first = next(iter(quantizer.scene.pictures)) if plot else None
         return product_of(encoder, settings, source, first)
+
+
+def _would_lose(
+    frames: Frames, chunks: list[Chunk], trailing_bytes: int, strip: bool
+) -> str | None:
+    """Why new pixels would cost the file something that is more than its look."""
+    if picture := replacing.hidden_picture(chunks):
+        return f"it has {picture}, which would be lost"
+    if not strip and (metadata := replacing.bound_metadata(chunks, trailing_bytes)):
+        return f"it has {metadata}, which would be lost; {option('strip', True)} allows that"
+    return _too_deep(frames)
 
 
 def _may_stay(frames: Frames, quantizer: Quantizer, size: int) -> bool:
@@ -73,7 +89,7 @@ def _may_stay(frames: Frames, quantizer: Quantizer, size: int) -> bool:
         return False
     if _is_altered(frames, quantizer):
         return False
-    return not _names_colors(fitting) or _has_its_colors(quantizer)
+    return not _limits_colors(fitting) or _has_its_colors(quantizer)
 
 
 def _needs_no_run(reader: PngReader, quantizer: Quantizer, chunks: list[Chunk]) -> str | None:
@@ -81,16 +97,16 @@ def _needs_no_run(reader: PngReader, quantizer: Quantizer, chunks: list[Chunk]) 
     fitting, targets = quantizer.settings.fitting, quantizer.settings.targets
     if reader.header.mode != "P" or len(quantizer.scene.census.colors.values) > fitting.k:
         return None
-    if not (targets or _names_colors(fitting)):
+    if not (targets or _limits_colors(fitting)):
         return f"it is indexed and within {fitting.k} colors"
-    if targets and has_our_pixels(chunks):
+    if targets and any(name in (PNG_OUTPUT, PNG_IN_PLACE) for name, _ in chunks):
         return "imgquant wrote it, and another run would only degrade it"
     return None
 
 
-def _names_colors(fitting: Fitting) -> bool:
-    """Whether the user has a say in which colors the palette holds."""
-    return fitting.given is not None or bool(fitting.keep or fitting.bits)
+def _limits_colors(fitting: Fitting) -> bool:
+    """Whether the user has said which colors the picture may have."""
+    return fitting.given is not None or fitting.bits is not None
 
 
 def _too_deep(frames: Frames) -> str | None:
@@ -107,9 +123,7 @@ def _too_deep(frames: Frames) -> str | None:
 def _is_altered(frames: Frames, quantizer: Quantizer) -> bool:
     """Whether options such as a background or a new size have changed the picture."""
     preparing = quantizer.settings.preparing
-    if not (
-        preparing.background or preparing.resize or preparing.alpha_threshold or preparing.ends
-    ):
+    if not (preparing.background or preparing.resize or preparing.alpha_threshold):
         return False
     pairs = zip(frames.each(as_picture), quantizer.scene.pictures, strict=True)
     return any(not np.array_equal(before.pixels, after.pixels) for before, after in pairs)
@@ -119,16 +133,6 @@ def _has_its_colors(quantizer: Quantizer) -> bool:
     """Whether the palette that is asked for holds every color of the picture."""
     palette = quantizer.fit(quantizer.settings.fitting.k, quantizer.style)
     return bool(np.isin(quantizer.scene.census.colors.values, as_seen(palette.entries)).all())
-
-
-def _stripped(chunks: list[Chunk], orientation: int) -> bytes:
-    """The file without its metadata, save for an orientation that its pixels need."""
-    kept = [chunk for chunk in chunks if not is_metadata(chunk[0])]
-    if orientation != 1:
-        exif = Image.Exif()
-        exif[ORIENTATION] = orientation
-        kept.insert(1, (b"eXIf", exif.tobytes().removeprefix(EXIF_START)))
-    return join_chunks(kept)
 
 
 def _kept(frames: Frames, original: bytes, input_bytes: int, reason: str) -> Product:

@@ -83,7 +83,7 @@ def launch(
     found = discover(request, files.accepts)
     others = list(given.only(also_read).values())
     planned = plan(found, request, files, naming or (lambda _: Naming()), others)
-    with Runner(request, planned, files.is_ours) as runner:
+    with Runner(request, planned, files) as runner:
         reporter = Reporter(given, columns)
         reporter.begin()
         yield Batch(runner, reporter, planned.passed_over)

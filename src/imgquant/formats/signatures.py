@@ -7,7 +7,6 @@ from typing import NamedTuple
 PNG = b"\x89PNG\r\n\x1a\n"
 IQZ = b"\x89IQZ"
 HEAD_BYTES = 64
-MARK = b"imgquant"  # in those of our files that could not otherwise be told from others'
 
 
 class Kind(NamedTuple):
@@ -62,15 +61,6 @@ def is_camera_raw(path: str) -> bool:
 def is_image(path: str) -> bool:
     """By a name that promises an image, so that a broken one is reported, or else by content."""
     return not is_camera_raw(path) and promised_kind(path) not in (None, "IQZ", *ARRAYS)
-
-
-def is_indexed_png(path: str) -> bool:
-    try:
-        with open(path, "rb", buffering=0) as stream:
-            head = stream.read(HEAD_BYTES)
-    except OSError:
-        return False
-    return head.startswith(PNG) and head[25:26] == b"\3"
 
 
 def is_iqz(path: str) -> bool:

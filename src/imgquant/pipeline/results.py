@@ -54,7 +54,7 @@ class IndexedImage(Indexed):
         if self.source and identity(path) and identity(path) == identity(self.source):
             raise OutputError(f"cannot write {path}: it is the input")
         data = self.encode(path)
-        write_files({path: data}, force=force)
+        write_files({path: data}, replace=[path] if force else [])
         return len(data)
 
     def __repr__(self) -> str:

@@ -10,7 +10,9 @@ import deflate
 from imgquant.errors import InputError
 from imgquant.formats.signatures import PNG
 
-COLOR_CHUNKS = {b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"cICP": 4}  # and their lengths
+# The chunks that say what the stored colors mean, and their lengths.
+COLOR_CHUNKS = {b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"cICP": 4, b"mDCV": 24, b"cLLI": 8}
+APPLE_VARIANT = "it is Apple's CgBI variant of PNG, which only Apple's tools can convert back"
 MAX_CHUNKS = 1_000_000  # 8 GB of pixels in the usual pieces; more are there to waste our time
 
 Chunk = tuple[bytes, bytes]  # name, data
@@ -26,6 +28,9 @@ class Place(NamedTuple):
 
 def places(stream: BinaryIO) -> list[Place]:
     """Every chunk up to the end marker, without reading any."""
+    stream.seek(0)
+    if is_apple_variant(stream.read(16)):
+        raise InputError(APPLE_VARIANT)
     size = stream.seek(0, os.SEEK_END)
     found: list[Place] = []
     start = len(PNG) + 8
@@ -41,6 +46,11 @@ def places(stream: BinaryIO) -> list[Place]:
     if found[0].name != b"IHDR" or not any(place.name == b"IDAT" for place in found):
         raise damaged("its header or its pixels are missing")
     return found
+
+
+def is_apple_variant(head: bytes) -> bool:
+    """Whether a file that starts so was rewritten by Xcode, and is no longer a true PNG."""
+    return head[12:16] == b"CgBI"
 
 
 def read_chunk(stream: BinaryIO, place: Place) -> bytes:

@@ -5,11 +5,13 @@ import struct
 import deflate
 
 from imgquant.formats.encoder import Encoder
+from imgquant.formats.marks import PNG_OUTPUT
 from imgquant.formats.png.chunks import Chunk, join_chunks
 from imgquant.formats.png.rows import compress_rows
 from imgquant.model import Appearance, Bytes, Indexed
 
 GRAY, INDEXED = 0, 3  # color types
+END = b"IEND", b""
 
 
 def encode_png(encoder: Encoder[Indexed]) -> bytes:
@@ -25,14 +27,14 @@ def encode_png(encoder: Encoder[Indexed]) -> bytes:
         entries = with_keep_entry(entries, encoder.deltas)
         stream = list(animation_chunks(image, encoder.rows.stream, encoder.deltas))
     pixels = [*palette_chunks(entries), *carried, *stream]
-    return join_chunks([header, *tags, *pixels, *metadata.after, (b"IEND", b"")])
+    return join_chunks([header, *tags, *pixels, *metadata.after, (metadata.mark, b""), END])
 
 
 def encode_gray_png(levels: Bytes, depth: int, appearance: Appearance) -> bytes:
     """A plain gray PNG, for masks and raw labels. Its levels are data, so no color tag applies."""
     tags = _tags(Appearance(density=appearance.density))
     pixels = b"IDAT", compress_rows(levels, depth)
-    return join_chunks([_header(levels, depth, GRAY), *tags, pixels, (b"IEND", b"")])
+    return join_chunks([_header(levels, depth, GRAY), *tags, pixels, (PNG_OUTPUT, b""), END])
 
 
 def palette_chunks(entries: Bytes) -> list[Chunk]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from imgquant.errors import InputError
+from imgquant.formats.marks import PNG_IN_PLACE, PNG_OUTPUT
 from imgquant.formats.png.chunks import Chunk, Place, read_chunk
 from imgquant.formats.png.rows import inflate
 
@@ -14,6 +15,7 @@ XMP, HEX_EXIF = b"XML:com.adobe.xmp", b"Raw profile type exif"  # keywords of te
 XMP_ORIENTATION = re.compile(rb"(tiff:Orientation(?:=[\"']|>))[2-8]")
 EXIF_START = b"Exif\0\0"
 ORIENTATION = 0x0112  # the tag's number, in EXIF and in TIFF
+GEOMETRY = (b"sCAL", b"sTER")  # these depend on the picture's size, and not on its colors
 SHORT = 3  # the type of its value
 MAX_TEXT_BYTES = 1 << 26  # of the text that we look into
 
@@ -23,11 +25,12 @@ class Metadata(NamedTuple):
 
     before: tuple[Chunk, ...] = ()
     after: tuple[Chunk, ...] = ()
+    mark: bytes = PNG_OUTPUT  # the name of the chunk by which we know the file
 
 
 def is_metadata(name: bytes) -> bool:
-    """Whether a chunk's name marks it as optional, and as safe to copy when the pixels change."""
-    return name[:1].islower() and name[3:].islower() and name != b"pHYs"
+    """Whether a chunk is optional, and safe to copy when the pixels change. Its name tells."""
+    return name[:1].islower() and (name[3:].islower() or name in GEOMETRY) and name != b"pHYs"
 
 
 def metadata_of(chunks: Sequence[Chunk], turned: bool) -> Metadata:
@@ -39,7 +42,7 @@ def metadata_of(chunks: Sequence[Chunk], turned: bool) -> Metadata:
             if is_metadata(name) or (name == b"pHYs" and not turned):
                 yield _upright(name, data) if turned else (name, data)
 
-    return Metadata(tuple(kept(chunks[:pixels])), tuple(kept(chunks[pixels:])))
+    return Metadata(tuple(kept(chunks[:pixels])), tuple(kept(chunks[pixels:])), PNG_IN_PLACE)
 
 
 def orientation_info(stream: BinaryIO, places: Sequence[Place]) -> dict[str, bytes]:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from imgquant.errors import InputError
-from imgquant.formats.png.filters import FILTERS, NONE, UP, filter_each, filter_up
+from imgquant.formats.png.filters import FILTERS, NONE, UP, filter_up
 from imgquant.model import Bytes, Care, strips
 
 # Levels of libdeflate. The slowest takes about a second for each four megabytes.
@@ -57,15 +57,6 @@ def compress_rows(indices: Bytes, depth: int, care: Care = Care.USUAL) -> bytes:
     if len(stream) < SPARSE * indices.size:  # long matches: a deeper search is cheap, and pays
         stream = min(stream, _deflate(lines, SPARSE_LEVEL), key=len)
     return stream
-
-
-def is_our_stream(stream: bytes, height: int, width: int, depth: int) -> bool:
-    """Whether filtering and deflating its indices in one of our ways gives this very stream."""
-    lines = pack_rows(expand_rows(stream, height, width, depth, plain=False), depth, margin=1)
-    data = zlib.decompress(stream)
-    forms = (form(lines.copy()) for form in (np.asarray, filter_up, filter_each))
-    ours = any(form.tobytes() == data for form in forms)
-    return ours and any(_deflate(data, level) == stream for level in LEVELS)
 
 
 def _is_ramp(lines: Bytes) -> bool:

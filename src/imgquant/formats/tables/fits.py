@@ -1,7 +1,7 @@
 """Centers from a table, or from the JSON that holds a whole fit."""
 
 import json
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -37,10 +37,22 @@ class Centers(NamedTuple):
 def read_centers(file: File) -> Centers:
     file = drained(file)
     with reading(file) as stream:
-        if b"{" in stream.read(8):  # perhaps after a byte order mark
+        if _is_json(stream):
             return _parse_fit(read_text(stream))
     table = read_points(file)
     return Centers(table.points, table.used if table.named else None)
+
+
+def is_saved_fit(path: str) -> bool:
+    try:
+        with reading(path) as stream:
+            return _is_json(stream) and bool(_parse_fit(read_text(stream)))
+    except InputError:
+        return False
+
+
+def _is_json(stream: BinaryIO) -> bool:
+    return b"{" in stream.read(8)  # perhaps after a byte order mark
 
 
 def encode_fit(centers: Floats, scale: Floats, table: Table) -> bytes:

@@ -5,6 +5,7 @@ import struct
 import numpy as np
 
 from imgquant.formats.encoder import Encoder
+from imgquant.formats.marks import NAME
 from imgquant.formats.png.rows import pack_rows
 from imgquant.model import Indexed
 
@@ -21,7 +22,8 @@ def encode_bmp(encoder: Encoder[Indexed]) -> bytes:
     pixels = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4))).tobytes()
     palette = np.pad(image.entries[:, 2::-1], ((0, 0), (0, 1))).tobytes()
     start = HEADERS.size + len(palette)
-    file = b"BM", start + len(pixels), start
+    file = b"BM", start + len(pixels) + len(NAME), start
     shape = BITMAP_HEADER_BYTES, image.width, image.height, 1, depth
     storage = 0, len(pixels), *(image.appearance.density or USUAL_DENSITY)
-    return HEADERS.pack(*file, *shape, *storage, image.colors, image.colors) + palette + pixels
+    headers = HEADERS.pack(*file, *shape, *storage, image.colors, image.colors)
+    return headers + palette + pixels + NAME

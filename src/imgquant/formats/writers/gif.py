@@ -9,13 +9,11 @@ from PIL import Image
 from imgquant.formats.deltas import Delta, box_of, cheapest, ticks, timing_of
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.images.gif import SHORTEST_DELAY
-from imgquant.formats.signatures import MARK
+from imgquant.formats.marks import GIF_BLOCK
 from imgquant.model import Bytes, Indexed, Mask, index_bits, look_up
 
 LEAVE, ERASE = 1, 2  # disposals
 LONGEST = 65535  # of a delay or a loop count
-# An animation cannot be told to be ours by writing it again, so it has a block that says so.
-OUR_BLOCK = b"!\xff\x0b" + MARK + b"1.0\0"
 
 
 def encode_gif(encoder: Encoder[Indexed]) -> bytes:
@@ -32,7 +30,7 @@ def encode_gif(encoder: Encoder[Indexed]) -> bytes:
     parts = [b"GIF89a", screen, palette]
     if len(frames) == 1:
         parts += [] if clear is None else [_control(0, 0, clear)]
-        return b"".join([*parts, _picture(Delta.whole(frames[0])), b";"])
+        return b"".join([*parts, _picture(Delta.whole(frames[0])), GIF_BLOCK, b";"])
 
     timing = timing_of(image)
     if timing.plays != 1:  # a GIF counts the plays after the first
@@ -43,7 +41,7 @@ def encode_gif(encoder: Encoder[Indexed]) -> bytes:
         _patches(frames, clear, 1 << bits), delays, strict=True
     ):
         parts += [_control(disposal, min(delay, LONGEST), keep), picture]
-    return b"".join([*parts, OUR_BLOCK, b";"])
+    return b"".join([*parts, GIF_BLOCK, b";"])
 
 
 def _patches(

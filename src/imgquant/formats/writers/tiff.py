@@ -10,8 +10,8 @@ import tifffile
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.images.pictures import as_stored
 from imgquant.formats.images.tiff_pages import NO_DATA
+from imgquant.formats.marks import NAME
 from imgquant.formats.png.metadata import ORIENTATION
-from imgquant.formats.signatures import MARK
 from imgquant.model import Calibration, Indexed
 
 
@@ -34,7 +34,7 @@ def _write(image: Indexed, **settings: Any) -> bytes:
         tags.append((NO_DATA, "s", 0, str(image.colors - 1), True))
     if calibration.orientation != 1:
         tags.append((ORIENTATION, "H", 1, calibration.orientation, False))
-    settings |= {"software": MARK.decode(), "compression": "zlib", "extratags": tags}
+    settings |= {"software": NAME.decode(), "compression": "zlib", "extratags": tags}
     if appearance.profile and "colormap" in settings:
         settings["iccprofile"] = appearance.profile
     if resolution := calibration.resolution or (appearance.dpi and (*appearance.dpi, "INCH")):

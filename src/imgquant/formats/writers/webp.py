@@ -7,11 +7,8 @@ from PIL import Image
 
 from imgquant.formats.deltas import ticks, timing_of
 from imgquant.formats.encoder import Encoder
-from imgquant.formats.signatures import MARK
+from imgquant.formats.marks import marked_webp
 from imgquant.model import Bytes, Indexed
-
-# An animation cannot be told to be ours by writing it again, so it says so.
-OUR_XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="' + MARK + b'"/>'
 
 
 def encode_webp(encoder: Encoder[Indexed]) -> bytes:
@@ -27,9 +24,9 @@ def encode_webp(encoder: Encoder[Indexed]) -> bytes:
     settings: dict[str, Any] = {"icc_profile": image.appearance.profile or b""}
     if others:
         timing = timing_of(image)
-        settings |= {"save_all": True, "append_images": others, "xmp": OUR_XMP}
+        settings |= {"save_all": True, "append_images": others}
         settings |= {"duration": ticks(timing.durations, 1), "loop": min(timing.plays, 65535)}
         settings |= {"background": (0, 0, 0, 0), "kmin": 0, "kmax": 0}  # no key frames
     file = io.BytesIO()
     first.save(file, "webp", lossless=True, exact=True, **settings)
-    return file.getvalue()
+    return marked_webp(file.getvalue())

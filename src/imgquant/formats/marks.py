@@ -1,0 +1,48 @@
+"""The few bytes by which we know our own files from others that are only named like them."""
+
+import io
+import struct
+
+from imgquant.errors import ImgquantError, decoding
+from imgquant.files import reading
+from imgquant.formats import signatures
+
+NAME = b"imgquant"
+# Empty PNG chunks. By the case of their letters they are optional and private, and an editor that
+# changes the pixels must drop them. A file that was optimized in place is still the user's only
+# copy, and so has a mark of its own.
+PNG_OUTPUT, PNG_IN_PLACE = b"imQT", b"imQP"
+PLOT_TEXT = b"Software\0" + NAME  # as Matplotlib writes it
+GIF_BLOCK = b"!\xff\x0b" + NAME + b"1.0\0"  # an application extension, last before the end
+WEBP_CHUNK = b"IMQT" + bytes(4)  # empty, and last in the file
+UNMARKED_FORMATS = ("npy", "bin")  # these hold nothing but indices
+
+
+def is_our_image(path: str) -> bool:
+    """Whether a file is one of our outputs, and so can be made again from its source."""
+    try:
+        with reading(path) as stream, decoding("image"):
+            kind = signatures.identify(stream.read(signatures.HEAD_BYTES))
+            if kind == "PNG":
+                from imgquant.formats.png.chunks import places, read_chunk
+
+                chunks = places(stream)
+                texts = (read_chunk(stream, each) for each in chunks if each.name == b"tEXt")
+                return any(each.name == PNG_OUTPUT for each in chunks) or PLOT_TEXT in texts
+            if kind == "TIFF":
+                import tifffile
+
+                stream.seek(0)
+                return bool(tifffile.TiffFile(stream).pages.first.software == NAME.decode())
+            if ending := {"GIF": GIF_BLOCK + b";", "WebP": WEBP_CHUNK, "BMP": NAME}.get(kind or ""):
+                stream.seek(-len(ending), io.SEEK_END)
+                return stream.read() == ending
+            return kind == "IQZ"
+    except ImgquantError:
+        return False
+
+
+def marked_webp(file: bytes) -> bytes:
+    """A WebP file with our chunk added, and the size in its header brought up to date."""
+    body = file[8:] + WEBP_CHUNK
+    return struct.pack("<4sI", b"RIFF", len(body)) + body
