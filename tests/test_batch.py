@@ -204,3 +204,15 @@ def test_unwritable_and_missing_paths_are_named(cli, photo_png):
     ]:
         assert words in cli("compress", *arguments, status=1).stderr
     assert listing() == ["photo.png"]
+
+
+def test_extensions_are_spelled_as_they_are_given(cli, photo_png):
+    cli("compress", photo_png, "--format", "tif,apng")
+    cli("compress", photo_png, "-o", "x.apng")
+    assert listing() == ["photo-k16.apng", "photo-k16.tif", "photo.png", "x.apng"]
+
+
+def test_a_bare_file_tells_its_depth(cli, photo_png):
+    assert "2 bits per pixel" in cli("compress", photo_png, "-k", 3, "-o", "a.bin").stdout
+    (record,) = cli("compress", photo_png, "-k", 5, "-o", "b.bin", "--json").records
+    assert record["outputs"] == [{"path": "b.bin", "bytes": 96 * 64, "bits_per_pixel": 4}]

@@ -89,7 +89,8 @@ def test_no_output_goes_on_showing_an_old_picture(cli, skip, copy, replace):
     run = ["compress", "a.jpg", "-k", 16, "-d", "out", "--suffix=-s", "--format=png", *skip, *copy]
     write("a.jpg", ramp(), quality=100)
     cli(*run)
-    for picture, quality, left in (noise, 1, ["a.jpg"] * len(copy)), (ramp(), 100, ["a-s.png"]):
+    skipped = noise, 90 if "--min-psnr" in skip else 1, ["a.jpg"] * len(copy)
+    for picture, quality, left in skipped, (ramp(), 100, ["a-s.png"]):
         age(*Path("out").iterdir())
         write("a.jpg", picture, quality=quality)
         cli(*run, "--check", status=1)

@@ -214,3 +214,28 @@ def test_a_tiffs_bands_count_toward_the_limit():
     assert imgquant.segment("a.tif", max_pixels=300).means.shape == (1, 9)
     with pytest.raises(imgquant.TooLargeError):
         imgquant.segment("a.tif", max_pixels=299)
+
+
+def flashing(name, durations):
+    frames = [Image.new("RGB", (8, 8), (4 * n, 0, 0)) for n in range(len(durations))]
+    frames[0].save(name, save_all=True, append_images=frames[1:], duration=durations, lossless=True)
+    return name
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_the_shortest_frames_last_as_long_as_in_a_browser(name):
+    assert imgquant.quantize(flashing(name, [0, 10, 20])).durations == (100, 100, 20)
+
+
+@pytest.mark.parametrize("durations", [[17, 16, 17] * 20, [11, 2000, 11, 11, 11], [11, 11]])
+def test_frames_too_short_for_a_gif_are_dropped(cli, durations):
+    run = "compress", flashing("a.webp", durations), "-k", 64, "-o", "a.gif", "--json"
+    (record,) = cli(*run).records
+    written, source = imgquant.quantize("a.gif", 64), imgquant.quantize("a.webp", 64)
+    assert record["durations"] == list(written.durations or [20])
+    assert (min(record["durations"]), sum(record["durations"])) == (20, round(sum(durations), -1))
+    last, longest = source.frames[-1], source.frames[np.argmax(durations)]
+    assert np.array_equal(written.palette[written.frames[-1]], source.palette[last])
+    if max(durations) > 100:
+        shown = written.frames[np.argmax(written.durations)]
+        assert np.array_equal(written.palette[shown], source.palette[longest])

@@ -30,6 +30,7 @@ class Written(NamedTuple):
     path: str
     size: int
     extra: bool = False
+    facts: Mapping[str, Any] = {}
 
 
 class Outcome(NamedTuple):
@@ -130,7 +131,10 @@ class Runner(contextlib.ExitStack):
             return Outcome(job.input, "skipped", reason=product.skip)
         made = [output for output in job.outputs if output.key in product.files]
         files = {output.path: product.files[output.key] for output in made}
-        written = [Written(each.path, len(files[each.path]), bool(each.extra)) for each in made]
+        written = [
+            Written(path, len(files[path]), bool(extra), product.file_facts.get(key, {}))
+            for path, key, extra in made
+        ]
         if self.request.skip_if_larger and written[0].size > len(self._content(job)):
             reason = f"its output would be larger, at {written[0].size:,} bytes"
             return self._skip(job, product, reason)

@@ -25,6 +25,7 @@ class Product(NamedTuple):
     trace: "Sequence[Step] | None" = None  # None where nothing was fitted
     rows: Sequence[Mapping[str, Any]] = ()  # for the table, if it gets more than its facts
     skip: str | None = None  # why nothing is to be written
+    file_facts: Mapping[str, Mapping[str, Any]] = {}  # what to say of each file besides its size
 
 
 Work = Callable[[Input], Any]

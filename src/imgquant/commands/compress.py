@@ -13,11 +13,13 @@ from imgquant.commands import flags
 from imgquant.commands.command import PATH, command
 from imgquant.commands.images import (
     IMAGES,
+    file_facts,
     frame_fact,
     image_facts,
     naming_by_pages,
     opened,
     survey_of,
+    timing_facts,
 )
 from imgquant.commands.launch import PLOT, launch, output_formats, plots
 from imgquant.files import Piped
@@ -137,12 +139,10 @@ def product_of(
         files[PLOT.ending] = plot_compression(
             original, replace(result, indices=result.frames[0]), input_bytes, sizes
         )
-    facts = image_facts(result) | {
-        "mse": result.mse,
-        "psnr": result.psnr,
-        "input_bytes": input_bytes,
-    }
+    of_files = file_facts(encoder)
+    facts = image_facts(result) | timing_facts(encoder.as_written(source.formats[0]))
+    facts |= {"mse": result.mse, "psnr": result.psnr, "input_bytes": input_bytes}
     if settings.targets and settings.targets.quality is not None:
         facts["quality"] = result.quality
     trace = result.trace if settings.fitting.given is None else None
-    return Product(files, facts, [result.summary()], result.notes, trace)
+    return Product(files, facts, [result.summary()], result.notes, trace, file_facts=of_files)

@@ -9,7 +9,7 @@ from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
 from imgquant.commands import flags
 from imgquant.commands.command import command
-from imgquant.commands.images import image_facts, naming_by_pages
+from imgquant.commands.images import file_facts, image_facts, naming_by_pages
 from imgquant.commands.launch import launch, output_formats
 from imgquant.files import reading
 from imgquant.formats.marks import UNMARKED_FORMATS, is_our_image
@@ -54,7 +54,8 @@ def _decompress(max_pixels: int, source: Input) -> Product:
 
     file, product = _read(max_pixels, source)
     source.reserve(sum(file.sizes))
-    return product._replace(files=Encoder(file.decode(), Encoding(source.formats)).files())
+    encoder = Encoder(file.decode(), Encoding(source.formats))
+    return product._replace(files=encoder.files(), file_facts=file_facts(encoder))
 
 
 def _info(max_pixels: int, source: Input) -> Product:

@@ -16,6 +16,7 @@ from imgquant.formats.signatures import ARRAYS, is_image, promised_kind
 from imgquant.settings import Reading
 
 if TYPE_CHECKING:
+    from imgquant.formats.encoder import Encoder
     from imgquant.formats.images.frames import Frames
     from imgquant.formats.iqz.container import Iqz
     from imgquant.model import Indexed
@@ -52,10 +53,26 @@ def image_facts(image: "Indexed | Iqz") -> dict[str, Any]:
 
     codes = hex_codes(image.entries, image.appearance)
     facts = {"width": image.width, "height": image.height, "colors": len(codes), "palette": codes}
-    if image.frame_count > 1:
-        facts["frames"] = image.frame_count
+    return facts | timing_facts(image)
+
+
+def timing_facts(image: "Indexed | Iqz") -> dict[str, Any]:
+    facts: dict[str, Any] = {"frames": image.frame_count} if image.frame_count > 1 else {}
     if image.timing:
         facts |= {"durations": list(image.timing.durations), "loop": image.timing.plays}
+    return facts
+
+
+def file_facts(encoder: "Encoder[Indexed]") -> dict[str, dict[str, Any]]:
+    """What is true of one output alone, by format: a bare file's depth, or its own frames."""
+    from imgquant.formats.png.rows import bit_depth
+
+    facts = {}
+    for name in encoder.encoding.formats:
+        written = encoder.as_written(name)
+        facts[name] = timing_facts(written) if written.timing != encoder.image.timing else {}
+        if name == "bin":
+            facts[name]["bits_per_pixel"] = bit_depth(written.colors)
     return facts
 
 
@@ -65,23 +82,25 @@ def frame_fact(reading: Reading) -> dict[str, int]:
 
 
 def naming_by_pages(given: Options, naming: Naming, reading: Reading) -> Callable[[str], Naming]:
-    """The same outputs for every input, except that pages go to a TIFF by default, not a PNG."""
+    """The same outputs for every input, but a TIFF by default for what a PNG cannot hold."""
     paged = naming._replace(
         formats=tuple("tif" if each == "png" else each for each in naming.formats)
     )
-    if given.has_any(["format", "output", "frame", "in_place"]):
+    if given.has_any(["format", "output", "in_place"]):
         return lambda _: naming
-    return lambda path: paged if _has_pages(path, reading) else naming
+    return lambda path: paged if _needs_tiff(path, reading) else naming
 
 
-def _has_pages(path: str, reading: Reading) -> bool:
+def _needs_tiff(path: str, reading: Reading) -> bool:
+    """Whether an input has pages, or georeferencing that its labels are to keep."""
     if promised_kind(path) not in ("TIFF", "IQZ", *ARRAYS) or not os.path.isfile(path):
         return False
     from imgquant.formats.images.frames import open_frames
 
     try:
         with open_frames(path, reading) as frames:
-            return len(frames) > 1 and frames.plays is None
+            has_pages = len(frames) > 1 and frames.plays is None
+            return has_pages or bool(frames.reader.calibration.tags)
     except ImgquantError:
         return False  # the work will say what is wrong
 

@@ -89,6 +89,6 @@ def _text(outcome: Outcome, terminal: bool, dry_run: bool) -> str:
         red, green, blue = bytes.fromhex(code[1:7])
         swatch = click.style("    ", bg=(red, green, blue)) if terminal else "    "
         lines.append(f"{swatch} {code:9} {share:6.1%}")
-    for path, size, _ in outcome.outputs:
+    for path, size, *_ in outcome.outputs:
         lines.append(printable(f"-> {path} ({size:,} bytes){' [dry run]' if dry_run else ''}"))
     return "".join(f"{line}\n" for line in lines)

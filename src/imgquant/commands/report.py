@@ -115,7 +115,9 @@ class Reporter:
         record: dict[str, Any] = {
             "input": outcome.input,
             "status": outcome.status,
-            "outputs": [{"path": each.path, "bytes": each.size} for each in outcome.outputs],
+            "outputs": [
+                {"path": each.path, "bytes": each.size, **each.facts} for each in outcome.outputs
+            ],
         }
         if outcome.reason:
             record["error" if outcome.status == "failed" else "reason"] = worded(outcome.reason)
@@ -129,8 +131,12 @@ class Reporter:
         summary, *details = skipped or outcome.product.lines
         original = outcome.product.facts.get("input_bytes")
         files = []
-        for path, size, extra in outcome.outputs:
+        for path, size, extra, facts in outcome.outputs:
             change = f", {_change(size, original)}" if original and not extra else ""
+            if "bits_per_pixel" in facts:
+                change += f", {counted(facts['bits_per_pixel'], 'bit')} per pixel"
+            if "frames" in facts:
+                change += f", {counted(facts['frames'], 'frame')}"
             files.append(f"{path} ({size:,} bytes{change})")
         if files:
             summary += f" -> {', '.join(files)}"

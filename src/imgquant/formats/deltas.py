@@ -1,7 +1,7 @@
 """An animation as what changes from each frame to the next."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -29,12 +29,21 @@ def timing_of(image: Indexed) -> Timing:
     return image.timing or Timing((PAGE_DURATION,) * len(image.frames))
 
 
-def ticks(durations: Sequence[float], unit: float, least: int = 0) -> list[int]:
-    """Durations in whole units. It is their running total that is rounded, so it does not drift."""
-    ends = [0]
-    for end in accumulate(durations):
-        ends.append(max(ends[-1] + least, round(end / unit)))
-    return [after - before for before, after in pairwise(ends)]
+def schedule(durations: Sequence[float], tick: int, shortest: int) -> dict[int, int]:
+    """The frames that a format can show, by number, each with its duration in milliseconds.
+
+    The format counts in ticks of so many milliseconds. It is the running total that is rounded,
+    so the length does not drift. A frame of under `shortest` ticks gives its time to the next.
+    """
+    ends = [round(end / tick) for end in accumulate(durations)]
+    total = max(ends[-1], shortest)
+    shown: dict[int, int] = {}
+    clock = 0
+    for number, end in enumerate(ends[:-1]):
+        end = min(end, total - shortest)  # the last frame is always shown, since it may stay up
+        if end - clock >= shortest:
+            shown[number], clock = (end - clock) * tick, end
+    return shown | {len(ends) - 1: (total - clock) * tick}
 
 
 def box_of(changed: Mask) -> Box:

@@ -14,7 +14,7 @@ from imgquant.formats.png.rows import Rows, bit_depth, compress_rows
 from imgquant.formats.profiles import srgb_entries, usable_code
 from imgquant.formats.registry import FORMATS, USUAL_FORMATS, Format, format_named
 from imgquant.imaging.palette import used_entries
-from imgquant.model import OPAQUE, PIXEL, Appearance, Care, Indexed, stacked, unpack
+from imgquant.model import OPAQUE, PIXEL, Appearance, Care, Indexed, Timing, stacked, unpack
 
 if TYPE_CHECKING:
     from imgquant.formats.deltas import Delta
@@ -45,8 +45,14 @@ class Encoder(Generic[Image]):
             module, _, function = FORMATS[name].encoder.rpartition(".")
             encode: Callable[[Encoder[Indexed]], bytes]
             encode = getattr(importlib.import_module(f"imgquant.formats.{module}"), function)
-            self._files[name] = encode(self._tagged_for(FORMATS[name]))
+            image = self.as_written(name)
+            self._files[name] = encode(self if image is self.image else Encoder(image))
         return self._files[name]
+
+    def as_written(self, name: str) -> Indexed:
+        """The image with only such color tags and frames as a format has room for."""
+        room = FORMATS[format_named(name)]
+        return _timed_for(_tagged_for(self.image, room), room)
 
     def of(self, result: Result) -> "Encoder[Result]":
         """An encoder of a result that is this very image, with the files made so far."""
@@ -114,17 +120,25 @@ class Encoder(Generic[Image]):
                 f"flatten it with {option('background')}"
             )
 
-    def _tagged_for(self, room: Format) -> "Encoder[Indexed]":
-        """An encoder of the image with only such color tags as a format has room for."""
-        image, appearance = self.image, self.image.appearance
-        carried = room.tags == "profile" and appearance.profile and not usable_code(appearance)
-        if room.tags == "all" or carried:
-            return self
-        entries = srgb_entries(image.entries, appearance)
-        untagged = replace(
-            image, entries=entries, appearance=Appearance(density=appearance.density)
-        )
-        return Encoder(untagged, self.encoding)
+
+def _tagged_for(image: Indexed, room: Format) -> Indexed:
+    appearance = image.appearance
+    carried = room.tags == "profile" and appearance.profile and not usable_code(appearance)
+    if room.tags == "all" or carried:
+        return image
+    entries = srgb_entries(image.entries, appearance)
+    return replace(image, entries=entries, appearance=Appearance(density=appearance.density))
+
+
+def _timed_for(image: Indexed, room: Format) -> Indexed:
+    if not room.tick or image.frame_count == 1:
+        return image
+    from imgquant.formats.deltas import schedule, timing_of
+
+    timing = timing_of(image)
+    shown = schedule(timing.durations, room.tick, room.shortest)
+    indices = image.indices if len(shown) == image.frame_count else image.indices[list(shown)]
+    return replace(image, indices=indices, timing=Timing(tuple(shown.values()), timing.plays))
 
 
 def encode_levels(image: Indexed, name: str) -> bytes:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.formats.encoder import Encoder, Encoding
+from imgquant.formats.registry import format_named
 from imgquant.imaging.metrics import image_sse
 from imgquant.imaging.ssimulacra import SMALLEST_SIDE, ssimulacra2
 from imgquant.imaging.subject import cut_out, find_subject
@@ -143,7 +144,7 @@ def _sample(whole: Scene) -> tuple[Scene, float]:
 
 def _sizes(encoder: Encoder[Indexed]) -> list[int]:
     """An .iqz is never larger than its PNG and shrinks with it, so beside one it is not made."""
-    formats = encoder.encoding.formats
+    formats = list(map(format_named, encoder.encoding.formats))
     return [len(encoder[name]) for name in formats if not (name == "iqz" and "png" in formats)]
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from imgquant.errors import InputError
 from imgquant.formats.images.canvas import ERASE, KEEP, RESTORE, Patch, composite
-from imgquant.formats.images.stored import Reader, Stored
+from imgquant.formats.images.stored import Reader, Stored, as_browsers_play
 from imgquant.settings import MAX_FRAMES, Reading
 
 IMAGE, EXTENSION, END = b",", b"!", b";"
@@ -19,7 +19,6 @@ CONTROL, APPLICATION = b"\xf9", b"\xff"
 LOOPING = (b"NETSCAPE2.0", b"ANIMEXTS1.0")
 DISPOSALS = {2: ERASE, 3: RESTORE, 4: RESTORE}
 LARGEST_STRAY = 1 << 20  # pixels: browsers crop a frame that sticks out, and so do we up to here
-SHORTEST_DELAY, USUAL_DELAY = 2, 10  # in hundredths of a second: browsers slow down faster frames
 
 
 class _Pixels(NamedTuple):
@@ -86,7 +85,7 @@ class GifReader(Reader):
         return Patch(
             (left, top, left + width, top + height),
             partial(self._decode, pixels),
-            duration=10 * (delay if delay >= SHORTEST_DELAY else USUAL_DELAY),
+            duration=as_browsers_play(10 * delay),
             blended=True,
             disposal=DISPOSALS.get(settings >> 2 & 7, KEEP),
         )

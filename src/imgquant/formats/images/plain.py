@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from imgquant.formats.images import pillow
-from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of
+from imgquant.formats.images.stored import Reader, Stored, Tags, as_browsers_play, samples_of
 from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.settings import Reading
 
@@ -75,7 +75,7 @@ def stored_of(image: Image.Image) -> Stored:
     """A Pillow image's current frame."""
     image.load()
     content = samples_of(np.asarray(image)) if image.mode in DEEP_MODES else image
-    return Stored(content, tags_of(image), image.info.get("duration") or 0.0)
+    return Stored(content, tags_of(image), as_browsers_play(image.info.get("duration") or 0))
 
 
 def tags_of(image: Image.Image) -> Tags:

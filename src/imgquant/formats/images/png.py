@@ -12,7 +12,14 @@ from PIL import Image
 from imgquant.errors import InputError
 from imgquant.formats.images.canvas import Patch, composite
 from imgquant.formats.images.plain import tags_of
-from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of, without
+from imgquant.formats.images.stored import (
+    Reader,
+    Stored,
+    Tags,
+    as_browsers_play,
+    samples_of,
+    without,
+)
 from imgquant.formats.png.chunks import COLOR_CHUNKS, Place, damaged, places, read_chunk
 from imgquant.formats.png.metadata import orientation_info
 from imgquant.formats.png.rows import inflate
@@ -105,7 +112,7 @@ class PngReader(Reader):
             yield Patch(
                 (left, top, left + width, top + height),
                 partial(self._decode, self.header._replace(width=width, height=height), data),
-                duration=1000 * ticks / (per_second or 100),
+                duration=as_browsers_play(1000 * ticks / (per_second or 100)),
                 blended=bool(blended),
                 disposal=disposal,
             )

@@ -51,6 +51,11 @@ class Reader:
         raise NotImplementedError
 
 
+def as_browsers_play(duration: float) -> float:
+    """A frame's duration in milliseconds. Browsers show one of 10 or less for 100."""
+    return duration if duration > 10 else 100
+
+
 def samples_of(array: Array, *, white: float | None = None, premultiplied: bool = False) -> Samples:
     """An array (height, width), or with 1 to 4 channels of which a second or fourth is alpha.
 

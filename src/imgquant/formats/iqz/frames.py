@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.errors import InputError
-from imgquant.formats.deltas import Delta, ticks
+from imgquant.formats.deltas import Delta
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.iqz.methods import decode_indices, smallest
 from imgquant.formats.png.rows import Rows, compress_rows
@@ -43,7 +43,8 @@ def encode_more(encoder: Encoder[Indexed]) -> bytes:
 
 
 def encode_time(timing: Timing) -> bytes:
-    numbers = [timing.plays, *ticks(timing.durations, MICROSECOND)]
+    ends = np.rint(np.cumsum(timing.durations) / MICROSECOND)  # so that the total does not drift
+    numbers = [timing.plays, *map(int, np.diff(ends, prepend=0))]
     return b"".join(min(number, 0xFFFFFFFF).to_bytes(4) for number in numbers)
 
 

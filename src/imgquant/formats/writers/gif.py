@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from imgquant.formats.deltas import Delta, box_of, cheapest, ticks, timing_of
+from imgquant.formats.deltas import Delta, box_of, cheapest, timing_of
 from imgquant.formats.encoder import Encoder
-from imgquant.formats.images.gif import SHORTEST_DELAY
 from imgquant.formats.marks import GIF_BLOCK
 from imgquant.model import Bytes, Indexed, Mask, index_bits, look_up
 
@@ -36,7 +35,7 @@ def encode_gif(encoder: Encoder[Indexed]) -> bytes:
     if timing.plays != 1:  # a GIF counts the plays after the first
         repeats = min(LONGEST, max(0, timing.plays - 1))
         parts.append(b"!\xff\x0bNETSCAPE2.0\3\1" + struct.pack("<HB", repeats, 0))
-    delays = ticks(timing.durations, 10, SHORTEST_DELAY)
+    delays = [round(duration / 10) for duration in timing.durations]
     for (disposal, keep, picture), delay in zip(
         _patches(frames, clear, 1 << bits), delays, strict=True
     ):

@@ -5,7 +5,7 @@ from typing import Any
 
 from PIL import Image
 
-from imgquant.formats.deltas import ticks, timing_of
+from imgquant.formats.deltas import timing_of
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.marks import marked_webp
 from imgquant.model import Bytes, Indexed
@@ -25,7 +25,7 @@ def encode_webp(encoder: Encoder[Indexed]) -> bytes:
     if others:
         timing = timing_of(image)
         settings |= {"save_all": True, "append_images": others}
-        settings |= {"duration": ticks(timing.durations, 1), "loop": min(timing.plays, 65535)}
+        settings |= {"duration": list(timing.durations), "loop": min(timing.plays, 65535)}
         settings |= {"background": (0, 0, 0, 0), "kmin": 0, "kmax": 0}  # no key frames
     file = io.BytesIO()
     first.save(file, "webp", lossless=True, exact=True, **settings)
