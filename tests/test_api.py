@@ -11,6 +11,7 @@ import mypy.api
 import numpy as np
 import pytest
 from helpers import ROOT, SAMPLES, photo, ramp, rgba, sprite, stored, write
+from PIL import Image
 
 import imgquant
 from imgquant import api
@@ -82,3 +83,42 @@ def test_masks_and_tints_are_the_commands(cli):
     result = imgquant.segment("a.png", tint=True)
     assert result.encode("png") == Path("a-seg3.png").read_bytes()
     assert np.array_equal(result.masks, [stored(f"a-seg3-mask{n}.png")[0] for n in range(3)])
+
+
+def test_bytes_and_open_files_are_images(photo_png):
+    expected = imgquant.quantize(photo_png, 8)
+    assert expected.save(buffer := io.BytesIO(), format="iqz") == buffer.tell()
+    assert np.array_equal(imgquant.load(buffer).indices, expected.indices)
+    with photo_png.open("rb") as file:
+        for source in photo_png.read_bytes(), io.BytesIO(photo_png.read_bytes()), file:
+            assert imgquant.quantize(source, 8).encode("png") == expected.encode("png")
+            assert len(list(imgquant.quantize_shared(source))) == 1
+            assert imgquant.segment(source).classes == 3
+        with pytest.raises(imgquant.OutputError, match="it is the input"):
+            imgquant.quantize(file).save(photo_png, force=True)
+    with open("a.gif", "wb") as file:
+        expected.save(file)
+    assert Path("a.gif").read_bytes() == expected.encode("gif")
+    with open("a.gif") as file, pytest.raises(imgquant.InputError, match="mode 'rb'"):
+        imgquant.quantize(file)
+
+
+@pytest.mark.parametrize("run", [imgquant.quantize, imgquant.segment])
+def test_a_pillow_image_says_which_frames_it_leaves_out(run):
+    write("a.gif", photo(), save_all=True, append_images=[Image.fromarray(photo(seed=1))])
+    with Image.open("a.gif") as image:
+        assert "only frame 0 of its 2" in run(image).notes[0]
+        assert not run(image, frame=1).notes
+
+
+@pytest.mark.parametrize("off", [0, np.False_, False])
+def test_any_false_value_is_off(off):
+    bands = photo() * [1.0, 1.0, 100.0]
+    assert imgquant.segment(bands, standardize=off).sse == imgquant.segment(bands).sse
+
+
+@pytest.mark.parametrize("keyword", ["background", "keep"])
+@pytest.mark.parametrize("color", ["255", "128", "1234"])
+def test_bare_digits_are_no_color(keyword, color):
+    with pytest.raises(imgquant.OptionError, match="ambiguous"):
+        imgquant.quantize(photo(), **{keyword: color})

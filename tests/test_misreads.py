@@ -344,3 +344,18 @@ def test_a_large_profile_is_read_back():
     save("a.png", make_png(1, 1, 8, 2, [b"abc"], (b"iCCP", b"p\0\0" + zlib.compress(profile))))
     imgquant.quantize("a.png").save("b.png")
     assert imgquant.quantize("b.png").appearance.profile == profile
+
+
+def test_matlabs_frames_lie_along_its_last_axis():
+    from scipy.io import savemat
+
+    pages = np.array([ramp(20, 30) // n for n in (1, 2, 4)])
+    savemat("a.mat", {"volume": pages.transpose(1, 2, 0)[:, :, None]})
+    result = imgquant.quantize("a.mat", 256)
+    assert np.array_equal(result.palette[result.indices][..., 0], pages)
+
+
+@pytest.mark.parametrize("preamble", [b"II*\0", b""])
+def test_dicom_is_refused_by_name(preamble):
+    with pytest.raises(imgquant.InputError, match="DICOM"):
+        imgquant.segment(preamble.ljust(128, b"\0") + b"DICM" + bytes(99))

@@ -1,7 +1,8 @@
 """The Python API: check the options, open the input, and run the stages.
 
-Keywords mirror the command line's options. An *image* is a path, a Pillow image, one of our own
-results, or an array of shape (height, width) or (height, width, 1 to 4).
+Keywords mirror the command line's options. An *image* is a path, the bytes of a file, an open
+binary file, a Pillow image, one of our own results, or an array of shape (height, width) or
+(height, width, 1 to 4).
 
 Functions that cluster share these keywords:
 
@@ -20,7 +21,7 @@ Functions that read images share these:
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +29,7 @@ from numpy.typing import ArrayLike
 from imgquant import options
 from imgquant.checks import Options
 from imgquant.errors import InputError, option
-from imgquant.files import drained, is_file, reading
+from imgquant.files import Piped, as_file, drained, is_file, path_of, reading
 from imgquant.formats.encoder import Encoding
 from imgquant.formats.images.frames import Frames, Source, open_frames
 from imgquant.formats.registry import USUAL_FORMATS
@@ -233,7 +234,9 @@ def sweep(
         return [point for point, _ in Quantizer(frames, settings).sweep()]
 
 
-def load(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) -> IndexedImage:
+def load(
+    path: str | os.PathLike[str] | bytes | BinaryIO, *, max_pixels: int = MAX_PIXELS
+) -> IndexedImage:
     """Decode an .iqz file.
 
     Returns:
@@ -246,7 +249,7 @@ def load(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) -> Index
     """
     from imgquant.formats.iqz.container import read_iqz
 
-    with reading(path) as stream:
+    with reading(as_file(path)) as stream:
         image = read_iqz(stream, max_pixels).decode()
     return IndexedImage(**vars(image), source=_path(path))
 
@@ -426,9 +429,12 @@ def _survey(sources: list[Source], how: Reading) -> Survey:
 
 def _listed(images: Any) -> list[Source]:
     """One image or any collection of them, as a list that can be gone through again."""
-    several = isinstance(images, Iterable) and not isinstance(images, str | np.ndarray)
-    return [drained(each) if is_file(each) else each for each in (images if several else [images])]
+    images = as_file(images)
+    several = isinstance(images, Iterable) and not isinstance(images, str | Piped | np.ndarray)
+    sources = map(as_file, images if several else [images])
+    return [drained(each) if is_file(each) else each for each in sources]
 
 
 def _path(image: object) -> str | None:
-    return os.path.abspath(image) if isinstance(image, str | os.PathLike) else None
+    path = image.name if isinstance(image, Piped) else path_of(image)
+    return os.path.abspath(path) if path and os.path.exists(path) else None

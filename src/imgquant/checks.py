@@ -191,4 +191,5 @@ PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "resize": _box,
     "fit": partial(_choice, Fit),
     "jobs": _number(int, 1),
+    **dict.fromkeys(("standardize", "flat_field", "gray", "tint"), lambda _, value: bool(value)),
 }

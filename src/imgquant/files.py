@@ -7,7 +7,7 @@ import stat
 import time
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import BinaryIO, NamedTuple, TypeGuard
+from typing import Any, BinaryIO, NamedTuple, TypeGuard
 
 from imgquant.errors import InputError, naming
 
@@ -17,7 +17,7 @@ TEXT_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 class Piped(NamedTuple):
-    """The bytes of a pipe, standing in for a file."""
+    """The bytes of a pipe or of a caller's buffer, standing in for a file."""
 
     data: bytes
     name: str = "standard input"
@@ -31,6 +31,27 @@ File = str | os.PathLike[str] | Piped
 
 def is_file(source: object) -> TypeGuard[File]:
     return isinstance(source, str | os.PathLike | Piped)
+
+
+def as_file(source: Any) -> Any:
+    """Bytes, or all of an open file, as something that `reading` takes. Anything else as it is."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Piped(bytes(source), "the given bytes")
+    if not hasattr(source, "read"):
+        return source
+    name = path_of(source) or "the given file"
+    with naming(name), _unreadable():
+        if isinstance(source, io.TextIOBase):
+            raise InputError("it is open as text; open it with mode 'rb'")
+        if getattr(source, "seekable", bool)():
+            source.seek(0)
+        return Piped(source.read(), name)
+
+
+def path_of(source: object) -> str | None:
+    """The path that a source is, or that an open file was opened by."""
+    name = getattr(source, "name", None) if isinstance(source, io.IOBase) else source
+    return os.fsdecode(name) if isinstance(name, str | os.PathLike) else None
 
 
 def reason(error: OSError) -> str:

@@ -28,12 +28,17 @@ def parse_color(color: Any) -> Color:
             channels = tuple(color)
         elif color.strip().lower() in ("transparent", "clear"):
             channels = 0, 0, 0, 0
+        elif re.fullmatch(r"(?!000$)\d{3,4}", digits := color.strip()):
+            gray = f" or {digits},{digits},{digits}" if int(digits) <= 255 else ""
+            raise OptionError(f"{echo(color)} is ambiguous as a color; write '#{digits}'{gray}")
         elif re.fullmatch(r"\d+(, *\d+)+", color):
             channels = tuple(map(int, color.split(",")))
         elif not (channels := parse_hex(color.strip()) or ()):
             from PIL import ImageColor
 
             channels = ImageColor.getrgb(color)
+    except OptionError:
+        raise
     except (TypeError, ValueError):
         channels = ()
     if len(channels) in (3, 4) and all(type(c) is not bool and _is_byte(c) for c in channels):

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from imgquant.errors import InputError, OptionError, echo, naming
-from imgquant.files import File, drained, is_file, read_text, reading
+from imgquant.files import File, as_file, drained, is_file, read_text, reading
 from imgquant.formats import signatures
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.images.frames import Source, open_frames
@@ -29,6 +29,7 @@ SWATCH_COLUMNS = 16
 def read_palette(source: Any) -> Bytes:
     """sRGB entries (n, 4) from a file, an image, a fit, or colors in a list or with commas."""
     source = getattr(source, "entries", source) if isinstance(source, tuple) else _inline(source)
+    source = as_file(source)
     with naming(source if is_file(source) else None):
         if is_file(source):
             colors = _from_file(drained(source))
@@ -67,7 +68,7 @@ def _inline(source: Any) -> Any:
     if not isinstance(source, str) or os.path.lexists(source) or re.search(r"[./\\]", source):
         return source
     names = [name.strip() for name in source.split(",")]
-    if any(name.isdigit() and len(name) <= 3 for name in names):  # which would pass for hex codes
+    if any(name.isdigit() and len(name) <= 3 for name in names):  # such as the channels of one
         raise OptionError(f"{echo(source)} is not a list of colors; write it like black,#ff8800")
     return names
 

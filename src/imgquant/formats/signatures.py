@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 PNG = b"\x89PNG\r\n\x1a\n"
 IQZ = b"\x89IQZ"
-HEAD_BYTES = 64
+HEAD_BYTES = 132  # up to the end of DICOM's signature
 
 
 class Kind(NamedTuple):
@@ -39,7 +39,14 @@ CAMERA_RAW = "it is a camera raw file; develop it to a TIFF or a JPEG first"
 
 def identify(head: bytes) -> str | None:
     """The kind of a file that begins with these bytes, if we read it."""
+    if is_dicom(head):
+        return None
     return next((name for name, kind in KINDS.items() if re.match(kind.start, head, re.S)), None)
+
+
+def is_dicom(head: bytes) -> bool:
+    """Its signature follows a free preamble, which is often a TIFF's header."""
+    return head[128:132] == b"DICM"
 
 
 def kind_of_file(path: str) -> str | None:

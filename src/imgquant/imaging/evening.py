@@ -48,6 +48,7 @@ def smooth(values: Array, valid: Mask | None, sigma: float) -> Array:
     return result
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def find_light(values: Array, valid: Mask | None, k: int) -> Floats:
     """The smooth gain, on a small grid and usually 1, under which k classes fit an image best.
 
@@ -80,6 +81,7 @@ def find_light(values: Array, valid: Mask | None, k: int) -> Floats:
     return gain
 
 
+@np.errstate(over="ignore", invalid="ignore")  # pixels that are left out may hold any value
 def remove_light(values: Array, valid: Mask | None, light: Floats) -> Array:
     """The values, divided by a gain that `find_light` found."""
     height, width = values.shape[:2]

@@ -39,9 +39,9 @@ class Quantizer:
     def __init__(self, frames: Frames, settings: Compression) -> None:
         self.settings, self.style = settings, style_of(settings)
         pictures = prepare(frames, settings.preparing)
-        self.scene = Scene(
-            pictures, count(pictures, len(frames) * _needs_proxy(settings)), frames.plays
-        )
+        census = count(pictures, len(frames) * _needs_proxy(settings))
+        census = census._replace(notes=frames.notes + census.notes)
+        self.scene = Scene(pictures, census, frames.plays)
 
     def run(self, encoding: Encoding) -> Encoder[Quantized]:
         """The result that the settings ask for. Targets hold for the files of the encoding."""

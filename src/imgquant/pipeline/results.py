@@ -2,12 +2,12 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
 
 import numpy as np
 
 from imgquant.errors import OutputError
-from imgquant.files import identity
+from imgquant.files import identity, path_of
 from imgquant.formats.encoder import Encoder
 from imgquant.formats.registry import PALETTE_FORMATS, format_named
 from imgquant.imaging.metrics import psnr
@@ -45,15 +45,26 @@ class IndexedImage(Indexed):
         """The bytes of a file in any format of the command line, such as 'png' or 'iqz'."""
         return Encoder(self)[format_named(format)]
 
-    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> int:
-        """Write the format that the extension names, atomically, and return its size in bytes.
+    def save(
+        self,
+        path: str | os.PathLike[str] | BinaryIO,
+        *,
+        format: str | None = None,
+        force: bool = False,
+    ) -> int:
+        """Write to a path, atomically, or to an open binary file. Returns the size in bytes.
 
+        The format is by default that of the name's extension, and PNG for a file without one.
         A file that exists with other content is replaced only with `force`.
         """
+        if not isinstance(path, str | os.PathLike):
+            extension = os.path.splitext(path_of(path) or "")[1]
+            path.write(data := self.encode(format or extension or "png"))
+            return len(data)
         path = os.fspath(path)
         if self.source and identity(path) and identity(path) == identity(self.source):
             raise OutputError(f"cannot write {path}: it is the input")
-        data = self.encode(path)
+        data = self.encode(format or path)
         write_files({path: data}, replace=[path] if force else [])
         return len(data)
 

@@ -100,7 +100,8 @@ class Segmenter:
             thresholds=gray.thresholds.values if gray else None,
             ranges=classes.ranges,
             histogram=self.levels,
-            notes=self.first.notes
+            notes=frames.notes
+            + self.first.notes
             + (() if given else doubts(classes, each_frame[len(frames) // 2])),
             trace=classifier.steps,
         )

@@ -64,7 +64,10 @@ class ArrayFileReader(ArrayReader):
         if len(shape := declared_shape(stream)) >= 2:
             sides = shape[:3] if len(shape) == 4 else shape[:2]
             check_size(sides[-1], math.prod(sides[:-1]), settings.max_pixels)
-        super().__init__(read_array(stream, settings.variable), settings)
+        array = read_array(stream, settings.variable)
+        if array.ndim == 4 and not shape:  # MATLAB's order is height, width, channels, frames
+            array = np.moveaxis(array, 3, 0)
+        super().__init__(array, settings)
 
 
 def _holds_levels(values: Array) -> bool:

@@ -8,14 +8,14 @@ from typing import Any, BinaryIO, TypeVar
 from PIL import Image
 
 from imgquant.errors import InputError, check_size, decoding, option, too_large
-from imgquant.files import File, is_file, reading
+from imgquant.files import File, as_file, is_file, reading
 from imgquant.formats import signatures
 from imgquant.formats.images import pillow
 from imgquant.formats.images.stored import Reader, Stored
 from imgquant.model import Array, Indexed
 from imgquant.settings import MAX_FRAMES, Reading
 
-Source = File | Image.Image | Array | Indexed
+Source = File | bytes | BinaryIO | Image.Image | Array | Indexed
 Result = TypeVar("Result")
 
 
@@ -26,6 +26,11 @@ class Frames:
         self.kind, self.reader = kind, reader
         self.max_pixels = settings.max_pixels
         self.numbers = _choose(reader, settings.frame)
+        self.notes: tuple[str, ...] = ()  # what the user should know about the choice of frames
+        if settings.frame is None and reader.count > len(self.numbers):
+            self.notes = (
+                f"only frame {self.numbers[0]} of its {reader.count} was read; {reader.way_to_all}",
+            )
         check_size(reader.width, reader.height, settings.max_pixels)
         self.pixels = reader.pixels(self.numbers)
         if self.pixels > settings.max_pixels:
@@ -56,6 +61,7 @@ class Frames:
 @contextlib.contextmanager
 def open_frames(source: Source, settings: Reading) -> Iterator[Frames]:
     """Open any source by its headers. If it is a file, every error raised meanwhile names it."""
+    source = as_file(source)
     if is_file(source):
         with reading(source) as stream:
             yield _from_stream(stream, str(source), settings)
@@ -71,6 +77,8 @@ def _from_stream(stream: BinaryIO, name: str, settings: Reading) -> Frames:
     kind = signatures.identify(head)
     if signatures.is_camera_raw(name) and kind in ("TIFF", None):
         raise InputError(signatures.CAMERA_RAW)
+    if signatures.is_dicom(head):
+        raise InputError("it is a DICOM file, which we do not read; export it as a TIFF or a PNG")
     if kind is None:
         kinds = ", ".join(signatures.KINDS)
         raise InputError(f"it is not an image that we read ({kinds})" if head else "it is empty")

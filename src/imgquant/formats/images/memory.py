@@ -30,7 +30,9 @@ class IndexedReader(Reader):
 
 
 class ImageReader(Reader):
-    """A caller's Pillow image, which is left at the frame where it was."""
+    """A caller's Pillow image, which stands for its current frame and is left at it."""
+
+    way_to_all = "pass its file, not a Pillow image, for all of them"
 
     def __init__(self, image: Image.Image) -> None:
         self._image = image

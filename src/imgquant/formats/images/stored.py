@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from imgquant.errors import InputError
+from imgquant.errors import InputError, option
 from imgquant.model import Array, Calibration, Mask, Samples
 
 USUAL_WHITE = {"uint8": 255.0, "uint16": 65535.0}  # other integers have no such custom
@@ -37,6 +37,7 @@ class Reader:
     height: int
     count = 1  # of frames
     primary: int | None = None  # the frame that stands for the file, where the rest are spares
+    way_to_all = f"{option('frame')} chooses another"  # the advice for the user in that case
     deep = False  # whether it may hold data that has to be stretched to be seen
     mixed = False  # whether its frames differ in their color tags
     calibration = Calibration()
