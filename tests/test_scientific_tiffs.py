@@ -1,5 +1,7 @@
 """TIFFs from microscopes and maps: their channels, masks, scenes and units."""
 
+import csv
+
 import numpy as np
 import pytest
 import tifffile
@@ -95,3 +97,24 @@ def test_labels_of_a_turned_image_lie_on_it(orientation):
         assert np.array_equal(file.asarray(), values > result.thresholds[0])
         assert file.pages[0].resolution == (2, 4)
     assert np.array_equal(imgquant.segment("labels.tif", 2).labels, result.labels)
+
+
+def test_georeferenced_labels_are_a_tiff_by_default(cli):
+    tifffile.imwrite("a.tif", TWO_VALUES, extratags=[SCALE])
+    cli("segment", "a.tif", "-k", 2)
+    assert imgquant.segment("a-seg2.tif", 2).areas.tolist() == [7200, 2400]
+
+
+def test_each_frame_has_its_own_means_in_the_table(cli):
+    stack = np.array([TWO_VALUES, TWO_VALUES - 10, TWO_VALUES * 0])
+    tifffile.imwrite("a.tif", stack, imagej=True, metadata={"axes": "TYX", "unit": "m"})
+    rows = list(csv.DictReader(cli("segment", "a.tif", "-k", 2, "--csv").stdout.splitlines()))
+    assert [row["mean"] for row in rows] == ["20.0", "200.0", "10.0", "190.0", "0.0", ""]
+    assert {row["unit"] for row in rows} == {"m²"}
+
+
+@pytest.mark.parametrize("option", [{"flat_field": True}, {"smooth": 1}])
+def test_a_vast_no_data_value_raises_no_warning(option):
+    values = ramp(8, 50) * np.linspace(1, 0.3, 50, dtype=np.float32)
+    values[:, -5:] = nodata = -3.4028235e38
+    assert imgquant.segment(values, 2, nodata=nodata, **option).counts.sum() == 8 * 45

@@ -9,7 +9,14 @@ from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
 from imgquant.commands import flags
 from imgquant.commands.command import command
-from imgquant.commands.images import IMAGES, frame_fact, naming_by_pages, opened, survey_of
+from imgquant.commands.images import (
+    IMAGES,
+    file_facts,
+    frame_fact,
+    naming_by_pages,
+    opened,
+    survey_of,
+)
 from imgquant.commands.launch import PLOT, launch, output_formats, plots
 from imgquant.notation import counted, digits_for
 from imgquant.settings import MAX_COLORS, Classing, Reading
@@ -91,18 +98,26 @@ def _work(
     showing: Showing,
     source: Input,
 ) -> Product:
-    from imgquant.formats.encoder import Encoder, Encoding, encode_levels, encode_mask
+    from imgquant.formats.encoder import (
+        Encoder,
+        Encoding,
+        as_gray_levels,
+        encode_levels,
+        encode_mask,
+    )
     from imgquant.pipeline.segmenting import Segmenter
 
     with opened(source, reading) as frames:
         segmenter = Segmenter(frames, settings)
         result = segmenter.segment(settings.k, shared)
+    shown = result.tinted() if showing.tint else result
+    encoder = Encoder(
+        as_gray_levels(result) if showing.raw_labels else shown, Encoding(source.formats)
+    )
     if showing.raw_labels:
         files = {name: encode_levels(result, name) for name in source.formats}
     else:
-        files = Encoder(
-            result.tinted() if showing.tint else result, Encoding(source.formats)
-        ).files()
+        files = encoder.files()
     for label in range(result.classes if showing.masks else 0):
         files[MASKS[label]] = encode_mask(result, label)
     if showing.plot:
@@ -111,26 +126,34 @@ def _work(
         files[PLOT.ending] = plot_segmentation(segmenter.first, result)
     facts = _facts(result) | frame_fact(reading)
     rows = _rows(result, facts)
-    return Product(files, facts, _lines(result), result.notes, result.trace, rows)
+    return Product(
+        files,
+        facts,
+        _lines(result),
+        result.notes,
+        result.trace,
+        rows,
+        file_facts=file_facts(encoder),
+    )
 
 
 def _rows(result: "Segmentation", facts: dict[str, Any]) -> list[dict[str, Any]]:
     """One for each frame and class."""
     area = result.calibration and result.calibration.pixel_area
     thresholds = dict(enumerate(facts.get("thresholds", ())))
+    frames = zip(result.frame_counts.tolist(), result.frame_means, strict=True)
     return [
         {
             "frame": frame,
             "class": label,
-            "mean": facts["means"][label],
+            "mean": means[label].tolist() if count else None,
             "count": count,
             "share": count / max(1, sum(counts)),
             "area": area and count * area,
+            "unit": area and f"{result.unit}²",
             "threshold": thresholds.get(label),
         }
-        for frame, counts in enumerate(
-            facts.get("frame_counts", [facts["counts"]]), facts.get("frame", 0)
-        )
+        for frame, (counts, means) in enumerate(frames, facts.get("frame", 0))
         for label, count in enumerate(counts)
     ]
 

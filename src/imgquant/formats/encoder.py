@@ -153,8 +153,14 @@ def encode_levels(image: Indexed, name: str) -> bytes:
         from imgquant.formats.png.encode import encode_gray_png
 
         return encode_gray_png(image.indices, 8, appearance)
+    return Encoder(as_gray_levels(image))[name]
+
+
+def as_gray_levels(image: Indexed) -> Indexed:
+    """The same indices behind a palette in which each is its own gray level."""
     ramp = unpack(np.arange(256, dtype=PIXEL) * 0x010101 | OPAQUE)
-    return Encoder(Indexed(image.indices, ramp, appearance, timing=image.timing))[name]
+    appearance = Appearance(density=image.appearance.density)
+    return Indexed(image.indices, ramp, appearance, timing=image.timing)
 
 
 def encode_mask(image: Indexed, label: int) -> bytes:

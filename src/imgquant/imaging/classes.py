@@ -110,6 +110,16 @@ class GrayClasses:
         return _label_values(gray, self.thresholds.values)
 
 
+def class_means(values: Array, labels: Bytes, overall: Floats) -> Floats:
+    """One frame's mean of each class, shaped like the `overall` means; NaN where it has none."""
+    k, flat = len(overall), labels.ravel().astype(np.intp)
+    bands = values.reshape(len(flat), -1).T
+    sums = np.array([np.bincount(flat, band, k)[:k] for band in bands]).T
+    counts = np.bincount(flat, minlength=k)[:k, None]
+    means = np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
+    return np.asarray(means if overall.ndim == 2 else means[:, 0])
+
+
 def shades(means: Floats, stretch: bool) -> Bytes:
     """RGB (k, 3) that shows each class mean: as gray, unless there are three bands."""
     if not len(means):

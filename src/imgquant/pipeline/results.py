@@ -115,6 +115,7 @@ class Segmentation(IndexedImage):
     thresholds: tuple[float, ...] | None  # gray only: the highest value of the class below
     ranges: tuple[tuple[float, float] | None, ...]
     histogram: Histogram | None  # gray only
+    frame_means: Floats  # (frames, *means.shape); NaN where a frame has none of a class
     notes: tuple[str, ...] = ()
     trace: tuple[Step, ...] = ()
 

@@ -8,10 +8,17 @@ import numpy as np
 
 from imgquant.errors import InputError, option
 from imgquant.formats.images.frames import Frames
-from imgquant.imaging.classes import Classes, GrayClasses, Thresholds, find_thresholds, shades
+from imgquant.imaging.classes import (
+    Classes,
+    GrayClasses,
+    Thresholds,
+    class_means,
+    find_thresholds,
+    shades,
+)
 from imgquant.imaging.histogram import histogram, pool
 from imgquant.imaging.separation import doubts, explained_share
-from imgquant.model import Bytes, Histogram, Measurements, Step, Timing, frames_of, stacked
+from imgquant.model import Bytes, Floats, Histogram, Measurements, Step, Timing, frames_of, stacked
 from imgquant.pipeline.counting import Survey
 from imgquant.pipeline.measuring import measure
 from imgquant.pipeline.results import ElbowPoint, Segmentation
@@ -62,6 +69,7 @@ class Segmenter:
         """Classify every pixel, by thresholds that are given, shared, or found for this input."""
         classifier, frames = self._classifier(k, shared), self._frames
         left_out = False
+        frame_means: list[Floats] = []
 
         def labelled() -> Iterator[Bytes]:
             nonlocal left_out
@@ -74,6 +82,8 @@ class Segmenter:
                             "256 classes leave no label for the pixels that are left out"
                         )
                     labels[~image.valid] = extra
+                if len(frames) > 1:
+                    frame_means.append(class_means(image.values, labels, classifier.classes.means))
                 yield labels
 
         labels = stacked(labelled(), len(frames))
@@ -93,6 +103,7 @@ class Segmenter:
             timing=None if frames.plays is None else Timing(tuple(self._durations), frames.plays),
             calibration=calibration,
             means=classes.means,
+            frame_means=np.array(frame_means or [classes.means]),
             counts=classes.counts,
             sse=classes.sse,
             explained=explained_share(classes),
