@@ -176,3 +176,27 @@ def test_a_thin_picture_takes_few_steps(shape, monkeypatch):
     image = photo(*shape)
     assert imgquant.quantize(image, 64, dither="fs").psnr > 22
     assert max(steps) < 1100
+
+
+@pytest.mark.parametrize("palette", [
+    "black,#ffb000", "#9bbc0f,#8bac0f,#306230,#0f380f", "#001a4d,#2a6fdb,#bfe0ff", "black,red",
+    "black,#282828,#ffb000", "#400000,#0000ff,#00c000",
+])  # fmt: skip
+@pytest.mark.parametrize("options", [{}, {"dither": "ordered"}, {"space": "rgb"}])
+@pytest.mark.parametrize("tint", [(1, 1, 1), (1, 0.7, 1)])
+def test_tones_stay_in_order_on_a_palette_that_lacks_the_hues(palette, options, tint):
+    steps = np.linspace(0, 255, 9).repeat(48)[None, :, None].repeat(48, axis=0)
+    result = imgquant.quantize(
+        (steps * tint).astype(np.uint8), palette=palette, **{"dither": "auto"} | options
+    )
+    inks = light(result.palette) @ [0.2126, 0.7152, 0.0722]
+    tones = inks[result.indices].reshape(48, 9, 48).mean(axis=(0, 2))
+    assert np.diff(tones).min() > -0.004
+    assert (tones[0], tones[-1]) == pytest.approx((inks.min(), min(inks.max(), tones.max())), 0.02)
+    assert len(np.unique(tones.round(2))) >= 4
+
+
+def test_a_bright_color_keeps_its_hue_among_dim_inks():
+    inks = "#1e1e28,#c8c8c3,#cdbe3c,#962d28,#324b8c,#3c6446"
+    result = imgquant.quantize(np.full((40, 40, 3), (255, 220, 0)), palette=inks, dither="auto")
+    assert (result.indices == 2).mean() > 0.7

@@ -246,3 +246,40 @@ def test_odd_options_are_refused(options):
 def test_shared_fits_take_one_image_or_any_collection():
     assert len(list(imgquant.quantize_shared(photo(9, 9), keep={"red"}))) == 1
     assert len(list(imgquant.segment_shared(ramp() for _ in range(3)))) == 3
+
+
+def test_erasing_hidden_colors_is_not_called_lossless():
+    image = np.dstack([photo() // 128 * 255, np.full((96, 128), 255, np.uint8)])
+    image[:40, :, 3] = 0
+    result = imgquant.quantize(image)
+    assert (result.mse, result.lossless, "lossless" in repr(result)) == (0, False, False)
+    image[:40, :, :3] = 1, 2, 3
+    assert imgquant.quantize(image).lossless
+
+
+@pytest.mark.parametrize("options", [{}, {"dither": "fs"}, {"min_psnr": 3}])
+def test_the_error_includes_what_a_palette_does_to_alpha(options):
+    image = sprite()
+    result = imgquant.quantize(image, palette="black,white", **options)
+    errors = sum(np.square(over(image, page) - over(rgba(result), page)).sum() for page in (0, 255))
+    assert result.mse == pytest.approx(errors / 6 / np.count_nonzero(image[..., 3]))
+
+
+@pytest.mark.parametrize(("drawn", "scaled"), [(4, 1), (4, 2), (4, 3), (1, 3), (2, 6)])
+def test_pixel_art_keeps_its_colors_at_a_whole_factor(drawn, scaled):
+    art = photo(16, 16) // 128 * 255
+    source, expected = (art.repeat(side, 0).repeat(side, 1) for side in (drawn, scaled))
+    result = imgquant.quantize(source, 64, resize=expected.shape[:2], fit="cover")
+    assert np.array_equal(rgba(result)[..., :3], expected)
+
+
+def test_a_gray_photograph_is_not_enlarged_as_pixel_art():
+    result = imgquant.quantize(photo()[..., 0], 256, resize=(256, 192), fit="cover")
+    assert (result.indices[::2] != result.indices[1::2]).mean() > 0.5
+
+
+def test_resizing_keeps_alpha_on_or_off_where_the_output_needs_it(cli):
+    imgquant.quantize(sprite(), alpha_threshold=128).save("hard.gif")
+    for name in "a.gif", "a.png":
+        cli("compress", "hard.gif", "--resize", "37x37", "-o", name)
+    assert set(rgba("a.gif")[..., 3].flat) == {0, 255} < set(rgba("a.png")[..., 3].flat)

@@ -102,7 +102,7 @@ def quantize(
         quality: find the smallest result with this SSIMULACRA 2 score, from 0 to 100.
         min_psnr: find the smallest result with this PSNR, in decibels.
         max_bytes: find the best result that fits, as in 40_000 or "40kB".
-        formats: the files that a target is to hold for.
+        formats: the files that are to be written. A target holds for them.
         palette: use these colors, from a file, an image, a fit or a list. With `k`, the best k.
         device_palette: write these colors in the place of those of `palette`.
         keep: colors that get an entry whatever the image holds.
@@ -123,10 +123,9 @@ def quantize(
         (300, 450, 3)
     """
     given = Options(locals())
-    settings = options.compression(given)
-    return _quantize(
-        image, options.reading(given), settings, Encoding(given.get("formats", USUAL_FORMATS))
-    )
+    encoding = Encoding(given.get("formats", USUAL_FORMATS))
+    settings = options.compression(given, formats=encoding.formats)
+    return _quantize(image, options.reading(given), settings, encoding)
 
 
 def quantize_shared(

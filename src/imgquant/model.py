@@ -208,11 +208,12 @@ class Picture(NamedTuple):
     loss: float = 0.0  # the summed squared error of bringing deeper data down to 8 bits
     hidden: frozenset[int] = frozenset()  # the RGB of its clear pixels; if they differ, only a few
     duration: float = 0.0  # in milliseconds
+    original: Pixels | None = None  # if `pixels` had to be changed to suit the palette
 
     @property
-    def visible(self) -> Mask | None:
-        """The pixels that are not clear; None for all."""
-        return None if self.pixels.all() else self.pixels != CLEAR
+    def reference(self) -> Pixels:
+        """The pixels against which error is measured."""
+        return self.pixels if self.original is None else self.original
 
 
 class Measurements(NamedTuple):

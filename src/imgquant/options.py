@@ -1,7 +1,10 @@
 """From the options that a caller gave to the settings of each stage, with their defaults."""
 
+from collections.abc import Iterable
+
 from imgquant.checks import TARGETS, Options, in_range
 from imgquant.errors import OptionError, option
+from imgquant.formats.registry import FORMATS, format_named
 from imgquant.notation import Color
 from imgquant.settings import (
     MAX_COLORS,
@@ -35,11 +38,14 @@ def method(given: Options) -> Method:
     return Method(**given.only(Method._fields))
 
 
-def compression(given: Options, usual_k: int = USUAL_COLORS) -> Compression:
-    """The settings of a fit, or of a given palette, which is read."""
+def compression(
+    given: Options, usual_k: int = USUAL_COLORS, formats: Iterable[str] = ()
+) -> Compression:
+    """The settings of a fit, or of a given palette, which is read, for outputs in these formats."""
+    binary = "resize" in given and any(FORMATS[format_named(f)].alpha == "clear" for f in formats)
     targets = Targets(**given.only(TARGETS)) if given.has_any(TARGETS) else None
     settings = Compression(
-        Preparing(**given.only(Preparing._fields), srgb="keep" in given),
+        Preparing(**given.only(Preparing._fields), srgb="keep" in given, keep_alpha_binary=binary),
         _fitting(given, MAX_COLORS if targets else usual_k),
         _dithering(given),
         targets,

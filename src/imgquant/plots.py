@@ -195,7 +195,7 @@ def plot_sweep(points: Sequence[SweepPoint], pictures: Sequence[Array]) -> bytes
     curve.legend(loc="lower right")
     curve.grid(alpha=0.3)
     for n, (point, picture) in enumerate(zip(points, pictures, strict=True)):
-        label = "lossless" if point.psnr is None else f"{point.psnr:.1f} dB"
+        label = "no error" if point.psnr is None else f"{point.psnr:.1f} dB"
         _show(axes[str(n)], picture, f"{point.colors} colors, {label}")
     return _png(figure)
 

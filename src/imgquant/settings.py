@@ -62,6 +62,7 @@ class Preparing(NamedTuple):
 
     resize: tuple[int, int] | None = None  # width and height
     fit: Fit = "inside"
+    keep_alpha_binary: bool = False  # whether resizing may not make on-or-off alpha translucent
     alpha_threshold: int | None = None
     background: Color | None = None
     opaque_from: int | None = None  # a threshold that the palette forces, and so counts as error

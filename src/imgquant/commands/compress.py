@@ -81,7 +81,7 @@ def compress(given: Options) -> int:
     Writes photo-k16.png, an indexed PNG, and photo-k16.iqz, the same picture in fewer bytes.
     """
     formats = output_formats(given, ("png",) if "in_place" in given else USUAL_FORMATS)
-    reading, settings = options.reading(given), options.compression(given)
+    reading, settings = options.reading(given), options.compression(given, formats=formats)
     naming = Naming(_suffix(settings), formats, plots(given))
 
     with launch(

@@ -141,5 +141,11 @@ def _kept(frames: Frames, original: bytes, input_bytes: int, reason: str) -> Pro
         facts = image_facts(image)
     else:
         facts = {"width": image.pixels.shape[1], "height": image.pixels.shape[0]}
-    facts |= {"mse": 0.0, "psnr": None, "input_bytes": input_bytes, "reason": reason}
+    facts |= {
+        "mse": 0.0,
+        "psnr": None,
+        "lossless": True,
+        "input_bytes": input_bytes,
+        "reason": reason,
+    }
     return Product({"png": original}, facts, [f"kept, since {reason}"])

@@ -123,24 +123,24 @@ def _elbow(points: "list[ElbowPoint]", title: str, notes: Sequence[str], source:
 
 def _sweep_colors(reading: Reading, settings: Compression, source: Input) -> Product:
     from imgquant.pipeline.quantizing import Quantizer
-    from imgquant.pipeline.results import decibels
 
     plot = bool(source.formats)
     if plot:
         from imgquant.plots import plot_sweep, thumbnail
-    points, pictures, steps = [], [], []
+    points, pictures, steps, table = [], [], [], []
     with opened(source, reading) as frames:
         for point, result in Quantizer(frames, settings).sweep():
             points.append(point)
+            sizes = f"{point.png_bytes:11,} {point.iqz_bytes:11,}"
+            table.append(f"{point.colors:6} {result.fidelity():>9} {sizes}")
             steps += list(result.trace)
             if plot:
                 pictures.append(thumbnail(result))
     lines = [
         f"{result.width}x{result.height}",
         f"{'colors':>6} {'PSNR':>9} {'PNG':>11} {'.iqz':>11}",
+        *table,
     ]
-    for colors, psnr, png_bytes, iqz_bytes in points:
-        lines.append(f"{colors:6} {decibels(psnr):>9} {png_bytes:11,} {iqz_bytes:11,}")
     files = {"png": plot_sweep(points, pictures)} if plot else {}
     rows = [point._asdict() for point in points]
     return Product(files, {"points": rows}, lines, result.notes, steps, rows)

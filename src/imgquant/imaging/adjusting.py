@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from imgquant.imaging.metrics import squared_errors
+from imgquant.imaging.histogram import histogram
 from imgquant.model import (
     CLEAR,
     OPAQUE,
@@ -17,7 +17,9 @@ from imgquant.model import (
     unpack,
 )
 from imgquant.notation import Color
-from imgquant.settings import Fit
+from imgquant.settings import MAX_COLORS, Fit
+
+PIXEL_ART_COLORS = 64  # the largest palettes of sprites; a gray photograph has more levels
 
 
 def resized(pixels: Pixels, box: tuple[int, int], fit: Fit) -> Pixels:
@@ -34,7 +36,9 @@ def resized(pixels: Pixels, box: tuple[int, int], fit: Fit) -> Pixels:
     # Pillow weighs RGBA by its alpha, so clear pixels leave no fringe.
     mode = "RGBX" if pixels.min() >= OPAQUE else "RGBA"
     image = Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1)
-    result = pack(np.array(image.resize(size, Image.Resampling.LANCZOS, crop)))
+    blocky = _is_pixel_art(pixels, crop, size)
+    method = Image.Resampling.NEAREST if blocky else Image.Resampling.LANCZOS
+    result = pack(np.array(image.resize(size, method, crop)))
     result[result <= RGB] = CLEAR
     if fit != "pad":
         return result
@@ -42,15 +46,32 @@ def resized(pixels: Pixels, box: tuple[int, int], fit: Fit) -> Pixels:
     return np.pad(result, [(room // 2, room - room // 2) for room in rooms])
 
 
-def harden(pixels: Pixels, threshold: int) -> float:
-    """Make alpha opaque from a threshold up, and clear below. Returns the squared error."""
-    error = 0.0
+def _is_pixel_art(pixels: Pixels, crop: tuple[float, ...], size: tuple[int, int]) -> bool:
+    """Whether a picture is made of blocks that scaling leaves a whole number of pixels wide."""
+    left, top, right, bottom = crop
+    scales = size[1] / (bottom - top), size[0] / (right - left)
+    if len(histogram(pixels[:: len(pixels) // 256 + 1]).values) > MAX_COLORS:
+        return False
+    sides = _block_side(pixels), _block_side(pixels.T)
+    scaled = np.multiply(sides, scales)
+    if not np.allclose(scaled, np.rint(scaled)) or scaled.min() < 0.5:
+        return False
+    # Any picture has blocks of one pixel, so then the colors must tell it from a photograph.
+    return min(sides) > 1 or len(histogram(pixels).values) <= PIXEL_ART_COLORS
+
+
+def _block_side(pixels: Pixels) -> int:
+    """The greatest number such that the rows come in equal runs of so many."""
+    changes = 1 + np.flatnonzero((pixels[1:] != pixels[:-1]).any(axis=1))
+    return int(np.gcd.reduce([*changes, len(pixels)]))
+
+
+def harden(pixels: Pixels, threshold: int) -> None:
+    """Make alpha opaque from a threshold up, and transparent below."""
     for rows in strips(pixels.shape):
         soft = is_soft(pixels[rows])
-        if len(before := pixels[rows][soft]):
-            pixels[rows][soft] = after = np.where(before >> 24 >= threshold, before | OPAQUE, CLEAR)
-            error += float(squared_errors(before, after).sum())
-    return error
+        before = pixels[rows][soft]
+        pixels[rows][soft] = np.where(before >> 24 >= threshold, before | OPAQUE, CLEAR)
 
 
 def flatten(pixels: Pixels, background: Color) -> None:

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from imgquant.imaging.crispness import crisp_pixels
+from imgquant.imaging.gamut import Gamut
 from imgquant.imaging.histogram import ColorTable, draw, histogram
 from imgquant.imaging.mapper import FROM_WEST, Mapper, Mixing
 from imgquant.imaging.matching import Matcher, as_seen, find_exactly
@@ -56,13 +57,16 @@ class Ditherer:
         if self.coarse:
             space = "rgb" if space == "rgb" else "light"
         self.mapper = Mapper(palette.entries, space, soft, COARSE_LIMIT if self.coarse else LIMIT)
+        inks = palette.entries[palette.entries >= OPAQUE]
+        self._gamut = Gamut(inks) if self.coarse and len(inks) else None
         spacing = self.mapper.spacing / (2 if space == "rgb" else 1)
         carry = 1.0 if self.coarse else float(np.interp(spacing, SPACINGS, CARRIES))
         self._carry = 0.0 if self.method == "none" else carry * dithering.strength
 
     def __call__(self, pixels: Pixels, rate: float = 0.0) -> Bytes:
         """Indices for a picture. The price is `rate` times the palette's squared spacing."""
-        indices, free = self.settled(pixels, self._crisp(pixels), priced=rate > 0)
+        crisp, pixels = self._crisp(pixels), self._reachable(pixels)
+        indices, free = self.settled(pixels, crisp, priced=rate > 0)
         if self.method == "ordered":
             np.putmask(indices, free, self._ordered(pixels))
         elif min(pixels.shape) < THIN and max(pixels.shape) > 2 * PIECE:
@@ -94,18 +98,18 @@ class Ditherer:
 
     def _follow(self, stack: Pixels, box: Box, first: Bytes, rate: float) -> Bytes:
         """The indices within a box for frames, given those of the first."""
-        pixels = np.ascontiguousarray(stack[:, *box])
+        pixels = stack[:, *box].copy()
         if self.method == "ordered":  # a fixed pattern cannot flicker
             return np.array([self(frame)[box] for frame in stack])
         indices = np.array([first] * len(pixels))
         free, held = np.zeros((2, *pixels.shape), bool)
         held[1:] = pixels[1:] == pixels[:-1]
         for number in range(1, len(pixels)):
-            frame = pixels[number]
-            indices[number], free[number] = self.settled(frame, self._crisp(frame), rate > 0)
+            crisp, pixels[number] = self._crisp(pixels[number]), self._reachable(pixels[number])
+            indices[number], free[number] = self.settled(pixels[number], crisp, rate > 0)
         price = rate * self.mapper.spacing**2
         mixing = Mixing(self._carry, price, LOYALTY * price)
-        self.mapper(self._reachable(pixels), indices, free, mixing, held)
+        self.mapper(pixels, indices, free, mixing, held)
         return indices
 
     def _crisp(self, pixels: Pixels) -> Mask | None:
@@ -133,7 +137,7 @@ class Ditherer:
     def map(self, pixels: Pixels, indices: Bytes, free: Mask, rate: float = 0.0) -> None:
         """Choose the free indices of a stack of pictures."""
         mixing = Mixing(self._carry, rate * self.mapper.spacing**2)
-        self.mapper(self._reachable(pixels), indices, free, mixing)
+        self.mapper(pixels, indices, free, mixing)
 
     def _is_far_from(self, colors: Histogram) -> bool:
         """Whether the colors that the palette lacks are far from it, on the whole."""
@@ -151,11 +155,12 @@ class Ditherer:
         return np.asarray(np.sqrt(np.einsum("nd,nd->n", gaps, gaps)))
 
     def _reachable(self, pixels: Pixels) -> Pixels:
-        """In RGB, hue would sway the choice among grays, which can keep only the brightness."""
-        if not self.mapper.gray or self.mapper.space.name != "rgb":
-            return pixels
-        shades = gray_levels(self.mapper.entries[self.mapper.entries != CLEAR])
-        return np.asarray(gray_levels(pixels).clip(shades.min(), shades.max()) * 0x010101 | OPAQUE)
+        """The picture in colors that the entries can mix."""
+        if self.mapper.gray and self.mapper.space.name == "rgb":
+            shades = gray_levels(self.mapper.entries[self.mapper.entries != CLEAR])
+            grays = gray_levels(pixels).clip(shades.min(), shades.max()) * 0x010101 | OPAQUE
+            return np.where(pixels == CLEAR, pixels, grays)
+        return self._gamut.clip(pixels) if self._gamut else pixels
 
     def _ordered(self, pixels: Pixels) -> Bytes:
         """Pattern dithering. Each color is dithered along a row of its own, and a Bayer matrix
@@ -170,7 +175,7 @@ class Ditherer:
         mixes = np.empty((len(colors), 1, bayer.size), np.uint8)
         all_to_the_east = Mixing(self._carry / FROM_WEST)
         for part in strips((len(colors), 1), 2048):
-            lines = self._reachable(colors[part])[:, None, None].repeat(bayer.size, axis=2)
+            lines = colors[part, None, None].repeat(bayer.size, axis=2)
             self.mapper(lines, mixes[part], np.ones(lines.shape, bool), all_to_the_east)
             mixes[part] = by_luma.take(np.sort(ranks.take(mixes[part]), kind="stable"))
 

@@ -101,9 +101,6 @@ class Mapper:
         """Fill `errors` and `chosen` after their first `MEMORY` steps. A row is `row` lanes."""
         steps, lanes = colors.shape
         planes = self.space.points(colors.ravel()).T
-        if self.space.name == "light":  # what no mix can reach would only pile up as error
-            reach = self.centers[:3, self._usable]
-            planes[:3] = planes[:3].clip(reach.min(axis=1)[:, None], reach.max(axis=1)[:, None])
         points = planes.reshape(-1, steps, lanes).swapaxes(0, 1).copy()
         opaque = colors >= OPAQUE
         share = free * np.float32(mixing.carry * FROM_WEST)
@@ -151,14 +148,16 @@ class Mapper:
             error *= shares[t]
 
     def _is_gray(self, colors: Pixels) -> Mask:
-        """Which colors are neutral, or have just the tint that the gray inks have there."""
+        """Which colors the gray inks can mix: those in their range, neutral or of their tint."""
         inks, channels = unpack(self._grays).astype(int), unpack(colors)
         inks = inks[np.argsort(inks[:, 1])]
         tinted = np.ones(colors.shape, bool)
         for channel in 0, 2:
             tints = np.interp(np.arange(256), inks[:, 1], inks[:, channel]).astype(np.int16)
             tinted &= np.abs(tints.take(channels[..., 1]) - channels[..., channel]) <= GRAY_PIXEL
-        return tinted | (_colorfulness(colors) <= GRAY_PIXEL)
+        darkest, lightest = inks[0, 1] - GRAY_INK, inks[-1, 1] + GRAY_PIXEL
+        in_range = (channels[..., 1] >= darkest) & (channels[..., 1] <= lightest)
+        return in_range & (tinted | (_colorfulness(colors) <= GRAY_PIXEL))
 
     def _nearest(self, wanted: Floats, free: Mask, kinds: Bytes) -> Bytes:
         found = np.zeros(len(free), np.uint8)

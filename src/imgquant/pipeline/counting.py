@@ -22,6 +22,7 @@ class Census(NamedTuple):
     notes: tuple[str, ...]
     durations: tuple[float, ...]  # of each picture
     appearance: Appearance  # of the first
+    altered: bool  # whether any has an `original` that differs from the pixels counted
     proxy: Proxy | None = None  # if a palette is to be refined for dithering
 
 
@@ -43,13 +44,14 @@ def _census_of(picture: Picture, proxy_among: int) -> Census:
         picture.notes,
         (picture.duration,),
         picture.appearance,
+        picture.original is not None,
         proxy,
     )
 
 
 def pool_censuses(parts: Iterable[Census], exact: bool = False) -> Census | None:
     """One census for any number of them, as `pool` merges histograms. None if there are none."""
-    loss = 0.0
+    loss, altered = 0.0, False
     hidden: frozenset[int] = frozenset()
     notes: dict[str, None] = {}
     durations: list[float] = []
@@ -57,9 +59,10 @@ def pool_censuses(parts: Iterable[Census], exact: bool = False) -> Census | None
     proxies = ProxyPool()
 
     def histograms() -> Iterator[Histogram]:
-        nonlocal loss, hidden
+        nonlocal loss, hidden, altered
         for part in parts:
             loss += part.loss
+            altered |= part.altered
             hidden = hidden | part.hidden if len(hidden) < 2 else hidden
             notes.update(dict.fromkeys(part.notes))
             durations.extend(part.durations)
@@ -70,5 +73,12 @@ def pool_censuses(parts: Iterable[Census], exact: bool = False) -> Census | None
 
     colors = pool(histograms(), exact)
     return colors and Census(
-        colors, loss, hidden, tuple(notes), tuple(durations), appearances[0], proxies.result()
+        colors,
+        loss,
+        hidden,
+        tuple(notes),
+        tuple(durations),
+        appearances[0],
+        altered,
+        proxies.result(),
     )

@@ -9,12 +9,13 @@ from imgquant.formats.images.frames import Frames
 from imgquant.formats.images.pictures import as_picture, as_spans
 from imgquant.formats.profiles import srgb_picture
 from imgquant.imaging.tone import Spans, pool_spans
-from imgquant.model import OPAQUE, Picture
+from imgquant.model import OPAQUE, Picture, is_soft
 from imgquant.notation import Color
 from imgquant.settings import Preparing
 
 HELD_PIXELS = 1 << 22  # frames that hold more than this together are decoded anew for each pass
 WHITE = (255, 255, 255, 255)  # pads an opaque picture, unless a background is given
+HALF_OPAQUE = 128
 Frame = TypeVar("Frame")
 
 
@@ -59,6 +60,8 @@ def _prepare(picture: Picture, settings: Preparing) -> Picture:
         if settings.fit == "pad" and picture.pixels.min() >= OPAQUE:
             background = background or WHITE
         pixels = adjusting.resized(picture.pixels, settings.resize, settings.fit)
+        if settings.keep_alpha_binary and not (background or is_soft(picture.pixels).any()):
+            adjusting.harden(pixels, settings.alpha_threshold or HALF_OPAQUE)
         picture = picture._replace(
             pixels=pixels, loss=picture.loss * pixels.size / picture.pixels.size
         )
@@ -70,12 +73,11 @@ def _prepare(picture: Picture, settings: Preparing) -> Picture:
         picture = srgb_picture(picture)
     if background:
         adjusting.flatten(picture.pixels, background)
-    if settings.opaque_from:
-        picture = picture._replace(
-            loss=picture.loss + adjusting.harden(picture.pixels, settings.opaque_from)
-        )
     if settings.ends:
         adjusting.squeeze(picture.pixels, *settings.ends)
+    if settings.opaque_from and is_soft(picture.pixels).any():
+        picture = picture._replace(original=picture.pixels.copy())
+        adjusting.harden(picture.pixels, settings.opaque_from)
     return picture
 
 

@@ -1,6 +1,7 @@
 """Count, pool, fit, apply: from frames to a palette and indices."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -96,10 +97,15 @@ class Quantizer:
         palette = self.fit(k, self.style)
         mapped = self.scene.apply(palette, self.style)
         image = self.indexed(mapped, self.scene, self.care(Care.USUAL))
-        notes = self.scene.census.notes
-        return Quantized(
-            **vars(image), mse=self.scene.mse(mapped), notes=notes, trace=palette.steps
-        )
+        return replace(self.result(image, self.scene.mse(mapped)), trace=palette.steps)
+
+    def result(self, image: Indexed, mse: float) -> Quantized:
+        census = self.scene.census
+        # Transparent pixels may hide colors, which are data in a texture.
+        kept = census.hidden <= set(pack(image.entries).tolist()) and len(census.hidden) < 2
+        flattened = census.colors.values[0] != CLEAR
+        lossless = mse == 0 and bool(kept or flattened)
+        return Quantized(**vars(image), mse=mse, lossless=lossless, notes=census.notes)
 
 
 def style_of(settings: Compression) -> Style:

@@ -89,18 +89,25 @@ class Quantized(IndexedImage):
     """An image reduced to a palette."""
 
     mse: float  # per channel, from 0 to 255, over the pixels that can be seen
+    lossless: bool  # no error, and no colors gone from under transparent pixels
     quality: float | None = None  # SSIMULACRA 2, if that was a target and it is large enough
     notes: tuple[str, ...] = ()
     trace: tuple[Step, ...] = ()
 
     @property
     def psnr(self) -> float | None:
-        """In decibels; None when lossless."""
+        """In decibels; None when there is no error."""
         return psnr(self.mse)
 
     def summary(self) -> str:
         quality = "" if self.quality is None else f", quality {self.quality:.1f}"
-        return f"{super().summary()}, {decibels(self.psnr)}{quality}"
+        return f"{super().summary()}, {self.fidelity()}{quality}"
+
+    def fidelity(self) -> str:
+        """The PSNR, or words for having none."""
+        if self.psnr is not None:
+            return f"{self.psnr:.2f} dB"
+        return "lossless" if self.lossless else "exact where visible"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -216,7 +223,3 @@ class SweepPoint(NamedTuple):
     psnr: float | None
     png_bytes: int
     iqz_bytes: int
-
-
-def decibels(psnr: float | None) -> str:
-    return "lossless" if psnr is None else f"{psnr:.2f} dB"

@@ -88,7 +88,13 @@ class Scene:
 
     def mse(self, mapped: Mapped) -> float:
         """The error as we report it, with what was lost in reading."""
-        return (mapped.sse + self.census.loss) / samples(self.census.colors)
+        if not self.census.altered:
+            return (mapped.sse + self.census.loss) / samples(self.census.colors)
+        sse, visible = self.census.loss, 0
+        for picture, indices in zip(self.pictures, mapped.frames, strict=True):
+            sse += image_sse(picture.reference, as_seen(mapped.entries), indices)
+            visible += int(np.count_nonzero(picture.reference))
+        return sse / (3 * visible)
 
     def _is_within(self, palette: Palette) -> bool:
         """Whether the palette holds every color. Then there is no error to dither or trade."""

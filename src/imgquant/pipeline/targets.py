@@ -7,6 +7,7 @@ that are written.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -54,7 +55,8 @@ def meet_targets(quantizer: Quantizer, encoding: Encoding) -> Encoder[Quantized]
     notes, quality = quantizer.scene.census.notes, None
     if targets.quality is not None and (quality := best.score) is None:
         notes += (f"a side is under {SMALLEST_SIDE} pixels, too few to score, so it gets the best",)
-    result = Quantized(**vars(best.encoder.image), mse=best.mse, quality=quality, notes=notes)
+    result = quantizer.result(best.encoder.image, best.mse)
+    result = replace(result, quality=quality, notes=notes)
     return best.encoder.of(result)
 
 

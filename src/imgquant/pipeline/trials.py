@@ -65,7 +65,7 @@ class Trial:
         for picture, indices in self._frames():
             subject = find_subject(picture.pixels)
             if subject or self.mapped.indices.ndim != 2:
-                pixels = cut_out(picture.pixels, subject)
+                pixels = cut_out(picture.reference, subject)
                 sse = image_sse(pixels, self.mapped.entries, cut_out(indices, subject))
                 worst = max(worst, (sse + picture.loss) / max(1, 3 * int(np.count_nonzero(pixels))))
         return worst
@@ -73,13 +73,13 @@ class Trial:
     @cached_property
     def score(self) -> float | None:
         """SSIMULACRA 2 of the worst frame; None if the input is too small to have one."""
-        return self._score((picture.pixels, indices) for picture, indices in self._frames())
+        return self._score((picture.reference, indices) for picture, indices in self._frames())
 
     @cached_property
     def subject_score(self) -> float | None:
         """The same without any wide margin, if that is less."""
         alone = self._score(
-            (cut_out(picture.pixels, subject), cut_out(indices, subject))
+            (cut_out(picture.reference, subject), cut_out(indices, subject))
             for picture, indices in self._frames()
             if (subject := find_subject(picture.pixels))
         )
@@ -134,7 +134,9 @@ def _sample(whole: Scene) -> tuple[Scene, float]:
         shown = pixels if whole.timing else cut_out(pixels, find_subject(pixels))
         part = _mosaic(shown)
         visible = np.count_nonzero(part) / max(1, int(np.count_nonzero(pixels)))
-        parts.append(picture._replace(pixels=part, loss=float(picture.loss * visible)))
+        parts.append(
+            picture._replace(pixels=part, original=None, loss=float(picture.loss * visible))
+        )
         shares.append(part.size / shown.size)
     if sum(part.pixels.size for part in parts) == whole.census.colors.counts.sum():
         return whole, 1.0
