@@ -189,7 +189,8 @@ def test_tones_stay_in_order_on_a_palette_that_lacks_the_hues(palette, options, 
     result = imgquant.quantize(
         (steps * tint).astype(np.uint8), palette=palette, **{"dither": "auto"} | options
     )
-    inks = light(result.palette) @ [0.2126, 0.7152, 0.0722]
+    mixed = result.palette / 255 if "space" in options else light(result.palette)
+    inks = mixed @ [0.2126, 0.7152, 0.0722]
     tones = inks[result.indices].reshape(48, 9, 48).mean(axis=(0, 2))
     assert np.diff(tones).min() > -0.004
     assert (tones[0], tones[-1]) == pytest.approx((inks.min(), min(inks.max(), tones.max())), 0.02)

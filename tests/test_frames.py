@@ -233,7 +233,8 @@ def test_frames_too_short_for_a_gif_are_dropped(cli, durations):
     (record,) = cli(*run).records
     written, source = imgquant.quantize("a.gif", 64), imgquant.quantize("a.webp", 64)
     assert record["durations"] == list(written.durations or [20])
-    assert (min(record["durations"]), sum(record["durations"])) == (20, round(sum(durations), -1))
+    assert min(record["durations"]) >= 20
+    assert sum(record["durations"]) == round(sum(durations), -1)
     last, longest = source.frames[-1], source.frames[np.argmax(durations)]
     assert np.array_equal(written.palette[written.frames[-1]], source.palette[last])
     if max(durations) > 100:

@@ -58,7 +58,9 @@ class Ditherer:
             space = "rgb" if space == "rgb" else "light"
         self.mapper = Mapper(palette.entries, space, soft, COARSE_LIMIT if self.coarse else LIMIT)
         inks = palette.entries[palette.entries >= OPAQUE]
-        self._gamut = Gamut(inks) if self.coarse and len(inks) else None
+        self._gamut = None
+        if self.coarse and len(inks):
+            self._gamut = Gamut(inks, colors.values, linear=space == "light")
         spacing = self.mapper.spacing / (2 if space == "rgb" else 1)
         carry = 1.0 if self.coarse else float(np.interp(spacing, SPACINGS, CARRIES))
         self._carry = 0.0 if self.method == "none" else carry * dithering.strength

@@ -157,7 +157,7 @@ class Mapper:
             tinted &= np.abs(tints.take(channels[..., 1]) - channels[..., channel]) <= GRAY_PIXEL
         darkest, lightest = inks[0, 1] - GRAY_INK, inks[-1, 1] + GRAY_PIXEL
         in_range = (channels[..., 1] >= darkest) & (channels[..., 1] <= lightest)
-        return in_range & (tinted | (_colorfulness(colors) <= GRAY_PIXEL))
+        return np.asarray(in_range & (tinted | (_colorfulness(colors) <= GRAY_PIXEL)))
 
     def _nearest(self, wanted: Floats, free: Mask, kinds: Bytes) -> Bytes:
         found = np.zeros(len(free), np.uint8)
