@@ -116,7 +116,7 @@ def test_arrays(monkeypatch):
 def test_the_cluster_command(cli):
     Path("p.csv").write_text("x,y,name\n9,0,a\n0,0,b\n9,2,c\n0,4,d\n")
     text = cli("cluster", "p.csv", "-k", 2).stdout
-    assert "columns used: x, y\n  left out as text: name\n  0: 2 points around (0, 2)" in text
+    assert "columns used: x, y\n  left out: name\n  0: 2 points around (0, 2)" in text
     assert Path("p-k2.csv").read_text() == "cluster\n1\n0\n1\n0\n"
     Path("start.txt").write_text("8 0\n1 0\n")
     (record,) = cli("cluster", "p.csv", "--centers", "start.txt", "-o", "l.npy", "--json").records
@@ -254,3 +254,28 @@ def test_the_elbow_of_a_table(cli):
     (record,) = cli("sweep", "a.csv", "--json", "--plot").records
     assert [(point["k"], point["sse"]) for point in record["points"]] == [(1, 56), (2, 2), (3, 0)]
     assert "96.4%" in cli("sweep", "a.csv").stdout
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#NAME?", "#NV", "Err:502"])
+@pytest.mark.parametrize("row", ["{},2", "2,{}", "{0},{0}"])
+def test_a_formulas_error_is_a_missing_value(cli, error, row):
+    Path("a.csv").write_text(f"x,y\n{row.format(error)}\n1,1\n5,5\n")
+    assert "--drop-missing" in cli("cluster", "a.csv", "-k", 2, status=1).stderr
+    (record,) = cli("cluster", "a.csv", "-k", 2, "--drop-missing", "--json").records
+    assert (record["points"], record["dropped"]) == (2, 1)
+
+
+@pytest.mark.parametrize("footer", ["Average,4,27", "Mean,4.3,26.7\nSD,4.2,20.8", "Median,3,20"])
+def test_a_footer_is_no_point(cli, footer):
+    Path("a.csv").write_text(f"name,x,y\nMax,1,10\nMin,3,20\nMean Joe,9,50\n{footer}\n")
+    assert "line 5 is a row of" in cli("cluster", "a.csv", "-k", 2, status=1).stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251", "shift_jis"])
+def test_appending_keeps_the_encoding_and_replaces_earlier_labels(cli, encoding):
+    rows = "x,t{}\n1,Привет{}\n2,Я{}\n9,b{}\n"
+    Path("a.csv").write_bytes(rows.format(*[""] * 4).encode(encoding))
+    cli("cluster", "a.csv", "-k", 3, "--append")
+    (record,) = cli("cluster", "a-k3.csv", "-k", 2, "--append", "-o", "b.csv", "--json").records
+    assert record["columns"] == ["x"]
+    assert Path("b.csv").read_bytes() == rows.format(",cluster", ",0", ",0", ",1").encode(encoding)

@@ -96,8 +96,13 @@ def is_pipe(path: str | os.PathLike[str]) -> bool:
     return status is not None and stat.S_ISFIFO(status.st_mode)
 
 
-def read_text(stream: BinaryIO) -> str:
-    """A text file's content, in any of the encodings that editors and spreadsheets save."""
+class Text(NamedTuple):
+    content: str
+    encoding: str  # one that turns the content back into the same kind of bytes
+
+
+def read_text(stream: BinaryIO) -> Text:
+    """A text file, in any of the encodings that editors and spreadsheets save."""
     stream.seek(0)
     _as_text(stream.read(TEXT_HEAD_BYTES))  # refuses a large binary file before it is read
     stream.seek(0)
@@ -145,14 +150,14 @@ def _status(path: str | os.PathLike[str]) -> os.stat_result | None:
         return None
 
 
-def _as_text(data: bytes) -> str:
+def _as_text(data: bytes) -> Text:
     from charset_normalizer import from_bytes
 
     # Take the first encoding that fits. Judged as prose, a table of numbers looks like noise.
     matches = from_bytes(data, cp_isolation=TEXT_ENCODINGS, steps=1, chunk_size=1, threshold=100)
-    if not matches or "\0" in (text := str(matches.best())):
+    if (best := matches.best()) is None or "\0" in str(best):
         raise InputError("it is not a text file")
-    return text
+    return Text(str(best), "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding)
 
 
 @contextlib.contextmanager

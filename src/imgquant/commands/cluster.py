@@ -164,7 +164,7 @@ def _lines(table: "Table", result: "Clustering") -> list[str]:
         f"columns used: {', '.join(table.used)}",
     ]
     if table.left_out:
-        lines.append(f"left out as text: {', '.join(table.left_out)}")
+        lines.append(f"left out: {', '.join(table.left_out)}")
     digits = [digits_for(column, least=9) for column in result.centers.T.tolist()]
     for label, (center, size) in enumerate(zip(result.centers, result.sizes, strict=True)):
         place = ", ".join(f"{value:.{n}g}" for value, n in zip(center, digits, strict=True))

@@ -79,7 +79,7 @@ def _from_file(file: File) -> Sequence[Any]:
             return _from_image(file)
         if stream.seek(0, os.SEEK_END) > MAX_TEXT_BYTES:
             raise InputError("it is neither an image nor small enough to be a palette file")
-        text = read_text(stream)
+        text = read_text(stream).content
     start = text.lstrip().lower()
     if start.startswith(("{", "[")):
         return _from_json(text)

@@ -38,7 +38,7 @@ def read_centers(file: File) -> Centers:
     file = drained(file)
     with reading(file) as stream:
         if _is_json(stream):
-            return _parse_fit(read_text(stream))
+            return _parse_fit(read_text(stream).content)
     table = read_points(file)
     return Centers(table.points, table.used if table.named else None)
 
@@ -46,7 +46,7 @@ def read_centers(file: File) -> Centers:
 def is_saved_fit(path: str) -> bool:
     try:
         with reading(path) as stream:
-            return _is_json(stream) and bool(_parse_fit(read_text(stream)))
+            return _is_json(stream) and bool(_parse_fit(read_text(stream).content))
     except InputError:
         return False
 

@@ -8,17 +8,17 @@ from itertools import islice
 import numpy as np
 
 from imgquant.errors import ImgquantError, InputError, decoding, option
-from imgquant.files import reading
+from imgquant.files import read_text, reading
+from imgquant.formats.arrays import NPY
 from imgquant.formats.tables import layout
 from imgquant.formats.tables.text import Table
 from imgquant.model import Ints
 from imgquant.notation import as_text
 
-HEADER = "cluster"
+HEADER = layout.LABEL_COLUMN
 NO_LABEL = -1  # in an array
-APPENDED_HEADER = re.compile(rb"[,;\t]cluster\n")
-APPENDED_LINE = re.compile(rb"[,;\t]\d*\n")
-LABEL_LINE = re.compile(rb'(\d*|"")\n')
+LABELS = re.compile(rf'{HEADER}\n(?:(?:\d*|"")\n)*+')
+APPENDED_START = re.compile(rf".*[,;\t]{HEADER}\n.*[,;\t]\d*\n")
 
 
 def encode_labels(labels: Ints, table: Table, name: str, append: bool = False) -> bytes:
@@ -41,7 +41,7 @@ def encode_labels(labels: Ints, table: Table, name: str, append: bool = False) -
         np.save(file, array)
         return file.getvalue()
     if append:
-        return _appended(labels, table, name).encode()
+        return _appended(labels, table, name).encode(table.encoding)
     blanks = ["" if gap.kind == "blank" else '""' for gap in table.gaps]
     lines = np.insert(labels.astype(object), [gap.after for gap in table.gaps], blanks)
     return "\n".join([HEADER, *map(str, lines), ""]).encode()
@@ -52,13 +52,17 @@ def _appended(labels: Ints, table: Table, name: str) -> str:
     if isinstance(table.source, np.ndarray):
         array = table.source.reshape(len(table.source), -1)
         names = list(map(str, range(array.shape[1])))
-        rows = (map(str, row) for row in array.tolist())
+        rows = (list(map(str, row)) for row in array.tolist())
     else:
         assert table.source is not None
         text, (found, start, names, _) = table.source
+        earlier = layout.label_column(table.source[1])
         separator = found if found == ";" and name != "tsv" else separator
         cut = islice(layout.rows(text, found), start, None)
-        rows = ((row.cells + [""] * len(names))[: len(names)] for row in cut)  # type: ignore[misc]
+        kept = [column for column in range(len(names)) if column != earlier]
+        padded = (row.cells + [""] * len(names) for row in cut)
+        rows = ([cells[column] for column in kept] for cells in padded)
+        names = [names[column] for column in kept]
     missing = [gap.after for gap in table.gaps if gap.kind == "missing"]
     file = io.StringIO()
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
@@ -75,11 +79,9 @@ def is_our_labels(path: str) -> bool:
     """Whether a file holds labels just as we write them, and nothing else."""
     try:
         with reading(path) as stream, decoding("table"):
-            header = stream.readline(1 << 20)
-            if header == f"{HEADER}\n".encode():
-                return all(map(LABEL_LINE.fullmatch, stream))
-            if APPENDED_HEADER.search(header):
-                return bool(APPENDED_LINE.search(stream.readline(1 << 20)))
+            if stream.read(len(NPY)) != NPY:
+                text = read_text(stream).content
+                return bool(LABELS.fullmatch(text) or APPENDED_START.match(text))
             labels = np.load(path, mmap_mode="r")
             if labels.ndim != 1 or labels.dtype != np.intp:
                 return False

@@ -15,7 +15,15 @@ SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie, the first
 YEARS, DECADE = (1800, 2200), 10
 HEAD_ROWS = 500
 HEAD_CHARACTERS = 1 << 22
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "inf", "-inf"}
+# What spreadsheets show for a formula that fails: Excel in English and in other common languages,
+# Google Sheets, and LibreOffice.
+FORMULA_ERRORS = (
+    "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error! "
+    "#nv #wert! #bezug! #zahl! #valeur! #nom? #nombre! #¡div/0! #¡valor! #¡ref! #¡num! #n/d #valor!"
+)
+MISSING = {"", "na", "n/a", "nan", "null", "none", "?", "-", ".", "inf", "-inf"}
+MISSING |= {*FORMULA_ERRORS.split(), *(f"err:{code}" for code in range(501, 541))}
+LABEL_COLUMN = "cluster"  # the name under which we write labels
 NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 DRESSED = re.compile(r"[-+(\[]*\d[\d.,' \u00a0\u202f]*[)\];]*")  # 1,234.5 or (3)
 # A currency sign or a unit. Without a space, only a usual one, since 4b and 3rd are names.
@@ -136,6 +144,15 @@ def numbers_rows(some: Sequence[Row]) -> bool:
     """Whether the first column could be the row numbers that pandas and R write."""
     firsts = [row.cells[0].strip() for row in some]
     return all(first.isdigit() for first in firsts) and len(set(firsts)) == len(firsts)
+
+
+def label_column(found: Layout) -> int | None:
+    """The column that holds the labels of an earlier run, if there is one beside others."""
+    if LABEL_COLUMN not in found.names or len(found.names) == 1:
+        return None
+    column = found.names.index(LABEL_COLUMN)
+    cells = (row.cells[column].strip() for row in found.body if column < len(row.cells))
+    return column if all(cell.isdigit() or not cell for cell in cells) else None
 
 
 def _names_by_numbers(some: list[Row]) -> bool:

@@ -26,8 +26,9 @@ def read_points(file: File, settings: TableReading | None = None) -> Table:
             return _from_array(array, settings)
         if signatures.identify(head) or head.startswith(b"PK\3\4"):
             raise InputError("it is not a text table, an .npy or a .mat file")
-        table = parse_table(read_text(stream), settings)
-        return table._replace(points=as_points(table.points))
+        text = read_text(stream)
+        table = parse_table(text.content, settings)
+        return table._replace(points=as_points(table.points), encoding=text.encoding)
 
 
 def _from_array(array: Array, settings: TableReading) -> Table:

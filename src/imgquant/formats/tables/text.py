@@ -4,9 +4,10 @@ Every row must fit the layout of the first ones: none is dropped, and a misfit i
 """
 
 import re
-from collections.abc import Sequence
-from itertools import islice
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import compress, islice
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,15 @@ from imgquant.settings import TableReading
 
 CHUNK_ROWS = 10_000
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal mark, or thousands?
-TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt)\b", re.IGNORECASE)
+# The rows that people put under a table: how each is labelled, and what it works out.
+FOOTERS: dict[str, tuple[str, Callable[..., Any]]] = {
+    "totals": (r"(grand )?totals?|sum|summe|gesamt", np.sum),
+    "averages": (r"(overall )?(averages?|avg|means?)|mittelwert|durchschnitt|moyenne", np.mean),
+    "medians": (r"medians?", np.median),
+    "minima": (r"min(imum)?", np.min),
+    "maxima": (r"max(imum)?", np.max),
+    "deviations": (r"sd|st(d|d\.? ?dev|dev)|standard deviation", partial(np.std, ddof=1)),
+}
 
 
 class Gap(NamedTuple):
@@ -34,10 +43,11 @@ class Table(NamedTuple):
 
     points: Floats  # (rows, columns used)
     used: tuple[str, ...]
-    left_out: tuple[str, ...] = ()  # the columns that hold text
+    left_out: tuple[str, ...] = ()  # the columns that hold text, or earlier labels
     named: bool = False  # whether the columns have names, and not just numbers
     gaps: tuple[Gap, ...] = ()
     source: "Array | tuple[str, layout.Layout] | None" = None  # all of the file
+    encoding: str = "utf_8"  # of its text
 
 
 def parse_table(text: str, settings: TableReading) -> Table:
@@ -48,6 +58,8 @@ def parse_table(text: str, settings: TableReading) -> Table:
         kinds = [column_kind(body, column) for column in range(len(names))]
         if any(names) and not names[0] and layout.numbers_rows(body):
             kinds[0] = "text"
+        if (earlier := layout.label_column(found)) is not None:
+            kinds[earlier] = "text"
         used = [column for column, kind in enumerate(kinds) if kind == "number"]
     else:
         kinds, used = ["skipped"] * len(names), choose_columns(names, wanted)
@@ -58,6 +70,7 @@ def parse_table(text: str, settings: TableReading) -> Table:
     rows = islice(layout.rows(text, separator), start, None)
     parts: list[Floats] = []
     gaps: list[Gap] = []
+    last_rows: list[Row] = []  # of those that are points
     while chunk := list(islice(rows, CHUNK_ROWS)):
         values = reader.read(chunk, used)
         missing = np.asarray(np.isnan(values).any(axis=1))
@@ -78,13 +91,11 @@ def parse_table(text: str, settings: TableReading) -> Table:
                     f"line {body[0].line}, {reader.name(column)}: the value is missing, "
                     f"as are hundreds more; choose with {option('columns')}"
                 )
-        last = chunk[-1]
+        last_rows = [*last_rows, *compress(chunk, ~missing)][-len(FOOTERS) :]
     points = np.concatenate(parts)
     if not len(points):
         raise InputError("every row has a missing value")
-    labelled = any(TOTAL.match(cell.strip()) for cell in last.cells)
-    if labelled and np.allclose(points[:-1].sum(axis=0), points[-1], rtol=1e-3):
-        raise InputError(f"line {last.line} is a row of totals, not a point; remove it")
+    _refuse_footer(points, last_rows)
     labels = [name or str(column) for column, name in enumerate(names)]
     left_out = tuple(label for label, kind in zip(labels, kinds, strict=True) if kind == "text")
     return Table(
@@ -95,6 +106,18 @@ def parse_table(text: str, settings: TableReading) -> Table:
         tuple(gaps),
         (text, found),
     )
+
+
+def _refuse_footer(points: Floats, last_rows: Sequence[Row]) -> None:
+    """Refuse a row near the end that is labelled as a statistic of those above it, and is one."""
+    for number, row in enumerate(last_rows, len(points) - len(last_rows)):
+        for name, (label, statistic) in FOOTERS.items():
+            labelled = any(re.match(rf"({label})\b", cell.strip(), re.I) for cell in row.cells)
+            if labelled and number >= 2:
+                # The cells may show rounded values.
+                rounding = np.where(points[number] % 1 == 0, 0.5, 0.05)
+                if np.allclose(statistic(points[:number], axis=0), points[number], 1e-3, rounding):
+                    raise InputError(f"line {row.line} is a row of {name}, not a point; remove it")
 
 
 def choose_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
