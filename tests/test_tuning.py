@@ -167,6 +167,8 @@ FIXED = {
     "imaging.choosing": "BARRED",
     "imaging.crispness": "BLOCK",
     "imaging.finders": "FORBIDDEN MOST_CELLS KNOWN",
+    "imaging.adjusting": "PIXEL_ART_COLORS",
+    "imaging.gamut": "TINTED TRUE_TONES SLICES SIDES COLORS_AT_ONCE",
     "imaging.histogram": "PENDING_VALUES SHARED_VALUES",
     "imaging.mapper": "FROM_WEST FROM_ABOVE SOFT GRAY",
     "imaging.metrics": "SEEN",
@@ -175,7 +177,7 @@ FIXED = {
     "imaging.ssimulacra": "SMALLEST_SIDE SCALES SIGMA RADIUS STABILIZER PAGES AXES OFFSETS WEIGHTS",
     "imaging.wavefront": "MEMORY",
     "pipeline.goals": "SCORE_MARGIN UNMET",
-    "pipeline.preparing": "WHITE",
+    "pipeline.preparing": "WHITE HALF_OPAQUE",
     "pipeline.quantizing": "SWEEP_COLORS",
 }
 

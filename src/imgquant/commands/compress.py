@@ -141,7 +141,12 @@ def product_of(
         )
     of_files = file_facts(encoder)
     facts = image_facts(result) | timing_facts(encoder.as_written(source.formats[0]))
-    facts |= {"mse": result.mse, "psnr": result.psnr, "input_bytes": input_bytes}
+    facts |= {
+        "mse": result.mse,
+        "psnr": result.psnr,
+        "lossless": result.lossless,
+        "input_bytes": input_bytes,
+    }
     if settings.targets and settings.targets.quality is not None:
         facts["quality"] = result.quality
     trace = result.trace if settings.fitting.given is None else None
