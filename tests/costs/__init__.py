@@ -1,1 +1,0 @@
-"""Measures for test_tuning.py. Each is a cost, so less is better, and none is a time."""
