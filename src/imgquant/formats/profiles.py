@@ -38,6 +38,7 @@ BRADFORD = np.array(
     [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
 )
 NARROW_RANGE = (16, 235)  # video's black and white
+SLOPE_STEP = 4  # Over so many levels, rounding does not hide the slope of a tone curve.
 SRGB_GAMMA = 45455
 CICP_GAMMAS = {13: SRGB_GAMMA, 4: SRGB_GAMMA, 8: 100_000} | dict.fromkeys((1, 6, 14, 15), 41667)
 
@@ -98,6 +99,16 @@ def srgb_pixels(pixels: Pixels, appearance: Appearance) -> Pixels:
         result[rows] = pixels[rows] & OPAQUE
         unpack(result[rows])[..., :3] = convert(unpack(pixels[rows])[..., :3])
     return result
+
+
+def level_stretch(colors: Pixels, appearance: Appearance) -> Floats:
+    """For each of some colors (n,), how many sRGB levels one stored level spans there."""
+    if (convert := _converter(appearance)) is None:
+        return np.ones(len(colors))
+    stored = unpack(colors[None])[..., :3]
+    nudged = np.where(stored < 128, stored + SLOPE_STEP, stored - SLOPE_STEP)
+    levels = np.abs(convert(nudged).astype(float) - convert(stored))[0].mean(axis=1)
+    return np.asarray(np.maximum(levels, 1) / SLOPE_STEP)
 
 
 def usable_code(appearance: Appearance) -> bytes | None:

@@ -79,9 +79,9 @@ class Fitter:
         self.steps: list[Step] = []
         self.gray = not (self.space.alpha or fitting.keep or fitting.bits) and is_gray(self.colors)
 
-    def run(self, careful: bool) -> Fitted:
+    def run(self, careful: bool, weights: Floats | None = None) -> Fitted:
         """Without `careful`, flat and accent colors get no special treatment."""
-        cloud, fit = self.fit(self.counts)
+        cloud, fit = self.fit(self.counts if weights is None else weights)
         accents = flats = np.zeros(len(self.colors), bool)
         if careful:
             if not self.gray:

@@ -9,7 +9,19 @@ from imgquant.errors import InputError, option
 from imgquant.imaging.fitting import Fitter, flat_colors
 from imgquant.imaging.matching import as_seen, match
 from imgquant.imaging.spaces import luma, space_for
-from imgquant.model import CLEAR, OPAQUE, PIXEL, Bytes, Histogram, Mask, Pixels, Step, pack, strips
+from imgquant.model import (
+    CLEAR,
+    OPAQUE,
+    PIXEL,
+    Bytes,
+    Floats,
+    Histogram,
+    Mask,
+    Pixels,
+    Step,
+    pack,
+    strips,
+)
 from imgquant.settings import MAX_COLORS, Fitting
 
 
@@ -54,10 +66,13 @@ def fewest_colors(colors: Histogram, fitting: Fitting) -> int:
     return len(fitting.keep) + int(clear) + int(visible and unserved)
 
 
-def fit_palette(colors: Histogram, fitting: Fitting, careful: bool = True) -> Palette:
+def fit_palette(
+    colors: Histogram, fitting: Fitting, careful: bool = True, weights: Floats | None = None
+) -> Palette:
     """Up to k entries: the clear one, those to keep, then the rest from dark to bright.
 
-    Without `careful`, flat and accent colors get no special treatment.
+    Without `careful`, flat and accent colors get no special treatment. Each color weighs as much
+    as its count, unless `weights` are given.
     """
     clear = colors.values[:1][colors.values[:1] == CLEAR]
     keep = pack(np.array(fitting.keep, np.uint8).reshape(-1, 4))
@@ -71,7 +86,9 @@ def fit_palette(colors: Histogram, fitting: Fitting, careful: bool = True) -> Pa
         exempt = flat_colors(visible)
     else:
         fitter = Fitter(visible, reserved, fitting)
-        entries, nearest, exempt, steps = fitter.run(careful and not fitting.method.init)
+        entries, nearest, exempt, steps = fitter.run(
+            careful and not fitting.method.init, None if weights is None else weights[len(clear) :]
+        )
     pinned = np.arange(len(entries)) < len(reserved)
     pinned[nearest[exempt]] = True
     nearest = np.concatenate([np.zeros(len(clear), np.uint8), nearest])
