@@ -66,6 +66,11 @@ class Encoder(Generic[Image]):
             self["iqz"]  # which makes the PNG's stream on a second core meanwhile
         return {name: self[name] for name in self.encoding.formats}
 
+    def largest_size(self) -> int:
+        """The bytes of the largest of those files. An .iqz is never larger than its PNG."""
+        names = set(map(format_named, self.encoding.formats))
+        return max(len(self[name]) for name in (names - {"iqz"} if "png" in names else names))
+
     @cached_property
     def rows(self) -> Rows:
         """PNG's pixel stream for the first frame, which .iqz can hold too."""
@@ -76,7 +81,7 @@ class Encoder(Generic[Image]):
         if image.care > Care.USUAL:
             from imgquant.formats.png.tightest import tightest_rows
 
-            return tightest_rows(image.frames[0], depth)
+            return tightest_rows(image.frames[0], depth, image.care)
         return Rows(compress_rows(image.frames[0], depth), depth)
 
     @cached_property

@@ -23,6 +23,8 @@ HEADER = struct.Struct(">4sBBII")  # magic, version, method, width, height
 SECTION = struct.Struct(">4sI")  # name, length
 DENSITY = struct.Struct(">II")
 FIXED_LENGTHS = COLOR_CHUNKS | {b"pHYs": DENSITY.size}
+# These empty sections tell `decompress` how to make the very PNG that `compress` made.
+CARE_SECTIONS = {Care.MORE: b"slow", Care.MOST: b"best"}
 
 
 class Header(NamedTuple):
@@ -84,7 +86,7 @@ def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
     if appearance.density:
         sections.append((b"pHYs", DENSITY.pack(*appearance.density)))
     if image.care:
-        sections.append((b"best", b""))
+        sections.append((CARE_SECTIONS[image.care], b""))
     sections.append((b"DATA", data))
     if len(image.frames) > 1:
         sections.append((b"MORE", frames.encode_more(encoder)))
@@ -126,7 +128,7 @@ def read_iqz(stream: BinaryIO, max_pixels: int) -> Iqz:
         if each not in METHODS:
             raise _too_new(f"coding method {each}")
     entries = _entries(sections.get(b"PLTE", b""), sections.get(b"tRNS", b""))
-    care = Care.MORE if b"best" in sections else Care.USUAL
+    care = next((care for care, name in CARE_SECTIONS.items() if name in sections), Care.USUAL)
     file = Iqz(*fields, entries, _appearance(sections), care, sections[b"DATA"], more, timing)
     if sum(file.sizes) > max_pixels:
         raise too_large(f"the total of its {len(file.sizes):,} frames", max_pixels)

@@ -52,7 +52,7 @@ def compress_rows(indices: Bytes, depth: int, care: Care = Care.USUAL) -> bytes:
     if depth == 8 and _is_ramp(lines):
         filter_up(lines)
     if care > Care.USUAL:
-        return deflate_slowly(lines)
+        return deflate_slowly(lines, care)
     stream = _deflate(lines, USUAL_LEVEL)
     if len(stream) < SPARSE * indices.size:  # long matches: a deeper search is cheap, and pays
         stream = min(stream, _deflate(lines, SPARSE_LEVEL), key=len)
@@ -75,11 +75,12 @@ def usual_size(lines: Bytes) -> int:
     return len(_deflate(lines, USUAL_LEVEL))
 
 
-def deflate_slowly(lines: Bytes) -> bytes:
+def deflate_slowly(lines: Bytes, care: Care) -> bytes:
     """Lines in as few bytes as there is time for."""
     if lines.size < TINY_BYTES:
         return min((_deflate(lines, level) for level in LEVELS), key=len)
-    return _deflate(lines, BEST_LEVEL if lines.size < HUGE_BYTES else HUGE_LEVEL)
+    affordable = care == Care.MOST and lines.size < HUGE_BYTES
+    return _deflate(lines, BEST_LEVEL if affordable else HUGE_LEVEL)
 
 
 def _deflate(data: Bytes | bytes, level: int) -> bytes:
