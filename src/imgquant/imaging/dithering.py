@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from imgquant.imaging.crispness import crisp_pixels
+from imgquant.imaging.denoising import hold_still
 from imgquant.imaging.gamut import Gamut
 from imgquant.imaging.histogram import ColorTable, draw, histogram
 from imgquant.imaging.mapper import FROM_WEST, Mapper, Mixing
@@ -35,7 +36,9 @@ LIMIT, COARSE_LIMIT = 45, 130
 COARSE = 22  # the mean distance from a pixel to its entry, in a palette that is
 PROBES = 1000
 NEAR = 20  # a fill whose entry is this close stays flat; one that is farther is dithered
-LOYALTY = 2.0  # the price of differing from the frame before, as a multiple of the west's
+ANIMATION_CARRY = 0.75  # Under a penalty, later frames diffuse less error, which saves bytes.
+NOISE = 1.5  # A change counts as noise up to so many levels for each root of the penalty,
+MOST_NOISE = 20  # and never beyond this.
 # An animation's grain does not last, so `auto` trades at this rate, and at least at this price.
 ANIMATION_RATE, ANIMATION_PRICE = 0.25, 16.0
 STACK_PIXELS = 1 << 21  # of the frames that share the mapper's steps
@@ -85,9 +88,10 @@ class Ditherer:
         Without a rate, the method's own applies.
         """
         if rate is None:
-            squared = max(self.mapper.spacing**2, 1e-3)
-            rate = max(ANIMATION_RATE, ANIMATION_PRICE / squared) if self.method == "auto" else 0
-        frames = iter(frames)
+            rate = ANIMATION_PRICE if self.method == "auto" else 0
+        squared = max(self.mapper.spacing**2, 1e-3)
+        frames = hold_still(frames, min(NOISE * rate**0.5, MOST_NOISE))
+        rate = rate / squared + ANIMATION_RATE * min(1, rate / ANIMATION_PRICE)
         last = next(frames)
         yield (last_indices := self(last, rate))
         while some := list(islice(frames, max(1, STACK_PIXELS // last.size))):
@@ -110,7 +114,8 @@ class Ditherer:
             crisp, pixels[number] = self._crisp(pixels[number]), self._reachable(pixels[number])
             indices[number], free[number] = self.settled(pixels[number], crisp, rate > 0)
         price = rate * self.mapper.spacing**2
-        mixing = Mixing(self._carry, price, LOYALTY * price)
+        mixing = Mixing(self._carry * (ANIMATION_CARRY if price and not self.coarse else 1), price)
+        held &= free  # a fill takes its own entry, or what it replaced would linger as a ghost
         self.mapper(pixels, indices, free, mixing, held)
         return indices
 

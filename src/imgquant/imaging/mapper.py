@@ -34,7 +34,6 @@ class Mixing(NamedTuple):
 
     carry: float = 0.0  # the share of a pixel's error that its neighbors take on
     price: float = 0.0  # in squared distance, for differing from the west
-    loyalty: float = 0.0  # the same, for differing from the frame before
 
 
 class Mapper:
@@ -129,8 +128,9 @@ class Mapper:
             wanted += point
             found = grid(wanted) if grid else self._nearest(wanted, free[t], kinds[t])
             before, now = chosen[t : t + MEMORY], chosen[t + MEMORY]
-            if mixing.price or mixing.loyalty:
-                found = self._cheapest(wanted, found, before, row, kinds[t], mixing)
+            if mixing.price:
+                animated = held is not None
+                found = self._cheapest(wanted, found, before, row, kinds[t], mixing.price, animated)
             if held is not None:  # the frame before is one lane and one wavefront back
                 np.putmask(found[1:], held[t, 1:], before[-1, :-1])
                 np.putmask(now, free[t] | held[t], found)
@@ -166,19 +166,31 @@ class Mapper:
         return found
 
     def _cheapest(
-        self, wanted: Floats, nearest: Bytes, before: Bytes, row: int, kinds: Bytes, mixing: Mixing
+        self,
+        wanted: Floats,
+        nearest: Bytes,
+        before: Bytes,
+        row: int,
+        kinds: Bytes,
+        price: float,
+        animated: bool,
     ) -> Bytes:
         """The nearest entry or a neighbor's, given the entries of the last wavefronts."""
-        choices = np.zeros((4 if mixing.loyalty else 3, len(nearest)), np.uint8)
-        choices[0], choices[1], choices[2, row:] = nearest, before[-1], before[-2, :-row]
-        choices[3:, 1:] = before[-1, :-1]
+        choices = np.zeros((3, len(nearest)), np.uint8)
+        choices[0], choices[1] = nearest, before[-1]
+        west, other = choices[1:]
+        if animated:
+            # A file stores "as in the frame before" as a symbol of its own. Where the west has
+            # that symbol, it is the frame before that continues its run.
+            other[1:] = before[-1, :-1]
+            np.putmask(west[1:], west[1:] == before[-2, :-1], other[1:])
+        else:
+            other[row:] = before[-2, :-row]  # the north
         gaps = self.centers.take(choices, axis=1, mode="wrap")
         gaps -= wanted[:, None]
         costs = np.einsum("dcn,dcn->cn", gaps, gaps)
-        prices = mixing.price, mixing.price * NORTH_PRICE, mixing.loyalty
-        for neighbor, price in zip(choices[1:], prices, strict=False):
-            if price:
-                costs += (choices != neighbor) * np.float32(price)
+        costs += (choices != west) * np.float32(price)
+        costs += (choices != other) * np.float32(price * NORTH_PRICE)
         if self._scorer.bars_any:
             costs += self._scorer.barred[kinds, choices]
         return np.asarray((choices * (costs == costs.min(axis=0))).max(axis=0))
