@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgquant.imaging.ssimulacra import ssimulacra2
+from imgquant.imaging.judge import Judge
 from imgquant.model import pack, srgb_to_linear
 
 ROOT = Path(__file__).parent.parent
@@ -122,7 +122,8 @@ def score(source, result):
         if isinstance(source, np.ndarray)
         else rgba(source)
     )
-    return ssimulacra2(pack(original), pack(result.entries), result.indices)
+    pixels = pack(original * (original[..., 3:] > 0))
+    return Judge(pixels, np.asarray).scores(pack(result.entries), result.indices).whole
 
 
 def light(levels):

@@ -162,9 +162,14 @@ def test_a_shadow_or_a_glow_has_no_speckle(color, page):
     distance = np.hypot(*np.indices((160, 160)) - 80)
     image[..., 3] = np.where(distance < 40, 255, 200 * np.exp(-np.square((distance - 40) / 16)))
     image[distance >= 40, :3] = color
-    after = rgba(imgquant.quantize(image, 24, dither="auto"))
-    errors = np.abs(over(after, page) - over(image, page)).max(axis=2)[distance > 42]
-    assert (errors.max() < 20, errors.mean() < 3.3) == (True, True), (errors.max(), errors.mean())
+
+    def errors(dither):
+        after = rgba(imgquant.quantize(image, 24, dither=dither))
+        return np.abs(over(after, page) - over(image, page)).max(axis=2)[distance > 42]
+
+    # Specks would show as more error than the nearest entries have.
+    assert errors("auto").max() < 20
+    assert errors("auto").mean() <= errors("none").mean()
 
 
 @pytest.mark.parametrize("shape", [(1, 50_000), (50_000, 1), (3, 9000)])

@@ -240,3 +240,26 @@ def test_frames_too_short_for_a_gif_are_dropped(cli, durations):
     if max(durations) > 100:
         shown = written.frames[np.argmax(written.durations)]
         assert np.array_equal(written.palette[shown], source.palette[longest])
+
+
+def test_a_fade_to_a_flat_color_leaves_no_ghost():
+    shares = np.linspace(1, 0, 12)[:, None, None, None]
+    frames = np.rint(shares * photo(64, 96) + (1 - shares) * (90, 110, 130)).astype(np.uint8)
+    path = save_clip("in.png", frames, duration=40)
+    result = imgquant.quantize(path, max_bytes=8000, formats="gif")
+    assert len(np.unique(result.indices[-1])) == 1
+
+
+def test_noise_in_a_still_scene_does_not_flicker():
+    scene = rgba(SAMPLES / "coffee.png")[::3, ::3, :3]
+    noise = np.random.default_rng(0).normal(0, 2, (8, *scene.shape))
+    path = save_clip("in.png", (scene + noise).clip(0, 255).astype(np.uint8), duration=40)
+    indices = imgquant.quantize(path, quality=75, formats="gif").indices
+    assert (indices[1:] != indices[:-1]).mean() < 0.09
+
+
+def test_a_tight_budget_keeps_the_hues_of_a_clip():
+    frames = np.array([photo(64, 160)[:, n : n + 96] for n in range(0, 60, 6)])
+    path = save_clip("in.png", frames, duration=40)
+    shown = rgba(imgquant.quantize(path, max_bytes=9000, formats="gif"))[..., :3]
+    assert np.ptp(shown, axis=3).mean() > 0.9 * np.ptp(frames, axis=3).mean()

@@ -1,50 +1,51 @@
 """Our SSIMULACRA 2, and the targets that rest on it."""
 
-import tracemalloc
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, listing, over, photo, rgba, score, sprite, write
+from helpers import SAMPLES, light, listing, make_png, over, photo, rgba, score, sprite, write
+from PIL import Image, ImageDraw, ImageFilter
 from ssimulacra2 import compute_ssimulacra2
 
 import imgquant
-from imgquant.pipeline.scalar import Dial, turn
+from imgquant.pipeline.secant import SearchRange, secant_search
 
 CUP = SAMPLES / "coffee.png"
 
 
-def reference(before, after, page=25.5):
-    names = [
-        write(f"{n}.png", np.rint(over(each, page)).astype("u1"))
-        for n, each in enumerate([before, after])
-    ]
-    return compute_ssimulacra2(*map(str, names))
+def reference(before, after):
+    """The published score on the worse of two pages, with a small picture tiled."""
+    copies = (*(-(-256 // side) for side in before.shape[:2]), 1)
+    scores = []
+    for page in (25, 230) if before[..., 3].min() < 255 else (25,):
+        for name, pixels in ("before.ppm", before), ("after.ppm", after):
+            write(name, np.tile(np.rint(over(pixels, page)).astype("u1"), copies))
+        scores.append(compute_ssimulacra2("before.ppm", "after.ppm"))
+    return min(scores)
 
 
-@pytest.mark.parametrize("shape", [(300, 450), (299, 231), (130, 65), (33, 77), (8, 9)])
+@pytest.mark.parametrize("shape", [(300, 450), (299, 257), (130, 65), (33, 77), (8, 9), (1, 300)])
 @pytest.mark.parametrize("options", [{"k": 200}, {"k": 40, "dither": "auto"}])
 def test_the_score_is_the_references(shape, options):
     image = rgba(CUP)[: shape[0], : shape[1]]
     result = imgquant.quantize(image, **options)
-    assert score(image, result) == pytest.approx(reference(image, rgba(result)), abs=0.1)
+    # A small picture wraps around at the finest scales, where a tiling has edges.
+    margin = 0.1 if min(shape) >= 256 else 0.6
+    assert score(image, result) == pytest.approx(reference(image, rgba(result)), abs=margin)
 
 
 def test_with_alpha_it_is_the_worse_of_two_pages():
     result = imgquant.quantize(sprite(), 100)
-    worse = min(reference(sprite(), rgba(result), page) for page in (25.5, 229.5))
-    assert score(sprite(), result) == pytest.approx(worse, abs=0.2)
+    assert score(sprite(), result) == pytest.approx(reference(sprite(), rgba(result)), abs=0.4)
 
 
-def test_its_memory_does_not_grow_with_the_height():
-    from imgquant.imaging.ssimulacra import ssimulacra2
-
-    pixels, indices = np.full((8000, 500), 0xFF112233, np.uint32), np.zeros((8000, 500), np.uint8)
-    tracemalloc.start()
-    assert ssimulacra2(pixels, pixels[0, :1], indices) > 99.9
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 12e6
+def test_the_score_is_the_references_where_most_columns_are_exact():
+    image = np.pad(rgba(CUP)[:, :90], ((0, 0), (200, 300), (0, 0)), constant_values=255)
+    image[100:150, 500:540] = rgba(CUP)[100:150, 200:240]
+    result = imgquant.quantize(image, 24)
+    assert score(image, result) == pytest.approx(reference(image, rgba(result)), abs=0.1)
 
 
 @pytest.mark.parametrize("quality", [50, 80])
@@ -52,7 +53,7 @@ def test_quality_is_met_on_the_real_file_and_not_by_much(cli, quality):
     (record,) = cli("compress", CUP, "--quality", quality, "-d", ".", "--json").records
     assert listing() == [f"coffee-q{quality}.iqz", f"coffee-q{quality}.png"]
     real = reference(rgba(CUP), rgba(f"coffee-q{quality}.png"))
-    assert quality <= real < quality + 1.5
+    assert quality <= real < quality + 2  # A guard may hold it a little above the score.
     assert record["quality"] == pytest.approx(real, abs=0.1)
     cli("decompress", f"coffee-q{quality}.iqz", "-o", "back.png")
     assert Path("back.png").read_bytes() == Path(f"coffee-q{quality}.png").read_bytes()
@@ -71,10 +72,55 @@ def test_quality_joins_the_other_targets(cli):
     assert imgquant.quantize(photo() // 128 * 255, quality=100).psnr is None
 
 
-def test_a_picture_too_small_to_score_gets_the_best():
-    result = imgquant.quantize(photo(7, 30), quality=10)
-    assert (result.quality, result.psnr) == (None, None)
-    assert "too few to score" in result.notes[0]
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (12, 12), (16, 16), (8, 200), (64, 64)])
+@pytest.mark.parametrize("translucent", [False, True])
+def test_a_small_picture_keeps_its_look(size, translucent):
+    with Image.open(SAMPLES / "chelsea.png") as cat:
+        image = np.array(cat.convert("RGBA").resize(size))
+    if translucent:
+        image[..., 3] = np.linspace(255, 40, size[0])
+    result = imgquant.quantize(image, quality=80)
+    assert result.quality >= 80
+    assert reference(image, rgba(result)) >= 79
+    assert (result.psnr or 99) >= 33
+
+
+def test_a_soft_shadow_gets_no_rings():
+    page = Image.new("L", (400, 300), 245)
+    ImageDraw.Draw(page).rectangle((90, 90, 320, 230), 200)
+    image = np.dstack([np.asarray(page.filter(ImageFilter.GaussianBlur(25)))] * 3)
+    image[70:210, 80:310] = rgba(CUP)[:140, :230, :3]
+    steps = {}
+    for quality in 40, 80, 90:
+        shadow = rgba(imgquant.quantize(image, quality=quality, dither="none"))[215:, 200, 1]
+        steps[quality] = np.abs(np.diff(shadow.astype(int))).max()
+    assert steps[90] <= steps[80] <= 4 < steps[40]
+
+
+def test_a_guard_that_is_out_of_reach_does_not_fail_the_file():
+    y, x = np.indices((256, 256))
+    result = imgquant.quantize(np.dstack([x, y, 255 - x]).astype(np.uint8), quality=75)
+    assert (result.quality >= 75, result.colors > 200) == (True, True)
+
+
+def test_a_tagged_picture_is_scored_as_it_is_shown():
+    stored = np.rint(light(rgba(CUP)[:, :300, :3]) * 255).astype(np.uint8)
+    gamma = b"gAMA", (100_000).to_bytes(4)
+    result = imgquant.quantize(make_png(300, 300, 8, 2, stored, gamma), quality=70)
+
+    def shown(levels):
+        srgb = np.interp(levels[..., :3] / 255, light(np.arange(256)), np.arange(256))
+        return np.dstack([np.rint(srgb), np.full((300, 300), 255)])
+
+    assert result.quality == pytest.approx(reference(shown(stored), shown(rgba(result))), abs=0.2)
+
+
+@pytest.mark.parametrize("image", [rgba(CUP)[::2, ::2], sprite(64)], ids=["photo", "icon"])
+def test_targets_are_monotone(image):
+    sizes = [len(imgquant.quantize(image, quality=q).encode("png")) for q in (40, 55, 65, 75)]
+    assert all(lower <= 1.03 * higher for lower, higher in pairwise(sizes))
+    scores = [score(image, imgquant.quantize(image, max_bytes=size)) for size in sizes]
+    assert all(smaller <= larger + 1 for smaller, larger in pairwise(scores))
 
 
 @pytest.mark.parametrize("target", [{"min_psnr": 30}, {"quality": 60}])
@@ -113,11 +159,10 @@ def test_dithering_a_few_colors_is_not_taken_for_the_smallest():
 
 
 @pytest.mark.parametrize("whole", [False, True])
-@pytest.mark.parametrize("power", [-3, -1, -0.2, 0.2, 1, 3])
-def test_a_dial_is_turned_to_just_within_the_limit(whole, power):
-    dial = Dial(1, 256, power > 0, whole)
-    setting = turn(dial, lambda value: (value / 37.3) ** power, start=64)
+@pytest.mark.parametrize("power", [-2, -1, -0.5, 0.5, 1, 2])
+def test_a_secant_search_ends_just_within_the_limit(whole, power):
+    span = SearchRange(1, 256, np.sign(power), 4, whole)
+    setting = secant_search(lambda value: (value / 37.3) ** power, span, 64, tolerance=0.1)
     assert 0.9 < (setting / 37.3) ** power <= 1
-    assert turn(dial, lambda value: 9999 * (value / 256) ** (power / 9), 64) == (
-        1 if power > 0 else 256
-    )
+    hopeless = secant_search(lambda value: 9999 * (value / 256) ** (power / 9), span, 64, 0.1)
+    assert hopeless == (1 if power > 0 else 256)

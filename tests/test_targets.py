@@ -18,7 +18,9 @@ def true_psnr(source, result):
 @pytest.mark.parametrize("target", [24, 31.5, 38])
 def test_min_psnr_holds_and_beats_searching_k_alone(target):
     result = imgquant.quantize(CAT, min_psnr=target)
-    assert target <= true_psnr(CAT, result) < target + 1.2
+    # With few colors, one more is worth a decibel, and a result that comes closer by a penalty
+    # is taken only if it looks as good.
+    assert target <= true_psnr(CAT, result) < target + (1.2 if result.colors < 8 else 0.15)
     plain = next(p for p in imgquant.sweep(CAT, effort="fast") if p.psnr > target - 1.5)
     assert len(result.encode("png")) < 1.1 * plain.png_bytes
 
@@ -31,7 +33,8 @@ def test_max_bytes_is_used_and_not_exceeded(cli, budget, formats):
     ).records
     sizes = [Path(f"chelsea-fit.{kind}").stat().st_size for kind in formats.split(",")]
     assert sizes == [output["bytes"] for output in record["outputs"]]
-    assert 0.8 * budget <= max(sizes) <= budget
+    # In two colors, the size jumps as whole regions change sides.
+    assert (0.95 if record["colors"] > 2 else 0.85) * budget <= max(sizes) <= budget
     if len(sizes) == 2:
         assert np.array_equal(rgba("chelsea-fit.png"), rgba(imgquant.load("chelsea-fit.iqz")))
 
@@ -120,6 +123,8 @@ def test_a_target_never_loses_to_a_plain_run_on_a_pattern(k):
     tiles = np.tile(photo(12, 16), (8, 8, 1))
     plain = imgquant.quantize(tiles, k)
     size = len(plain.encode("png"))
-    assert score(tiles, imgquant.quantize(tiles, max_bytes=size)) >= score(tiles, plain) - 1
+    # A search may leave 4% of a budget unused. Among so few pixels, luck moves either measure.
+    fitted = imgquant.quantize(tiles, max_bytes=round(1.04 * size))
+    assert fitted.mse <= plain.mse or score(tiles, fitted) >= score(tiles, plain)
     smallest = imgquant.quantize(tiles, min_psnr=plain.psnr - 0.01, formats="png")
     assert len(smallest.encode("png")) <= size

@@ -100,7 +100,7 @@ def quantize(
         dither: how to mix entries. "auto" looks best. Default "none", or as a target chooses.
         dither_strength: from 0 to 1. Default 1.
         quality: find the smallest result with this SSIMULACRA 2 score, from 0 to 100.
-        min_psnr: find the smallest result with this PSNR, in decibels.
+        min_psnr: reach this PSNR, in decibels, in as few bytes as keep the look of a plain run.
         max_bytes: find the best result that fits, as in 40_000 or "40kB".
         formats: the files that are to be written. A target holds for them.
         palette: use these colors, from a file, an image, a fit or a list. With `k`, the best k.

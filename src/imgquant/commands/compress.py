@@ -37,7 +37,7 @@ SECTIONS = {
         flags.dither,
         flags.value("--quality", "0..100", "Find the smallest output that looks this good.", float),
         flags.value("--max-bytes", "SIZE", "Find the best output that fits, as in 40kB."),
-        flags.value("--min-psnr", "DB", "Find the smallest output of this PSNR.", float),
+        flags.value("--min-psnr", "DB", "Reach this PSNR in few bytes, without streaks.", float),
     ],
     "Outputs": [
         *flags.writing_images,

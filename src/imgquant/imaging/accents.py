@@ -1,11 +1,14 @@
 """Accents: small areas of a distinct color, which least squares would give away."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from imgquant.imaging.matching import match
 from imgquant.imaging.metrics import squared_errors
 from imgquant.model import OPAQUE, Floats, Histogram, Mask, Pixels, unpack
+from imgquant.settings import USUAL_COLORS
 
 DISTANCE = 50  # in RGB: an entry this far off is another color
 RATIO = 8  # an error this many times the RMS error glares
@@ -41,6 +44,22 @@ class Damage(NamedTuple):
         fills = vivid_fills(self.colors)
         changed = hue_changes(self.colors.values[fills], self.shown[fills])
         return float(self.colors.counts[fills][changed].sum())
+
+
+def fewest_for_accents(colors: Histogram, choices: range, fit: Callable[[int], Pixels]) -> int:
+    """The first number of colors at which a graphic keeps every hue that a default run keeps."""
+    usual = min(choices[-1], USUAL_COLORS)
+    if choices[0] >= usual or not is_graphic(colors) or not (fills := vivid_fills(colors)).any():
+        return choices[0]
+
+    def off_hue(k: int) -> Mask:
+        entries = fit(k)
+        nearest = match(colors.values[fills], entries, "rgb")
+        return hue_changes(colors.values[fills], entries[nearest])
+
+    return next(
+        k for k in choices if not (lost := off_hue(k)).any() or (lost <= off_hue(usual)).all()
+    )
 
 
 def vivid_fills(colors: Histogram) -> Mask:

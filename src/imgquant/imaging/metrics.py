@@ -49,6 +49,11 @@ def image_sse(pixels: Pixels, entries: Pixels, indices: Bytes) -> float:
     )
 
 
+def mse_at(decibels: float) -> float:
+    """The greatest mean squared error that has this PSNR, with a margin for rounding."""
+    return max(255**2 * 10 ** (-decibels / 10) * (1 - 1e-9), 1e-30)
+
+
 def psnr(mse: float) -> float | None:
     """Peak signal-to-noise ratio in decibels; None when lossless."""
     return 10 * math.log10(255**2 / mse) if mse else None

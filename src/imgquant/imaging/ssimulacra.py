@@ -3,23 +3,28 @@
 Both pictures are halved five times in linear light. At each scale and in each channel of XYB,
 three maps are made: of structure that differs, of edges that were added, and of edges that were
 lost. The mean and the 4-norm of each map go into a weighted sum, which a curve turns into the
-score. Rows stream through the scales, so memory does not grow with the height.
+score.
+
+The published program drops the scales that a small picture lacks, and then applies its weights to
+the wrong ones. Here a small picture is scored as if it were tiled to 256 pixels a side, so that it
+has every scale. The finest scales get the same from one tile whose edges wrap around.
 """
 
-from collections.abc import Iterable
+import math
 
 import numpy as np
 
 from imgquant.imaging.blur import blur_inside
 from imgquant.imaging.spaces import XYB
-from imgquant.model import OPAQUE, SRGB_TO_LINEAR, Floats, Pixels, strips, unpack
+from imgquant.model import SRGB_TO_LINEAR, Floats, Ints, strips
 
-SMALLEST_SIDE = 8
-SCALES = 6
+SCALES = 5  # the sixth has no weight
+TILED_BELOW = 256  # a side from this length up has all scales by itself
+WRAPPED_SCALES = 2  # beyond these, the edges of the whole tiling matter, and it is small enough
 SIGMA, RADIUS = 1.5, 5
 STABILIZER = 0.0009
-PAGES = (0.1, 0.9)  # the dark and the light gray that transparency is judged on
 STRIP_PIXELS, STRIP_ROWS = 1 << 15, 32
+WORTH_SKIPPING = 0.75  # With a greater share of columns to keep, gathering them costs too much.
 
 # From the cones' roots to the metric's own scaling of X, Y and B - Y.
 AXES = np.array([[7, -7, 0], [0.5, 0.5, 0], [-0.5, -0.5, 1]], np.float32)
@@ -48,138 +53,124 @@ WEIGHTS = np.array([
     [0, 0, 0, 8.8270, 23.1924, 0],
     [95.1080, 0.9864, 0.9834, 0, 171.2667, 0.9808],
     [0, 0, 0, 0, 0, 0],
-])  # fmt: skip
+]).reshape(3, 6, 6)  # fmt: skip
+CHANNELS = [np.flatnonzero(WEIGHTS[:, scale].any(axis=1)) for scale in range(SCALES)]
 
 
-def ssimulacra2(original: Pixels, entries: Pixels, indices: Pixels) -> float:
-    """The score of an indexed picture, 100 at best. With transparency, the worse of two pages."""
-    pages = PAGES if min(original.min(), entries.min()) < OPAQUE else PAGES[:1]
-    return min(_score(_pairs(original, entries, indices, page), original.shape) for page in pages)
+def pyramid(colors: Floats, indices: Ints) -> list[Floats]:
+    """A picture at each scale: (backgrounds, channels with any weight, height, width) in XYB.
+
+    The picture is a table of sRGB colors (backgrounds, 3, colors) and an index into it for each
+    pixel (height, width).
+    """
+    table, wraps = _cone_responses(colors), _wraps(indices.shape, 0)
+    scales = [_xyb(table, CHANNELS[0]).take(indices, axis=2)]
+    cones = _halved_lookup(table, indices, wraps)
+    for scale in range(1, SCALES):
+        if scale == WRAPPED_SCALES:
+            for axis, side in zip((-2, -1), indices.shape, strict=True):
+                tiled = side * math.ceil(TILED_BELOW / side)
+                if tiled > side:
+                    cones = cones.take(np.arange(math.ceil(tiled / 2**scale)), axis, mode="wrap")
+        scales.append(_xyb(cones, CHANNELS[scale]))
+        if scale + 1 < SCALES:
+            cones = _halved(cones, _wraps(indices.shape, scale))
+    return scales
 
 
-def _pairs(original: Pixels, entries: Pixels, indices: Pixels, page: float) -> Iterable[Floats]:
-    """Strips (2, 3, rows, width) of what the cones get from both pictures."""
-    of_entries = _cones(entries, page)
-    width = original.shape[1]
-    for rows in strips(original.shape, max(STRIP_PIXELS, STRIP_ROWS * width)):
-        pair = np.empty((2, 3, (rows.stop - rows.start) * width), np.float32)
-        pair[0] = _cones(original[rows].ravel(), page)
-        of_entries.take(indices[rows].ravel(), axis=1, out=pair[1], mode="wrap")
-        yield pair.reshape(2, 3, -1, width)
-
-
-def _cones(colors: Pixels, page: float) -> Floats:
-    channels = unpack(colors).T
-    levels = channels[:3]
-    if colors.min() < OPAQUE:
-        cover = channels[3] / np.float32(255)
-        levels = (levels * cover + (255 * page * (1 - cover) + 0.5)).astype(np.uint8)
-    light = SRGB_TO_LINEAR.astype(np.float32).take(levels, mode="wrap")
-    return np.asarray(XYB.cones.astype(np.float32) @ light + np.float32(XYB.bias))
-
-
-def _score(pairs: Iterable[Floats], shape: tuple[int, ...]) -> float:
-    count = sum(-(-min(shape) // 2**scale) >= SMALLEST_SIDE for scale in range(SCALES))
-    # The reference takes its weights in order, so with fewer scales they shift.
-    weights = WEIGHTS[: 3 * count].reshape(3, count, 6).swapaxes(0, 1)
-    first = None
-    for each in weights[::-1]:
-        first = _Scale(each, first) if first or each.any() else None
-    if first is None:
-        return 100.0
-    for pair in pairs:
-        first.add(pair)
-    total = 0.95623826 * first.finish()
+def ssimulacra2(original: list[Floats], result: list[Floats]) -> float:
+    """The score of a result, 100 at best, on the worst background. Each is a `pyramid`."""
+    shape = original[0].shape[-2:]
+    totals = sum(
+        _weighted_errors(one, other, WEIGHTS[CHANNELS[scale], scale], _wraps(shape, scale))
+        for scale, (one, other) in enumerate(zip(original, result, strict=True))
+    )
+    total = 0.95623826 * np.max(totals)
     total = 2.32676564 * total - 0.02088452 * total**2 + 6.2484966e-5 * total**3
     return float(100 - 10 * total**0.62763365)
 
 
-class _Scale:
-    """One size of the two pictures. It takes their rows in order, and passes them on halved."""
-
-    def __init__(self, weights: Floats, smaller: "_Scale | None") -> None:
-        self._channels = np.flatnonzero(weights.any(axis=1))
-        self._weights, self._smaller = weights[self._channels], smaller
-        self._sums, self._pixels = np.zeros(self._weights.shape), 0
-        self._waiting: list[Floats] = []
-        self._above: Floats | None = None  # the rows that the next ones' blur reaches back to
-
-    def add(self, pair: Floats) -> None:
-        self._waiting.append(pair)
-        rows = sum(each.shape[2] for each in self._waiting)
-        if rows >= STRIP_ROWS and rows * pair.shape[3] >= STRIP_PIXELS // 2:
-            self._take(rows - rows % 2)
-
-    def finish(self) -> float:
-        """The weighted sum of this scale and all smaller ones."""
-        self._take(sum(each.shape[2] for each in self._waiting))
-        assert self._above is not None
-        self._compare(self._above[:, :, : -RADIUS - 1 : -1])  # the bottom is mirrored
-        norms = (self._sums / self._pixels) ** np.repeat([1, 1 / 4], 3)
-        return float((self._weights * norms).sum()) + (
-            self._smaller.finish() if self._smaller else 0
-        )
-
-    def _take(self, rows: int) -> None:
-        if not rows:
-            return
-        waiting = self._waiting
-        joined = waiting[0] if len(waiting) == 1 else np.concatenate(waiting, axis=2)
-        pair, rest = joined[:, :, :rows], joined[:, :, rows:]
-        self._waiting = [rest] if rest.size else []
-        if self._smaller:
-            self._smaller.add(_halved(pair))
-        planes = AXES[self._channels] @ np.cbrt(pair).reshape(2, 3, -1)
-        planes += OFFSETS[self._channels, None]
-        planes = planes.reshape(2, len(self._channels), *pair.shape[2:])
-        if self._above is None:
-            self._above = planes[:, :, RADIUS - 1 :: -1]  # the top is mirrored
-        self._compare(planes)
-
-    def _compare(self, planes: Floats) -> None:
-        """Add the maps of all rows that these complete."""
-        assert self._above is not None
-        planes = np.concatenate([self._above, planes], axis=2)
-        self._above = planes[:, :, -2 * RADIUS :]
-        self._pixels += (planes.shape[2] - 2 * RADIUS) * planes.shape[3]
-        for channel, weights in enumerate(self._weights):
-            maps = _maps(planes[0, channel], planes[1, channel], weights.reshape(2, 3).any(axis=0))
-            for kind, values in maps.items():
-                squares = np.square(values)
-                self._sums[channel, kind] += values.sum()
-                self._sums[channel, 3 + kind] += np.square(squares, out=squares).sum()
+def _wraps(shape: tuple[int, ...], scale: int) -> list[bool]:
+    """Whether the rows, and whether the columns, of a picture wrap around at a scale."""
+    return [side < TILED_BELOW and scale < WRAPPED_SCALES for side in shape]
 
 
-def _maps(one: Floats, other: Floats, wanted: Floats) -> dict[int, Floats]:
-    """The wanted ones of the three maps of a channel, for all rows but a margin."""
+def _cone_responses(colors: Floats) -> Floats:
+    light = SRGB_TO_LINEAR.astype(np.float32).take(np.rint(colors).astype(np.intp))
+    return np.asarray(XYB.cones.astype(np.float32) @ light + np.float32(XYB.bias))
+
+
+def _xyb(cones: Floats, channels: Ints) -> Floats:
+    """Some channels of the metric's XYB, from cone responses (backgrounds, 3, ...)."""
+    roots = np.cbrt(cones).reshape(len(cones), 3, -1)
+    planes = AXES[channels] @ roots + OFFSETS[channels, None]
+    return np.asarray(planes.reshape(len(cones), len(channels), *cones.shape[2:]))
+
+
+def _weighted_errors(one: Floats, other: Floats, weights: Floats, wraps: list[bool]) -> Floats:
+    """One scale's share of the total on each background. `weights` is (channels, 6)."""
+    height, width = one.shape[-2:]
+    # Beyond a long side, the published program mirrors rows and takes columns for zero.
+    rows = np.arange(-RADIUS, height + RADIUS)
+    rows = rows % height if wraps[0] else np.minimum(np.maximum(rows, ~rows), 2 * height + ~rows)
+    margins = np.r_[-RADIUS:0, width : width + RADIUS]
+    sums = np.zeros((*one.shape[:2], 6))
+    for strip in strips((height, width), max(STRIP_PIXELS, STRIP_ROWS * width)):
+        taken = rows[strip.start : strip.stop + 2 * RADIUS]
+        padded = np.empty((2, *one.shape[:2], len(taken), width + 2 * RADIUS), np.float32)
+        inside = padded[..., RADIUS:-RADIUS]
+        inside[0], inside[1] = one.take(taken, axis=-2), other.take(taken, axis=-2)
+        padded[..., margins + RADIUS] = inside[..., margins % width] if wraps[1] else 0
+        # Columns far from any difference add nothing, and most of a screenshot's are.
+        differs = (padded[0] != padded[1]).any(axis=(0, 1, 2))
+        if not differs.any():
+            continue
+        needed = np.convolve(differs, np.ones(4 * RADIUS + 1))[2 * RADIUS : -2 * RADIUS] > 0
+        if needed.mean() < WORTH_SKIPPING:
+            padded = padded.compress(needed, axis=-1)
+        maps = _error_maps(*padded).reshape(3, *sums.shape[:2], -1)
+        sums[..., :3] += np.moveaxis(maps.sum(axis=-1), 0, -1)
+        np.square(maps, out=maps)
+        sums[..., 3:] += np.einsum("mbcn,mbcn->bcm", maps, maps)
+    norms = (sums / (height * width)) ** np.repeat([1, 1 / 4], 3)
+    return np.asarray((norms * weights).sum(axis=(1, 2)))
+
+
+def _error_maps(one: Floats, other: Floats) -> Floats:
+    """The three maps for two stacks of planes that have a margin of `RADIUS`."""
     # Sums and differences keep their precision in float32, where products of the two would not.
-    inputs = np.zeros((4, len(one), one.shape[1] + 2 * RADIUS), np.float32)
-    np.add(one, other, out=inputs[0, :, RADIUS:-RADIUS])
-    np.subtract(one, other, out=inputs[1, :, RADIUS:-RADIUS])
+    inputs = np.empty((4, *one.shape), np.float32)
+    np.add(one, other, out=inputs[0])
+    np.subtract(one, other, out=inputs[1])
     np.square(inputs[:2], out=inputs[2:])
     blurred = blur_inside(inputs, SIGMA, RADIUS)
-    mean_sum, mean_gap = blurred[:2]
-    maps = {}
-    if wanted[0]:
-        squares = np.square(blurred[:2])
-        sum_variance, gap_variance = blurred[2:] - squares
-        unlike = gap_variance / ((sum_variance + gap_variance) * 0.5 + STABILIZER)
-        maps[0] = np.maximum(unlike + squares[1] * (1 - unlike), 0)
-    if wanted[1:].any():
-        before = np.abs(one[RADIUS:-RADIUS] - (mean_sum + mean_gap) * 0.5)
-        after = np.abs(other[RADIUS:-RADIUS] - (mean_sum - mean_gap) * 0.5)
-        growth = (after - before) / (1 + before)
-        maps |= {
-            kind: np.maximum(sign * growth, 0) for kind, sign in ((1, 1), (2, -1)) if wanted[kind]
-        }
-    return maps
+    squared_means = np.square(blurred[:2])
+    sum_variance, gap_variance = blurred[2:] - squared_means
+    unlike = gap_variance / ((sum_variance + gap_variance) * 0.5 + STABILIZER)
+    sum_detail, gap_detail = inputs[:2, ..., RADIUS:-RADIUS, RADIUS:-RADIUS] - blurred[:2]
+    before, after = np.abs(sum_detail + gap_detail), np.abs(sum_detail - gap_detail)
+
+    maps = blurred[:3]
+    np.add(unlike, squared_means[1] * (1 - unlike), out=maps[0])
+    np.divide(after - before, 2 + before, out=maps[1])
+    np.negative(maps[1], out=maps[2])
+    return np.asarray(np.maximum(maps, 0, out=maps))
 
 
-def _halved(pair: Floats) -> Floats:
-    """The means of 2x2 pixels. An odd last row or column stands for two."""
-    if pair.shape[2] % 2 or pair.shape[3] % 2:
-        pair = np.pad(
-            pair, ((0, 0), (0, 0), (0, pair.shape[2] % 2), (0, pair.shape[3] % 2)), "edge"
-        )
-    rows = pair[:, :, ::2] + pair[:, :, 1::2]
+def _halved_lookup(table: Floats, indices: Ints, wraps: list[bool]) -> Floats:
+    """`_halved` of an indexed picture, which is never all in memory at full size."""
+    if wraps[0]:
+        return _halved(table.take(indices, axis=2), wraps)
+    rows = 2 * max(STRIP_ROWS, STRIP_PIXELS // indices.shape[1])
+    parts = (indices[top : top + rows] for top in range(0, len(indices), rows))
+    return np.concatenate([_halved(table.take(part, axis=2), wraps) for part in parts], axis=-2)
+
+
+def _halved(planes: Floats, wraps: list[bool]) -> Floats:
+    """The means of 2x2 pixels. An odd side is repeated if it wraps, and else its last pixel is."""
+    for axis, wrap in zip((-2, -1), wraps, strict=True):
+        if (side := planes.shape[axis]) % 2:
+            places = np.arange(2 * side) % side if wrap else np.arange(side + 1).clip(0, side - 1)
+            planes = planes.take(places, axis)
+    rows = planes[..., ::2, :] + planes[..., 1::2, :]
     return np.asarray((rows[..., ::2] + rows[..., 1::2]) * np.float32(0.25))

@@ -17,6 +17,7 @@ from imgquant.model import (
     OPAQUE,
     Bytes,
     Care,
+    Floats,
     Indexed,
     Pixels,
     is_soft,
@@ -60,12 +61,12 @@ class Quantizer:
             point = SweepPoint(result.colors, result.psnr, len(files["png"]), len(files["iqz"]))
             yield point, result
 
-    def fit(self, k: int, style: Style) -> Palette:
+    def fit(self, k: int, style: Style, weights: Floats | None = None) -> Palette:
         fitting, census = self.settings.fitting, self.scene.census
         dithers_frames = self.scene.timing and style.refined and fitting.given is None
         if dithers_frames and len(census.colors.values) > k:
             k = min(k, MAX_COLORS - 1)  # which leaves an index to mean "as before"
-        return _fit(census, fitting._replace(k=k), style)
+        return _fit(census, fitting._replace(k=k), style, weights)
 
     def indexed(self, mapped: Mapped, scene: Scene, care: Care) -> Indexed:
         """Mapped pictures as their files hold them."""
@@ -171,13 +172,15 @@ def _needs_proxy(settings: Compression) -> bool:
     return settings.fitting.given is None and (style_of(settings).refined or may_choose)
 
 
-def _fit(census: Census, fitting: Fitting, style: Style) -> Palette:
+def _fit(census: Census, fitting: Fitting, style: Style, weights: Floats | None = None) -> Palette:
     if fitting.given is not None:
         return given_palette(census.colors, pack(fitting.given), fitting.k, style.space)
     fitting = fitting._replace(space=style.space)
     few = len(census.colors.values) <= fitting.k and not fitting.bits
     if not style.refined or census.proxy is None or few:
-        return fit_palette(census.colors, fitting)
+        if style.quick and fitting.method.effort == "balanced":
+            fitting = fitting._replace(method=fitting.method._replace(effort="fast"))
+        return fit_palette(census.colors, fitting, weights=weights)
     from imgquant.imaging.refining import refine, rough_fit
 
     palette = rough_fit(census.colors, fitting)

@@ -90,7 +90,7 @@ class Quantized(IndexedImage):
 
     mse: float  # per channel, from 0 to 255, over the pixels that can be seen
     lossless: bool  # no error, and no colors gone from under transparent pixels
-    quality: float | None = None  # SSIMULACRA 2, if that was a target and it is large enough
+    quality: float | None = None  # SSIMULACRA 2, if that was a target
     notes: tuple[str, ...] = ()
     trace: tuple[Step, ...] = ()
 

@@ -21,6 +21,8 @@ class Style(NamedTuple):
     space: SpaceName
     dithering: Dithering
     refined: bool  # whether the palette is moved to suit the dithering
+    weighted: bool = False  # whether the fit favors smooth places, where bands would show
+    quick: bool = False  # whether the fit takes the fast effort in place of the default
 
 
 class Mapped(NamedTuple):

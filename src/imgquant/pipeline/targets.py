@@ -1,227 +1,236 @@
 """The search behind `--quality`, `--min-psnr` and `--max-bytes`.
 
-For each style that suits the input, it turns two dials on a sample: first the number of colors,
-then the rate at which error is traded for bytes. The best recipe is tried on the whole, and the
-dials are corrected by what that shows. So a promise is checked on the very pixels and bytes
-that are written.
+A result has two settings: the number of colors, and the penalty on a pixel that differs from its
+neighbors. More colors or less penalty give a better picture in more bytes. The search moves one
+setting at a time until the result just keeps the target's limit, which it checks on the very
+pixels and bytes that are written.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 from imgquant.errors import UnmetTargetError
 from imgquant.formats.encoder import Encoder, Encoding
-from imgquant.imaging.accents import hue_changes, is_graphic, vivid_fills
-from imgquant.imaging.crispness import is_drawn
+from imgquant.imaging.accents import fewest_for_accents
+from imgquant.imaging.judge import distortion_at
+from imgquant.imaging.metrics import mse_at, psnr
 from imgquant.imaging.palette import fewest_colors
-from imgquant.imaging.ssimulacra import SMALLEST_SIDE
-from imgquant.model import Mask
-from imgquant.pipeline.goals import Ceiling, Floor, Goal
+from imgquant.pipeline.candidates import Candidate, Candidates, Recipe
 from imgquant.pipeline.quantizing import Quantizer
 from imgquant.pipeline.results import Quantized
-from imgquant.pipeline.scalar import SLACK, Dial, turn
-from imgquant.pipeline.scene import Style
-from imgquant.pipeline.trials import Recipe, Trial, Trials
-from imgquant.settings import USUAL_COLORS, Dithering, SpaceName
+from imgquant.pipeline.secant import SearchRange, secant_search
+from imgquant.pipeline.strategies import Move, Strategy, strategies_for_look, strategies_for_psnr
+from imgquant.settings import Targets
 
-LOOK_RATE = 0.8  # with more, the bytes stay level and Butteraugli worsens
-PSNR_RATE, PSNR_CARRY = 0.7, 0.6  # enough carried error against slabs, at little cost in PSNR
-FIRST_COLORS = 64  # most searches end within a factor of four of this
-BIT_DEPTHS = (2, 4, 16)  # the most colors that each narrow index of a PNG holds
-PASSES = 3  # over the whole, once one has met the goal
-MOST_PASSES = 8  # until one has
-PLAIN = Dithering("none")
+SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
+# A search ends when it is within these shares of its limit.
+QUALITY_TOLERANCE = 0.11  # This is about 1.4 points, at a quality of 80.
+PSNR_TOLERANCE = 0.02  # This is 0.1 dB.
+BUDGET_TOLERANCE = 0.04
+# Bytes and squared error follow the settings smoothly. The judge does not, so more trials would
+# only chase its noise.
+SMOOTH_TRIALS = 7
+NOISY_TRIALS = 4
+FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
+CAREFUL_SIZE = 0.96  # This is the usual size of a final file, as a share of a quickly made one's.
+
+
+class Limit(NamedTuple):
+    """What a result must keep to. Its ratios, of a measure to the limit, must be at most 1."""
+
+    ratio: Callable[[Candidate], float]
+    estimated_ratio: Callable[[Candidate], float]  # from a sample, or from quickly made files
+    tolerance: float
+    trials: int  # A search is content after so many.
+    colors_exponent: float  # The ratio goes as about this power of the number of colors,
+    penalty_exponent: float  # and as about this power of 1 + the penalty.
+
+    def holds(self, candidate: Candidate) -> bool:
+        return self.ratio(candidate) <= 1
 
 
 def meet_targets(quantizer: Quantizer, encoding: Encoding) -> Encoder[Quantized]:
     """The best result within `max_bytes` or, without that, the smallest that meets the floors."""
     targets = quantizer.settings.targets
     assert targets is not None
-    search = _Search(Trials(quantizer, encoding))
-    floor, budget = Floor(targets.quality, targets.min_psnr), targets.max_bytes
-
-    best = None if budget is None else search.best_within(budget)
-    if best is None or floor.shortfall(best):
-        smallest = search.smallest_at(floor)
-        if best and budget and max(smallest.sizes) > budget:
+    candidates, budget = Candidates(quantizer, encoding), targets.max_bytes
+    best = None if budget is None else _best_within(budget, candidates)
+    if best is None or _shortfall(best, targets):
+        smallest = _smallest_above(targets, candidates)
+        if best and budget and smallest.size > budget:
             raise UnmetTargetError(
-                f"{budget:,} bytes reach only {floor.shortfall(best)}, "
-                f"which takes {max(smallest.sizes):,} bytes"
+                f"{budget:,} bytes reach only {_shortfall(best, targets)}, "
+                f"which takes {smallest.size:,} bytes"
             )
         best = smallest
-
-    notes, quality = quantizer.scene.census.notes, None
-    if targets.quality is not None and (quality := best.score) is None:
-        notes += (f"a side is under {SMALLEST_SIDE} pixels, too few to score, so it gets the best",)
     result = quantizer.result(best.encoder.image, best.mse)
-    result = replace(result, quality=quality, notes=notes)
-    return best.encoder.of(result)
+    quality = None if targets.quality is None else best.scores.whole
+    return best.encoder.of(replace(result, quality=quality))
 
 
-class _Start(NamedTuple):
-    """A style, with the rate that usually suits it."""
-
-    style: Style
-    rate: float
-
-
-class _Search:
-    def __init__(self, trials: Trials) -> None:
-        self.trials, self.settings = trials, trials.quantizer.settings
-        fitting = self.settings.fitting
-        self.colors = trials.quantizer.scene.census.colors
-        self.fewest = self.most = fitting.k
-        if fitting.given is None:
-            self.fewest = min(fitting.k, fewest_colors(self.colors, fitting))
-            enough = len(self.colors.values) + len(fitting.keep)
-            self.most = max(self.fewest, min(fitting.k, enough))
-        self.drawn = is_drawn(next(iter(trials.sample.pictures)).pixels)
-
-    def best_within(self, budget: int) -> Trial:
-        goal = Ceiling(budget, self.trials)
-        two = min(self.most, max(2, self.fewest))  # one color is no picture, but the last resort
-        best = self._for_look(goal, max(two, self._fewest_with_accents))
-        plainest = min(self._look_starts(), key=lambda start: start.rate)
-        for fewest in two, self.fewest:
-            if goal.load(best) > 1:  # then the accents must go
-                best = self._settle(goal, plainest, fewest)
-        if goal.load(best) > 1:
-            raise UnmetTargetError(
-                f"its smallest output takes {max(best.sizes):,} bytes, not {budget:,}"
-            )
-        return best
-
-    def smallest_at(self, floor: Floor) -> Trial:
-        fewest = self._fewest_with_accents
-        method = self._for_psnr if floor.quality is None else self._for_look
-        best = method(floor, fewest)
-        if floor.shortfall(best):  # the recipes that come closest to any image
-            starts = [*self._look_starts(), self._plain("rgb")]
-            finest = [self.trials.on_whole(Recipe(start.style, self.most)) for start in starts]
-            best = min(finest, key=lambda trial: (bool(floor.shortfall(trial)), floor.load(trial)))
-        if shortfall := floor.shortfall(best):
-            raise UnmetTargetError(f"{len(best.mapped.entries)} colors reach only {shortfall}")
-        return best
-
-    def _for_look(self, goal: Goal, fewest: int) -> Trial:
-        """Solve the style that usually wins, and any other that shows promise in one try."""
-        chosen, *others = self._look_starts()
-        best = self._solve(goal, chosen, fewest)
-        for start in others:
-            probe = self.trials.on_sample(Recipe(start.style, best.recipe.k, start.rate))
-            if goal.rough_load(best) > 1 or goal.outlook(probe) < goal.outlook(best):
-                rival = self._solve(goal, start, fewest)
-                if _best([best, rival], goal.rough_load, goal) is rival:
-                    chosen, best = start, rival
-        return self._settle(goal, chosen, fewest)
-
-    def _for_psnr(self, floor: Floor, fewest: int) -> Trial:
-        """The plain result that just reaches it, or a smaller one that looks about as good."""
-        space, dithering = self.settings.fitting.space, self.settings.dithering
-        if dithering.method not in (None, "none"):
-            return self._for_look(floor, fewest)
-        plain = self._settle(floor, self._plain("rgb"), fewest, trading=False)
-        if plain.score is None or floor.load(plain) > 1:
-            return plain
-        carrying = dithering if dithering.method else Dithering("auto", PSNR_CARRY)
-        start = _Start(Style(space or "rgb", carrying, refined=False), PSNR_RATE)
-        traded = self._settle(floor, start, fewest)
-        as_good = (traded.subject_score or 0) >= (plain.subject_score or 0)
-        return _best([plain, traded], floor.load, floor) if as_good else plain
-
-    def _look_starts(self) -> list[_Start]:
-        """The styles that the user leaves open. Graphics mostly win plain, photographs dithered."""
-        space, dithering = self.settings.fitting.space, self.settings.dithering
-        plain = list(dict.fromkeys([self._plain("xyb"), self._plain("rgb")]))
-        if dithering.method == "none":
-            return plain
-        style = Style(space or "xyb", dithering._replace(method=dithering.method or "auto"), True)
-        dithered = _Start(style, 0 if dithering.method == "ordered" else LOOK_RATE)
-        if dithering.method:
-            return [dithered]
-        return [*plain, dithered] if self.drawn else [dithered, *plain]
-
-    def _plain(self, usual_space: SpaceName) -> _Start:
-        return _Start(Style(self.settings.fitting.space or usual_space, PLAIN, refined=False), 0)
-
-    def _settle(self, goal: Goal, start: _Start, fewest: int, trading: bool = True) -> Trial:
-        """The best trial on the whole. Each pass shows by what factor the sample is off."""
-        best, factor, tried = None, 1.0, set[Recipe]()
-        for passes in range(1, MOST_PASSES + 1):
-            sampled = self._solve(goal, start, fewest, factor, trading)
-            if sampled.recipe in tried and best and goal.load(best) <= 1:
+def _smallest_above(targets: Targets, candidates: Candidates) -> Candidate:
+    """The smallest result that meets the floors or, if only a guard fails, the closest."""
+    limit, found = _floor(targets), []
+    if targets.quality is None:
+        first, *others = (_search(candidates, limit, s) for s in strategies_for_psnr(candidates))
+        if limit.holds(first):  # PSNR is blind to streaks, so the others must look as good.
+            others = [each for each in others if each.scores.whole >= first.scores.whole]
+        found = [first, *others]
+    else:
+        for strategy in strategies_for_look(candidates):
+            found.append(_search(candidates, limit, strategy))
+            if limit.holds(found[-1]):
                 break
-            tried.add(sampled.recipe)
-            trial = self.trials.on_whole(sampled.recipe)
-            best = _best([best or trial, trial], goal.load, goal)
-            load, rough_load = goal.load(trial), goal.rough_load(sampled)
-            met = goal.load(best) <= 1
-            if load == rough_load or 1 - 2 * SLACK <= load <= 1 or (met and passes >= PASSES):
+    found += _lossless(candidates, found[-1])
+    if met := list(filter(limit.holds, found)):
+        return min(met, key=lambda each: each.estimated_size) if len(met) > 1 else met[0]
+    closest = min(found, key=lambda each: (bool(_shortfall(each, targets)), limit.ratio(each)))
+    if shortfall := _shortfall(closest, targets):
+        raise UnmetTargetError(f"{len(closest.mapped.entries)} colors reach only {shortfall}")
+    return closest
+
+
+def _best_within(budget: int, candidates: Candidates) -> Candidate:
+    """The result of least distortion whose files all fit."""
+    limit = Limit(
+        ratio=lambda candidate: candidate.size / budget,
+        estimated_ratio=lambda candidate: CAREFUL_SIZE * candidate.estimated_size / budget,
+        tolerance=BUDGET_TOLERANCE,
+        trials=SMOOTH_TRIALS,
+        colors_exponent=0.4,
+        penalty_exponent=-0.25,
+    )
+    found: list[Candidate] = []
+    for strategy in strategies_for_look(candidates):
+        if not any(limit.holds(each) and (strategy.last_resort or not each.mse) for each in found):
+            found.append(_search(candidates, limit, strategy))
+            found += _with_one_more_color(candidates, limit, strategy, found[-1])
+    found += _lossless(candidates, found[-1])
+    if not any(map(limit.holds, found)):  # Even a single color is better than no file.
+        found.append(candidates.make(found[0].recipe._replace(k=_color_range(candidates)[0])))
+    if not (fitting := list(filter(limit.holds, found))):
+        least = min(each.size for each in found)
+        raise UnmetTargetError(f"its smallest output takes {least:,} bytes, not {budget:,}")
+    if len(fitting) == 1:
+        return fitting[0]
+    # By the greater of the two alone, a slightly better guard would outweigh any loss of score.
+    return min(fitting, key=lambda each: each.guards + distortion_at(each.scores.least))
+
+
+def _with_one_more_color(
+    candidates: Candidates, limit: Limit, strategy: Strategy, found: Candidate
+) -> list[Candidate]:
+    """Among few colors, one more may be far over a budget, and yet fit with a higher penalty."""
+    k = found.recipe.k + 1
+    if k > min(FEW_COLORS, _color_range(candidates)[1]):
+        return []
+    return [_solve(candidates, limit, strategy, range(k, k + 1))]
+
+
+def _search(candidates: Candidates, limit: Limit, strategy: Strategy) -> Candidate:
+    """The result of a strategy that just keeps a limit, with a graphic's accents if it can."""
+    fewest, most = _color_range(candidates)
+    fewest = min(most, max(2, fewest))  # One color is no picture.
+    found = _solve(candidates, limit, strategy, range(fewest, most + 1))
+    needed = fewest_for_accents(
+        candidates.scene.census.colors,
+        range(found.recipe.k, most + 1),
+        lambda k: candidates.palette(k, strategy.start.style).entries,
+    )
+    if needed > found.recipe.k:
+        with_accents = _solve(candidates, limit, strategy, range(needed, most + 1))
+        return with_accents if limit.holds(with_accents) else found
+    return found
+
+
+def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
+    """Make a strategy's moves until the estimate keeps the limit, then until the result does."""
+    recipe = strategy.start._replace(k=min(max(strategy.start.k, colors[0]), colors[-1]))
+
+    def estimated_ratio(recipe: Recipe) -> float:
+        return limit.estimated_ratio(candidates.sample.make(recipe))
+
+    def true_ratio(recipe: Recipe) -> float:
+        return limit.ratio(candidates.make(recipe))
+
+    for ratio in estimated_ratio, true_ratio:
+        for move in strategy.moves:
+            recipe = _moved(recipe, move, colors, limit, ratio)
+            if 1 - limit.tolerance <= ratio(recipe) <= 1:
                 break
-            if not met and factor * rough_load > 1 and load > 1:  # the dials are at their end
-                break
-            # Ever more room, until the goal is met.
-            room = 1 if met else 1 + SLACK * (2 ** (passes - 1) - 1)
-            factor = room * load / rough_load if rough_load else factor
-        assert best is not None
-        return best
-
-    def _solve(
-        self, goal: Goal, start: _Start, fewest: int, factor: float = 1.0, trading: bool = True
-    ) -> Trial:
-        """The best trial on the sample, whose loads are taken to be off by a factor."""
-        found: list[Trial] = []
-
-        def load(trial: Trial) -> float:
-            return factor * goal.rough_load(trial)
-
-        def attempt(k: float, rate: float) -> Trial:
-            found.append(self.trials.on_sample(Recipe(start.style, int(k), rate)))
-            return found[-1]
-
-        def turn_rate(k: int) -> None:
-            dial = Dial(1, 1 + goal.most_rate, rising=not goal.rises_with_colors)
-            turn(dial, lambda each: load(attempt(k, each - 1)), 1 + start.rate)
-
-        trading = trading and start.style.dithering.method != "ordered"
-        dial = Dial(fewest, self.most, rising=goal.rises_with_colors, whole=True)
-        k = int(turn(dial, lambda each: load(attempt(each, start.rate)), FIRST_COLORS))
-        if trading:
-            # More colors may cost nothing in width, and the rate can take up what they cost else.
-            full = [each for each in BIT_DEPTHS if k < each <= min(2 * k, self.most)]
-            for each in k, *full:
-                turn_rate(each)
-        if self.drawn and start.rate:  # there, a few dithered colors can take more bytes than all
-            attempt(self.most, 0)
-        return _best(found, load, goal)
-
-    @cached_property
-    def _fewest_with_accents(self) -> int:
-        """The fewest colors with which a graphic keeps every hue that it keeps in a plain run."""
-        vivid = vivid_fills(self.colors) & is_graphic(self.colors)
-        low, high = self.fewest, max(self.fewest, min(self.most, USUAL_COLORS))
-        if low == high or not vivid.any():
-            return low
-
-        def off_hue(k: int) -> Mask:
-            palette = self.trials.palette(k, self._plain("rgb").style)
-            assert palette.nearest is not None
-            return hue_changes(self.colors.values[vivid], palette.entries[palette.nearest[vivid]])
-
-        lost_anyway = off_hue(high)
-        while low < high:
-            middle = (low + high) // 2
-            if (off_hue(middle) & ~lost_anyway).any():
-                low = middle + 1
-            else:
-                high = middle
-        return low
+    return candidates.make(recipe)
 
 
-def _best(found: Sequence[Trial], load: Callable[[Trial], float], goal: Goal) -> Trial:
-    """Of those that meet the goal, the one of least cost; failing that, the closest."""
-    least = min(max(1, load(trial)) for trial in found)
-    rivals = [trial for trial in dict.fromkeys(found) if max(1, load(trial)) == least]
-    return min(rivals, key=goal.cost) if rivals[1:] else rivals[0]
+def _moved(
+    recipe: Recipe, move: Move, colors: range, limit: Limit, ratio: Callable[[Recipe], float]
+) -> Recipe:
+    """The recipe with one of its settings moved to where the ratio is just below 1."""
+
+    def with_setting(setting: float) -> Recipe:
+        if move.setting == "k":
+            return recipe._replace(k=int(setting))
+        return recipe._replace(penalty=round(setting - 1, 3))
+
+    if move.setting == "k":
+        span = SearchRange(colors[0], colors[-1], limit.colors_exponent, limit.trials, whole=True)
+        start = float(recipe.k)
+    elif move.low <= recipe.penalty <= move.high:
+        # The search works on logarithms, and a penalty may be 0. So it moves 1 + the penalty.
+        span = SearchRange(1 + move.low, 1 + move.high, limit.penalty_exponent, limit.trials)
+        start = 1 + recipe.penalty
+    else:
+        return recipe
+    best = secant_search(lambda each: ratio(with_setting(each)), span, start, limit.tolerance)
+    return with_setting(best)
+
+
+def _color_range(candidates: Candidates) -> tuple[int, int]:
+    """The fewest colors that the settings allow, and the most that are of any use."""
+    fitting, colors = candidates.quantizer.settings.fitting, candidates.scene.census.colors
+    if fitting.given is not None:
+        return fitting.k, fitting.k
+    fewest = min(fitting.k, fewest_colors(colors, fitting))
+    return fewest, max(fewest, min(fitting.k, len(colors.values) + len(fitting.keep)))
+
+
+def _lossless(candidates: Candidates, found: Candidate) -> list[Candidate]:
+    """The result with every color, where there is one: it may be smaller than a few dithered."""
+    most = _color_range(candidates)[1]
+    dithered = found.recipe.style.dithering.method != "none"
+    if dithered and most >= len(candidates.scene.census.colors.values):
+        return [candidates.make(found.recipe._replace(k=most, penalty=0))]
+    return []
+
+
+def _floor(targets: Targets) -> Limit:
+    def ratio(candidate: Candidate) -> float:
+        ratios = []
+        if targets.min_psnr is not None:
+            ratios.append(max(candidate.mse, *candidate.subject_errors) / mse_at(targets.min_psnr))
+        if targets.quality is not None:
+            allowed = distortion_at(targets.quality + SCORE_MARGIN) or 1e-9
+            # A result that fails a guard needs no score, which takes most of the time.
+            failed = candidate.guards > allowed
+            ratios.append((candidate.guards if failed else candidate.distortion) / allowed)
+        return max(ratios)
+
+    tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
+    if targets.quality is not None:  # Below 80, a point is a smaller share of the distortion.
+        tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - targets.quality))
+        trials = NOISY_TRIALS
+    return Limit(ratio, ratio, tolerance, trials, colors_exponent=-1.2, penalty_exponent=0.5)
+
+
+def _shortfall(candidate: Candidate, targets: Targets) -> str | None:
+    """What a result reaches, if that breaks a floor's promise."""
+    if targets.min_psnr is not None and candidate.mse > mse_at(targets.min_psnr):
+        return f"{_rounded_down(psnr(candidate.mse) or 0, 2)} dB, not {targets.min_psnr:g}"
+    if targets.quality is not None and candidate.scores.whole < targets.quality:
+        return f"a quality of {_rounded_down(candidate.scores.whole, 1)}, not {targets.quality:g}"
+    return None
+
+
+def _rounded_down(value: float, digits: int) -> str:
+    return f"{math.floor(value * 10**digits) / 10**digits:.{digits}f}"
