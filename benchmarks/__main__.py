@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import imgquant
-from benchmarks import animation, batch, gray, look, photos, points, surface, targets
+from benchmarks import animation, batch, gray, look, photos, points, site, surface, targets
 
 SUITES = {
     "compress": photos.compress,
@@ -21,6 +21,7 @@ SUITES = {
     "look": look.look,
     "targets": targets.targets,
     "quality": targets.quality,
+    "site": site.site,
     "animation": animation.animation,
     "uneven": gray.uneven,
     "gray": gray.gray,

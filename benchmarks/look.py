@@ -1,5 +1,6 @@
 """How pictures look, by three measures."""
 
+import math
 import shutil
 import statistics
 import subprocess
@@ -16,7 +17,8 @@ from benchmarks.measure import as_png, composite, error_ratio, mse, summarize
 def score(original: Path, result: Path) -> float:
     """SSIMULACRA 2 by the reference package, on the worse of a dark and a light page.
 
-    A column and three rows are cropped first, so that nothing can be tuned to its pixel grid.
+    A small picture is tiled first, since under 256 pixels a side the measure's weights fall on
+    the wrong scales.
     """
     from ssimulacra2 import compute_ssimulacra2
 
@@ -25,7 +27,9 @@ def score(original: Path, result: Path) -> float:
     for page in (26,) if opaque else (26, 230):
         pair = [result.with_name(f"{n}.bmp") for n in range(2)]
         for path, source in zip(pair, (original, result), strict=True):
-            Image.fromarray(np.rint(composite(source, page)[3:, 1:]).astype(np.uint8)).save(path)
+            rgb = np.rint(composite(source, page)).astype(np.uint8)
+            copies = [math.ceil(256 / side) for side in rgb.shape[:2]]
+            Image.fromarray(np.tile(rgb, (*copies, 1))).save(path)
         scores.append(compute_ssimulacra2(*map(str, pair)))
     return float(min(scores))
 
