@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from helpers import photo, write
 
-from imgquant.commands.main import main
+from imgquant.cli.main import main
 
 
 @pytest.fixture(autouse=True)

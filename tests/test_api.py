@@ -15,7 +15,7 @@ from PIL import Image
 
 import imgquant
 from imgquant import api
-from imgquant.commands.main import main
+from imgquant.cli.main import main
 
 
 def test_the_examples_in_docstrings():

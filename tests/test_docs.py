@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, SAMPLES
 
-from imgquant.commands.main import main
+from imgquant.cli.main import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|console|python)\n(.*?)^```", re.M | re.S)

@@ -7,7 +7,7 @@ import pytest
 from helpers import listing, make_png, photo, png_chunks, ramp, rgba, sprite, stored, write
 from PIL import Image, ImageOps, PngImagePlugin
 
-from imgquant.commands import in_place
+from imgquant.cli.commands import in_place
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
 XMP = '<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'

@@ -15,13 +15,13 @@ import pytest
 from helpers import listing, photo, rgba, write
 from PIL import Image
 
-from imgquant.batch import workers
+from imgquant.cli.batch import workers
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 PROGRAM = [sys.executable, "-m", "imgquant"]
 SPAWNING = """
 import multiprocessing
-from imgquant.commands.main import run
+from imgquant.cli.main import run
 multiprocessing.set_start_method("spawn")
 run()
 """
@@ -226,7 +226,7 @@ def test_a_workers_allowance_is_no_limit(program):
 def test_a_scheduler_without_workers_is_reported(cli, photo_png):
     script = (
         "import sys, distributed; from imgquant.batch import workers\n"
-        "from imgquant.commands.main import run\n"
+        "from imgquant.cli.main import run\n"
         "workers.CONNECT_SECONDS = 2\n"
         "with distributed.LocalCluster(n_workers=0, host='127.0.0.1',"
         " dashboard_address=None) as c:\n"

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from helpers import listing, photo, ramp, rgba, sprite, stored, write
 
 import imgquant
-from imgquant.commands import command
-from imgquant.commands.main import main
+from imgquant.cli import command
+from imgquant.cli.main import main
 
 COMPRESS_OPTIONS = [
     "-k 5", "--space oklab", "--dither fs", "--dither auto", "--dither ordered",

@@ -1,6 +1,6 @@
 """`python -m imgquant`."""
 
-from imgquant.commands.main import run
+from imgquant.cli.main import run
 
 if __name__ == "__main__":
     run()

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from imgquant.batch.plan import Files, Job, Plan
-from imgquant.batch.request import STREAM, Request
-from imgquant.batch.work import Product, Task, Work, failing_alone
+from imgquant.cli.batch.plan import Files, Job, Plan
+from imgquant.cli.batch.request import STREAM, Request
+from imgquant.cli.batch.work import Product, Task, Work, failing_alone
+from imgquant.cli.streams import write_out
 from imgquant.errors import ImgquantError, OutputError, UnmetTargetError, naming, option
 from imgquant.files import File, Piped, drained, reading, version
-from imgquant.streams import write_out
 from imgquant.writing import Original, holds, remove_file, write_files
 
 if TYPE_CHECKING:
@@ -55,11 +55,11 @@ class Runner(contextlib.ExitStack):
         self._executor: Executor | None = None
         self._workers = min(request.jobs or _usable_cores(), sum(not job.skip for job in self.jobs))
         if request.scheduler:
-            from imgquant.batch.workers import dask_executor
+            from imgquant.cli.batch.workers import dask_executor
 
             self._executor, self._workers = self.enter_context(dask_executor(request.scheduler))
         elif self._workers > 1:
-            from imgquant.batch.workers import WorkerPool
+            from imgquant.cli.batch.workers import WorkerPool
 
             self._executor = self.enter_context(WorkerPool(self._workers))
 

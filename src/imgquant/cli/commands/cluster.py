@@ -4,12 +4,12 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from imgquant import options
-from imgquant.batch.plan import Extra, Files, Naming
-from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
-from imgquant.commands import flags
-from imgquant.commands.command import PATH, command
-from imgquant.commands.launch import PLOT, launch, output_formats, plots
+from imgquant.cli import flags
+from imgquant.cli.batch.plan import Extra, Files, Naming
+from imgquant.cli.batch.work import Input, Product
+from imgquant.cli.command import PATH, command
+from imgquant.cli.launch import PLOT, launch, output_formats, plots
 from imgquant.errors import echo, option
 from imgquant.formats.marks import UNMARKED_FORMATS, is_our_image
 from imgquant.formats.registry import LABEL_FORMATS

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from imgquant.batch.plan import Files, Naming
-from imgquant.batch.work import Input
 from imgquant.checks import Options
-from imgquant.commands.launch import Batch
+from imgquant.cli.batch.plan import Files, Naming
+from imgquant.cli.batch.work import Input
+from imgquant.cli.launch import Batch
 from imgquant.errors import ImgquantError
 from imgquant.formats.marks import UNMARKED_FORMATS, is_our_image
 from imgquant.formats.signatures import ARRAYS, is_image, promised_kind

@@ -4,20 +4,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from imgquant import options
-from imgquant.batch.plan import Extra, Naming
-from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
-from imgquant.commands import flags
-from imgquant.commands.command import command
-from imgquant.commands.images import (
-    IMAGES,
-    file_facts,
-    frame_fact,
-    naming_by_pages,
-    opened,
-    survey_of,
-)
-from imgquant.commands.launch import PLOT, launch, output_formats, plots
+from imgquant.cli import flags
+from imgquant.cli.batch.plan import Extra, Naming
+from imgquant.cli.batch.work import Input, Product
+from imgquant.cli.command import command
+from imgquant.cli.images import IMAGES, file_facts, frame_fact, naming_by_pages, opened, survey_of
+from imgquant.cli.launch import PLOT, launch, output_formats, plots
 from imgquant.notation import counted, digits_for
 from imgquant.settings import MAX_COLORS, Classing, Reading
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from typing import NamedTuple
 
-from imgquant.batch.request import STREAM, Request
+from imgquant.cli.batch.request import STREAM, Request
 from imgquant.files import identity, location, reason
 
 

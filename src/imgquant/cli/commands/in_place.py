@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from imgquant.batch.work import Input, Product
-from imgquant.commands.compress import product_of
-from imgquant.commands.images import image_facts, opened
+from imgquant.cli.batch.work import Input, Product
+from imgquant.cli.commands.compress import product_of
+from imgquant.cli.images import image_facts, opened
 from imgquant.errors import UnmetTargetError, option
 from imgquant.files import Piped, reading
 from imgquant.formats import signatures

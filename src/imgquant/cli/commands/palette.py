@@ -5,16 +5,16 @@ import sys
 import click
 
 from imgquant import options
-from imgquant.batch.plan import Job, Output, replaced_input
-from imgquant.batch.request import STREAM
-from imgquant.batch.runner import Outcome
-from imgquant.batch.work import Product
 from imgquant.checks import Options
-from imgquant.commands import flags
-from imgquant.commands.command import command
-from imgquant.commands.images import IMAGES, survey_of
-from imgquant.commands.launch import launch, output_formats
-from imgquant.commands.wording import printable
+from imgquant.cli import flags
+from imgquant.cli.batch.plan import Job, Output, replaced_input
+from imgquant.cli.batch.request import STREAM
+from imgquant.cli.batch.runner import Outcome
+from imgquant.cli.batch.work import Product
+from imgquant.cli.command import command
+from imgquant.cli.images import IMAGES, survey_of
+from imgquant.cli.launch import launch, output_formats
+from imgquant.cli.wording import printable
 from imgquant.errors import OutputError, naming
 from imgquant.formats.registry import PALETTE_FORMATS
 from imgquant.settings import PALETTE_COLORS, Dither

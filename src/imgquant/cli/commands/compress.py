@@ -6,12 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from imgquant import options
-from imgquant.batch.plan import Naming
-from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
-from imgquant.commands import flags
-from imgquant.commands.command import PATH, command
-from imgquant.commands.images import (
+from imgquant.cli import flags
+from imgquant.cli.batch.plan import Naming
+from imgquant.cli.batch.work import Input, Product
+from imgquant.cli.command import PATH, command
+from imgquant.cli.images import (
     IMAGES,
     file_facts,
     frame_fact,
@@ -21,7 +21,7 @@ from imgquant.commands.images import (
     survey_of,
     timing_facts,
 )
-from imgquant.commands.launch import PLOT, launch, output_formats, plots
+from imgquant.cli.launch import PLOT, launch, output_formats, plots
 from imgquant.files import Piped
 from imgquant.formats.registry import USUAL_FORMATS
 from imgquant.settings import Compression, Reading
@@ -99,7 +99,7 @@ def compress(given: Options) -> int:
                 batch.reporter.trace(fitted.trace)
         plot = "plot" in given
         if "in_place" in given:
-            from imgquant.commands.in_place import replace_png
+            from imgquant.cli.commands.in_place import replace_png
 
             return batch.finish(partial(replace_png, reading, settings, plot, "strip" in given))
         return batch.finish(partial(_work, reading, settings, plot))

@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from imgquant.batch.discover import discover
-from imgquant.batch.plan import Extra, Files, Naming, plan
-from imgquant.batch.request import STREAM, Request
-from imgquant.batch.runner import Runner
-from imgquant.batch.work import Work
 from imgquant.checks import Options
-from imgquant.commands.report import Reporter
+from imgquant.cli.batch.discover import discover
+from imgquant.cli.batch.plan import Extra, Files, Naming, plan
+from imgquant.cli.batch.request import STREAM, Request
+from imgquant.cli.batch.runner import Runner
+from imgquant.cli.batch.work import Work
+from imgquant.cli.report import Reporter
+from imgquant.cli.streams import require_output
 from imgquant.errors import OptionError, import_extra, option
 from imgquant.formats.registry import FORMATS, format_named
-from imgquant.streams import require_output
 
 PLOT = Extra("-plot.png")
 TEXT_FORMATS = ("csv", "hex")

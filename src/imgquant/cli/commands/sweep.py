@@ -5,14 +5,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from imgquant import options
-from imgquant.batch.plan import Files, Naming
-from imgquant.batch.work import Input, Product, Work
 from imgquant.checks import Options
-from imgquant.commands import flags
-from imgquant.commands.cluster import TABLES, is_table, table_notes
-from imgquant.commands.command import command
-from imgquant.commands.images import IMAGES, opened
-from imgquant.commands.launch import launch, output_formats
+from imgquant.cli import flags
+from imgquant.cli.batch.plan import Files, Naming
+from imgquant.cli.batch.work import Input, Product, Work
+from imgquant.cli.command import command
+from imgquant.cli.commands.cluster import TABLES, is_table, table_notes
+from imgquant.cli.images import IMAGES, opened
+from imgquant.cli.launch import launch, output_formats
 from imgquant.errors import option
 from imgquant.formats.signatures import ARRAYS, kind_of_file
 from imgquant.settings import ELBOW_CLUSTERS, Classing, Compression, Method, Reading, TableReading

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from imgquant.checks import Options
-from imgquant.commands.wording import complain, worded
+from imgquant.cli.wording import complain, worded
 from imgquant.errors import ImgquantError, OptionError
 
 PATH = click.Path(allow_dash=True, readable=False)  # for completion; a bad input fails alone

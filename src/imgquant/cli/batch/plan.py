@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from imgquant.batch.discover import Found
-from imgquant.batch.request import STREAM, Request
+from imgquant.cli.batch.discover import Found
+from imgquant.cli.batch.request import STREAM, Request
 from imgquant.errors import OptionError, option
 from imgquant.files import identity, location, modified
 

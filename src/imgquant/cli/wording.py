@@ -2,8 +2,8 @@
 
 import click
 
+from imgquant.cli.streams import write_error
 from imgquant.errors import MENTION, spelled
-from imgquant.streams import write_error
 
 SHORT_FLAGS = {"k": "-k", "output": "-o", "out_dir": "-d"}
 

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from imgquant.batch.request import STREAM
-from imgquant.batch.runner import Outcome
 from imgquant.checks import Options
-from imgquant.commands.wording import complain, printable, worded
+from imgquant.cli.batch.request import STREAM
+from imgquant.cli.batch.runner import Outcome
+from imgquant.cli.streams import write_error, write_out
+from imgquant.cli.wording import complain, printable, worded
 from imgquant.errors import option
 from imgquant.notation import as_text, counted
-from imgquant.streams import write_error, write_out
 
 if TYPE_CHECKING:
     from imgquant.model import Step

@@ -4,13 +4,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from imgquant import options
-from imgquant.batch.plan import Files, Naming
-from imgquant.batch.work import Input, Product
 from imgquant.checks import Options
-from imgquant.commands import flags
-from imgquant.commands.command import command
-from imgquant.commands.images import file_facts, image_facts, naming_by_pages
-from imgquant.commands.launch import launch, output_formats
+from imgquant.cli import flags
+from imgquant.cli.batch.plan import Files, Naming
+from imgquant.cli.batch.work import Input, Product
+from imgquant.cli.command import command
+from imgquant.cli.images import file_facts, image_facts, naming_by_pages
+from imgquant.cli.launch import launch, output_formats
 from imgquant.files import reading
 from imgquant.formats.marks import UNMARKED_FORMATS, is_our_image
 from imgquant.formats.signatures import is_iqz

@@ -9,15 +9,15 @@ from typing import NoReturn
 import click
 
 from imgquant import __version__
-from imgquant.commands.cluster import cluster
-from imgquant.commands.compress import compress
-from imgquant.commands.decompress import decompress, info
-from imgquant.commands.palette import palette
-from imgquant.commands.segment import segment
-from imgquant.commands.sweep import sweep
-from imgquant.commands.wording import complain
+from imgquant.cli.commands.cluster import cluster
+from imgquant.cli.commands.compress import compress
+from imgquant.cli.commands.decompress import decompress, info
+from imgquant.cli.commands.palette import palette
+from imgquant.cli.commands.segment import segment
+from imgquant.cli.commands.sweep import sweep
+from imgquant.cli.streams import StandardOutputError, open_streams
+from imgquant.cli.wording import complain
 from imgquant.files import reason
-from imgquant.streams import StandardOutputError, open_streams
 
 INTERRUPTED = 130
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")

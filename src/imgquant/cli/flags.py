@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import click
 
-from imgquant.commands.command import PATH
+from imgquant.cli.command import PATH
 from imgquant.formats.registry import FORMATS
 from imgquant.settings import MAX_PIXELS, Dither, Effort, Fit, Init, SpaceName, YesOrNo
 
