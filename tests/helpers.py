@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgquant.imaging.judge import Judge
 from imgquant.model import pack, srgb_to_linear
+from imgquant.quantization.targets.judge import Judge
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_images"

@@ -3,8 +3,7 @@ import pytest
 from helpers import SAMPLES, light, over, photo, ramp, rgba, score, sprite
 
 import imgquant
-from imgquant.imaging import mapper
-from imgquant.imaging.wavefront import runs
+from imgquant.quantization.dithering.wavefront import runs
 
 METHODS = ["fs", "auto", "ordered"]
 

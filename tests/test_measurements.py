@@ -101,7 +101,7 @@ def test_phantoms(noise, fall, options, least, seed):
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i4", "f4", "f8"])
 def test_smoothing_is_gaussian_and_pulls_in_nothing_that_is_left_out(dtype):
-    from imgquant.imaging.evening import smooth
+    from imgquant.segmentation.flat_field import smooth
 
     values, valid = photo(150, 70)[..., 0].astype(dtype), photo(150, 70)[..., 1] > 90
     blurred, weights = (

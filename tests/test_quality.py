@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from ssimulacra2 import compute_ssimulacra2
 
 import imgquant
-from imgquant.pipeline.secant import SearchRange, secant_search
+from imgquant.quantization.targets.secant import SearchRange, secant_search
 
 CUP = SAMPLES / "coffee.png"
 

@@ -20,9 +20,9 @@ from helpers import (
 from PIL import Image
 
 import imgquant
-from imgquant.imaging import histogram
-from imgquant.imaging.spaces import Space
 from imgquant.model import pack
+from imgquant.pixels import histogram
+from imgquant.pixels.spaces import Space
 
 
 def distinct(pixels):

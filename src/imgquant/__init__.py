@@ -29,13 +29,7 @@ if TYPE_CHECKING:
     )
     from imgquant.clustering.kmeans import Clustering
     from imgquant.pillow_plugin import register_pillow
-    from imgquant.pipeline.results import (
-        FittedPalette,
-        IndexedImage,
-        Quantized,
-        Segmentation,
-        SweepPoint,
-    )
+    from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
 
 __version__ = "2.1.0"
 __all__ = [

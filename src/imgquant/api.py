@@ -33,15 +33,9 @@ from imgquant.files import Piped, as_file, drained, is_file, path_of, reading
 from imgquant.formats.encoder import Encoding
 from imgquant.formats.images.frames import Frames, Source, open_frames
 from imgquant.formats.registry import USUAL_FORMATS
-from imgquant.pipeline.counting import Survey
-from imgquant.pipeline.quantizing import Quantizer, share_palette
-from imgquant.pipeline.results import (
-    FittedPalette,
-    IndexedImage,
-    Quantized,
-    Segmentation,
-    SweepPoint,
-)
+from imgquant.quantization.color_stats import Survey
+from imgquant.quantization.pipeline import Quantizer, share_palette
+from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
 from imgquant.settings import (
     MAX_PIXELS,
     PALETTE_COLORS,
@@ -57,7 +51,7 @@ from imgquant.settings import (
 
 if TYPE_CHECKING:
     from imgquant.clustering.kmeans import Clustering
-    from imgquant.imaging.classes import Thresholds
+    from imgquant.segmentation.thresholds import Thresholds
 
 ColorLike = str | Sequence[int]  # a hex code, a CSS name, or three or four integers
 Colors = ColorLike | Iterable[ColorLike]
@@ -334,7 +328,7 @@ def segment_shared(
         True
     """
     given = Options(locals())
-    from imgquant.pipeline.segmenting import share_thresholds
+    from imgquant.segmentation.pipeline import share_thresholds
 
     sources = _listed(images)
     how = options.reading(given, bands=True)
@@ -400,7 +394,7 @@ def _quantize(image: Source, how: Reading, settings: Compression, encoding: Enco
 def _segment(
     image: Source, how: Reading, settings: Classing, shared: "Thresholds | None", tint: bool
 ) -> Segmentation:
-    from imgquant.pipeline.segmenting import Segmenter
+    from imgquant.segmentation.pipeline import Segmenter
 
     with open_frames(image, how) as frames:
         result = Segmenter(frames, settings).segment(settings.k, shared)

@@ -53,7 +53,7 @@ def compression(
     if "palette" not in given:
         return settings
     from imgquant.formats.palettes import read_palette
-    from imgquant.pipeline.quantizing import with_palette
+    from imgquant.quantization.pipeline import with_palette
 
     device = read_palette(given["device_palette"]) if "device_palette" in given else None
     return with_palette(settings, read_palette(given["palette"]), given.get("k"), device)
@@ -69,7 +69,7 @@ def classing(given: Options, usual_k: int = USUAL_CLASSES) -> Classing:
         )
     measuring = Measuring(**given.only(Measuring._fields))
     if "mask" in given:
-        from imgquant.pipeline.measuring import read_mask
+        from imgquant.segmentation.measuring import read_mask
 
         measuring = measuring._replace(mask=read_mask(given["mask"]))
     return Classing(k, measuring, thresholds, "standardize" in given, method(given))

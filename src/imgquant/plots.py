@@ -13,11 +13,11 @@ from matplotlib.ticker import NullLocator
 from PIL import Image
 
 from imgquant.formats.profiles import srgb_entries, srgb_pixels
-from imgquant.imaging.classes import tints
-from imgquant.imaging.histogram import histogram
-from imgquant.imaging.metrics import squared_errors
 from imgquant.model import Array, Bytes, Indexed, Measurements, Picture, look_up, pack, unpack
-from imgquant.pipeline.results import ElbowPoint, Quantized, Segmentation, SweepPoint
+from imgquant.pixels.histogram import histogram
+from imgquant.pixels.metrics import squared_errors
+from imgquant.results import ElbowPoint, Quantized, Segmentation, SweepPoint
+from imgquant.segmentation.thresholds import tints
 
 if TYPE_CHECKING:
     from imgquant.clustering.kmeans import Clustering

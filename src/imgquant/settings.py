@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from imgquant.notation import Color
 
 if TYPE_CHECKING:
-    from imgquant.imaging.tone import Spans
     from imgquant.model import Bytes, Mask
+    from imgquant.pixels.tone import Spans
 
 MAX_COLORS = 256
 MAX_PIXELS = 300_000_000

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from imgquant.formats.images.frames import Frames
     from imgquant.formats.iqz.container import Iqz
     from imgquant.model import Indexed
-    from imgquant.pipeline.counting import Survey
+    from imgquant.quantization.color_stats import Survey
 
 
 IMAGES = Files(

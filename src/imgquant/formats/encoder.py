@@ -13,8 +13,8 @@ from imgquant.formats.png.metadata import Metadata
 from imgquant.formats.png.rows import Rows, bit_depth, compress_rows
 from imgquant.formats.profiles import srgb_entries, usable_code
 from imgquant.formats.registry import FORMATS, USUAL_FORMATS, Format, format_named
-from imgquant.imaging.palette import used_entries
 from imgquant.model import OPAQUE, PIXEL, Appearance, Care, Indexed, Timing, stacked, unpack
+from imgquant.quantization.palette import used_entries
 
 if TYPE_CHECKING:
     from imgquant.formats.deltas import Delta

@@ -29,7 +29,7 @@ from imgquant.settings import Compression, Reading
 if TYPE_CHECKING:
     from imgquant.formats.encoder import Encoder
     from imgquant.model import Picture
-    from imgquant.pipeline.results import Quantized
+    from imgquant.results import Quantized
 
 SECTIONS = {
     "Options": [
@@ -92,7 +92,7 @@ def compress(given: Options) -> int:
         also_read=["palette", "device_palette"],
     ) as batch:
         if "shared_palette" in given:
-            from imgquant.pipeline.quantizing import share_palette
+            from imgquant.quantization.pipeline import share_palette
 
             if shared := share_palette(survey_of(batch, reading), settings):
                 fitted, settings = shared
@@ -115,7 +115,7 @@ def _suffix(settings: Compression) -> str:
 
 def _work(reading: Reading, settings: Compression, plot: bool, source: Input) -> Product:
     from imgquant.formats.encoder import Encoding
-    from imgquant.pipeline.quantizing import Quantizer
+    from imgquant.quantization.pipeline import Quantizer
 
     with opened(source, reading) as frames:
         quantizer = Quantizer(frames, settings)

@@ -20,10 +20,10 @@ from imgquant.formats.marks import PNG_IN_PLACE, PNG_OUTPUT
 from imgquant.formats.png import replacing
 from imgquant.formats.png.chunks import APPLE_VARIANT, Chunk, is_apple_variant, read_chunks
 from imgquant.formats.png.metadata import Metadata, metadata_of
-from imgquant.imaging.matching import as_seen
 from imgquant.model import Indexed, Samples
-from imgquant.pipeline.preparing import find_spans
-from imgquant.pipeline.quantizing import Quantizer
+from imgquant.quantization.matching import as_seen
+from imgquant.quantization.pipeline import Quantizer
+from imgquant.quantization.preparing import find_spans
 from imgquant.settings import Compression, Fitting, Reading
 
 

@@ -55,7 +55,7 @@ def palette(given: Options) -> int:
     settings = options.compression(given, PALETTE_COLORS)
 
     from imgquant.formats.profiles import hex_codes
-    from imgquant.pipeline.quantizing import share_palette
+    from imgquant.quantization.pipeline import share_palette
 
     with launch(given, IMAGES, ("palette", "shares")) as batch:
         names = [job.input for job in batch.runner.jobs]

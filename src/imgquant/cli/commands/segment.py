@@ -15,8 +15,8 @@ from imgquant.notation import counted, digits_for
 from imgquant.settings import MAX_COLORS, Classing, Reading
 
 if TYPE_CHECKING:
-    from imgquant.imaging.classes import Thresholds
-    from imgquant.pipeline.results import Segmentation
+    from imgquant.results import Segmentation
+    from imgquant.segmentation.thresholds import Thresholds
 
 SECTIONS = {
     "Options": [
@@ -78,7 +78,7 @@ def segment(given: Options) -> int:
     with launch(given, IMAGES, COLUMNS, naming_by_pages(given, naming, reading), ["mask"]) as batch:
         shared = None
         if "shared_thresholds" in given:
-            from imgquant.pipeline.segmenting import share_thresholds
+            from imgquant.segmentation.pipeline import share_thresholds
 
             shared = share_thresholds(survey_of(batch, reading), settings)
         return batch.finish(partial(_work, reading, settings, shared, showing))
@@ -98,7 +98,7 @@ def _work(
         encode_levels,
         encode_mask,
     )
-    from imgquant.pipeline.segmenting import Segmenter
+    from imgquant.segmentation.pipeline import Segmenter
 
     with opened(source, reading) as frames:
         segmenter = Segmenter(frames, settings)

@@ -18,7 +18,7 @@ from imgquant.formats.signatures import ARRAYS, kind_of_file
 from imgquant.settings import ELBOW_CLUSTERS, Classing, Compression, Method, Reading, TableReading
 
 if TYPE_CHECKING:
-    from imgquant.pipeline.results import ElbowPoint
+    from imgquant.results import ElbowPoint
 
 FOR_COLORS = [flags.dither, flags.dither_strength, flags.bits, flags.background, flags.space]
 SECTIONS = {
@@ -84,7 +84,7 @@ def _choose(given: Options) -> tuple[Files, tuple[str, ...], Work]:
 
 
 def _sweep_classes(reading: Reading, settings: Classing, source: Input) -> Product:
-    from imgquant.pipeline.segmenting import Segmenter
+    from imgquant.segmentation.pipeline import Segmenter
 
     with opened(source, reading) as frames:
         segmenter = Segmenter(frames, settings)
@@ -96,7 +96,7 @@ def _sweep_clusters(
 ) -> Product:
     from imgquant.clustering.kmeans import cluster_points
     from imgquant.formats.tables.points import read_points
-    from imgquant.pipeline.results import ElbowPoint
+    from imgquant.results import ElbowPoint
 
     table, points = read_points(source.file, reading), []
     for k in range(1, most + 1):
@@ -122,7 +122,7 @@ def _elbow(points: "list[ElbowPoint]", title: str, notes: Sequence[str], source:
 
 
 def _sweep_colors(reading: Reading, settings: Compression, source: Input) -> Product:
-    from imgquant.pipeline.quantizing import Quantizer
+    from imgquant.quantization.pipeline import Quantizer
 
     plot = bool(source.formats)
     if plot:

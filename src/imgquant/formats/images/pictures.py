@@ -7,7 +7,6 @@ from imgquant.errors import InputError
 from imgquant.formats.images.stored import Stored, Tags, samples_of
 from imgquant.formats.png.chunks import COLOR_CHUNKS
 from imgquant.formats.profiles import gray_curve, profile_space, to_srgb
-from imgquant.imaging.tone import Spans, spans_of, to_picture
 from imgquant.model import (
     CLEAR,
     MAX_PROFILE_BYTES,
@@ -24,6 +23,7 @@ from imgquant.model import (
     strips,
     unpack,
 )
+from imgquant.pixels.tone import Spans, spans_of, to_picture
 
 PLAUSIBLE_DPI = (10, 100_000)  # writers that know no resolution put 1, or worse
 ALPHA_SHARE = 0.05

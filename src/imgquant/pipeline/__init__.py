@@ -1,1 +1,0 @@
-"""The stages chained together, for inputs that are already read and options already checked."""

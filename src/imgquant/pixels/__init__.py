@@ -1,0 +1,1 @@
+"""Operations on arrays of pixels that every job needs: counting, color spaces, blur and error."""

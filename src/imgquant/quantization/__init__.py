@@ -1,0 +1,1 @@
+"""Reducing an image to a palette. Start with `pipeline.py`."""

@@ -1,0 +1,94 @@
+"""Changes that users ask for before a palette is fitted. All but resizing work in place."""
+
+import numpy as np
+from PIL import Image
+
+from imgquant.model import (
+    CLEAR,
+    OPAQUE,
+    RGB,
+    SRGB_TO_LINEAR,
+    Pixels,
+    is_soft,
+    linear_to_srgb,
+    pack,
+    strips,
+    unpack,
+)
+from imgquant.notation import Color
+from imgquant.pixels.histogram import histogram
+from imgquant.settings import MAX_COLORS, Fit
+
+PIXEL_ART_COLORS = 64  # the largest palettes of sprites; a gray photograph has more levels
+
+
+def resized(pixels: Pixels, box: tuple[int, int], fit: Fit) -> Pixels:
+    """Within a box (width, height), covering it, or within it and padded to it with clear."""
+    height, width = pixels.shape
+    scales = box[0] / width, box[1] / height
+    scale = {"inside": min(1, *scales), "pad": min(scales), "cover": max(scales)}[fit]
+    size, crop = box, (0.0, 0.0, float(width), float(height))
+    if fit == "cover":
+        left, top = max(0, width - box[0] / scale) / 2, max(0, height - box[1] / scale) / 2
+        crop = left, top, width - left, height - top
+    else:
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+    # Pillow weighs RGBA by its alpha, so clear pixels leave no fringe.
+    mode = "RGBX" if pixels.min() >= OPAQUE else "RGBA"
+    image = Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1)
+    blocky = _is_pixel_art(pixels, crop, size)
+    method = Image.Resampling.NEAREST if blocky else Image.Resampling.LANCZOS
+    result = pack(np.array(image.resize(size, method, crop)))
+    result[result <= RGB] = CLEAR
+    if fit != "pad":
+        return result
+    rooms = box[1] - size[1], box[0] - size[0]
+    return np.pad(result, [(room // 2, room - room // 2) for room in rooms])
+
+
+def _is_pixel_art(pixels: Pixels, crop: tuple[float, ...], size: tuple[int, int]) -> bool:
+    """Whether a picture is made of blocks that scaling leaves a whole number of pixels wide."""
+    left, top, right, bottom = crop
+    scales = size[1] / (bottom - top), size[0] / (right - left)
+    if len(histogram(pixels[:: len(pixels) // 256 + 1]).values) > MAX_COLORS:
+        return False
+    sides = _block_side(pixels), _block_side(pixels.T)
+    scaled = np.multiply(sides, scales)
+    if not np.allclose(scaled, np.rint(scaled)) or scaled.min() < 0.5:
+        return False
+    # Any picture has blocks of one pixel, so then the colors must tell it from a photograph.
+    return min(sides) > 1 or len(histogram(pixels).values) <= PIXEL_ART_COLORS
+
+
+def _block_side(pixels: Pixels) -> int:
+    """The greatest number such that the rows come in equal runs of so many."""
+    changes = 1 + np.flatnonzero((pixels[1:] != pixels[:-1]).any(axis=1))
+    return int(np.gcd.reduce([*changes, len(pixels)]))
+
+
+def harden(pixels: Pixels, threshold: int) -> None:
+    """Make alpha opaque from a threshold up, and transparent below."""
+    for rows in strips(pixels.shape):
+        soft = is_soft(pixels[rows])
+        before = pixels[rows][soft]
+        pixels[rows][soft] = np.where(before >> 24 >= threshold, before | OPAQUE, CLEAR)
+
+
+def flatten(pixels: Pixels, background: Color) -> None:
+    for rows in strips(pixels.shape):
+        channels = unpack(pixels[rows])
+        alpha = channels[..., 3].astype(np.uint16)
+        for channel, level in enumerate(background[:3]):
+            blend = channels[..., channel] * alpha + level * (255 - alpha)
+            channels[..., channel] = (blend + 127) // 255
+        channels[..., 3] = 255
+
+
+def squeeze(pixels: Pixels, black: Color, white: Color) -> None:
+    """Map black and white to these colors, and all else in proportion to its light."""
+    for channel in range(3):
+        dark, light = SRGB_TO_LINEAR[[black[channel], white[channel]]]
+        table = np.rint(linear_to_srgb(dark + (light - dark) * SRGB_TO_LINEAR)).astype(np.uint8)
+        for rows in strips(pixels.shape):
+            plane = unpack(pixels[rows])[..., channel]
+            np.copyto(plane, table.take(plane), where=pixels[rows] != CLEAR)

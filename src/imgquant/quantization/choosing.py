@@ -1,0 +1,43 @@
+"""The best few of a given palette's entries."""
+
+import numpy as np
+
+from imgquant.model import CLEAR, OPAQUE, Histogram, Pixels
+from imgquant.pixels.histogram import draw
+from imgquant.pixels.spaces import space_for
+from imgquant.quantization.matching import as_seen, usable_entries
+
+SAMPLE = 4000  # colors
+BARRED = 1e7  # beyond any squared distance
+
+
+def choose_entries(colors: Histogram, entries: Pixels, k: int, space_name: str) -> Pixels:
+    """The k entries of least error, in their order, found by adding and then by swapping."""
+    seen = as_seen(entries)
+    chosen = [int((seen == CLEAR).argmax())] if colors.values[0] == CLEAR else []
+    visible = Histogram(colors.values[len(chosen) :], colors.counts[len(chosen) :])
+    if not len(visible.values):
+        return entries[chosen]
+    values, weights = draw(visible, SAMPLE)
+    space = space_for(space_name, k, values, seen)
+    costs = np.square(space.points(values)[:, None] - space.points(seen)).sum(axis=2)
+    costs[(values >= OPAQUE)[:, None] & (seen < OPAQUE) | ~usable_entries(seen, space)] = BARRED
+    costs = (costs * weights[:, None]).astype(np.float32)
+
+    def totals_beside(others: list[int]) -> Pixels:
+        """The error with these entries and one more, for each that it could be."""
+        best = costs[:, others].min(axis=1, initial=np.inf)
+        return np.asarray(np.minimum(costs, best[:, None]).sum(axis=0, dtype=np.float64))
+
+    first = len(chosen)
+    while len(chosen) < k:
+        chosen.append(int(totals_beside(chosen).argmin()))
+    for _ in range(k):
+        before = list(chosen)
+        for place in range(first, k):
+            totals = totals_beside(chosen[:place] + chosen[place + 1 :])
+            if totals.min() < totals[chosen[place]]:
+                chosen[place] = int(totals.argmin())
+        if chosen == before:
+            break
+    return entries[sorted(set(chosen))]

@@ -1,0 +1,1 @@
+"""Error diffusion and ordered dithering. Start with `ditherer.py`."""

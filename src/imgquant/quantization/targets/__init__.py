@@ -1,0 +1,1 @@
+"""The search behind `--quality`, `--max-bytes` and `--min-psnr`. Start with `search.py`."""

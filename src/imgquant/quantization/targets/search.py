@@ -1,0 +1,241 @@
+"""The search behind `--quality`, `--min-psnr` and `--max-bytes`.
+
+A result has two settings: the number of colors, and the penalty on a pixel that differs from its
+neighbors. More colors or less penalty give a better picture in more bytes. The search moves one
+setting at a time until the result just keeps the target's limit, which it checks on the very
+pixels and bytes that are written.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from imgquant.errors import UnmetTargetError
+from imgquant.formats.encoder import Encoder, Encoding
+from imgquant.pixels.metrics import mse_at, psnr
+from imgquant.quantization.accents import fewest_for_accents
+from imgquant.quantization.palette import fewest_colors
+from imgquant.quantization.pipeline import Quantizer
+from imgquant.quantization.targets.candidates import Candidate, Candidates, Recipe
+from imgquant.quantization.targets.judge import distortion_at
+from imgquant.quantization.targets.secant import SearchRange, secant_search
+from imgquant.quantization.targets.strategies import (
+    Move,
+    Strategy,
+    strategies_for_look,
+    strategies_for_psnr,
+)
+from imgquant.results import Quantized
+from imgquant.settings import Targets
+
+SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
+# A search ends when it is within these shares of its limit.
+QUALITY_TOLERANCE = 0.11  # This is about 1.4 points, at a quality of 80.
+PSNR_TOLERANCE = 0.02  # This is 0.1 dB.
+BUDGET_TOLERANCE = 0.04
+# Bytes and squared error follow the settings smoothly. The judge does not, so more trials would
+# only chase its noise.
+SMOOTH_TRIALS = 7
+NOISY_TRIALS = 4
+FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
+CAREFUL_SIZE = 0.96  # This is the usual size of a final file, as a share of a quickly made one's.
+
+
+class Limit(NamedTuple):
+    """What a result must keep to. Its ratios, of a measure to the limit, must be at most 1."""
+
+    ratio: Callable[[Candidate], float]
+    estimated_ratio: Callable[[Candidate], float]  # from a sample, or from quickly made files
+    tolerance: float
+    trials: int  # A search is content after so many.
+    colors_exponent: float  # The ratio goes as about this power of the number of colors,
+    penalty_exponent: float  # and as about this power of 1 + the penalty.
+
+    def holds(self, candidate: Candidate) -> bool:
+        return self.ratio(candidate) <= 1
+
+
+def meet_targets(quantizer: Quantizer, encoding: Encoding) -> Encoder[Quantized]:
+    """The best result within `max_bytes` or, without that, the smallest that meets the floors."""
+    targets = quantizer.settings.targets
+    assert targets is not None
+    candidates, budget = Candidates(quantizer, encoding), targets.max_bytes
+    best = None if budget is None else _best_within(budget, candidates)
+    if best is None or _shortfall(best, targets):
+        smallest = _smallest_above(targets, candidates)
+        if best and budget and smallest.size > budget:
+            raise UnmetTargetError(
+                f"{budget:,} bytes reach only {_shortfall(best, targets)}, "
+                f"which takes {smallest.size:,} bytes"
+            )
+        best = smallest
+    result = quantizer.result(best.encoder.image, best.mse)
+    quality = None if targets.quality is None else best.scores.whole
+    return best.encoder.of(replace(result, quality=quality))
+
+
+def _smallest_above(targets: Targets, candidates: Candidates) -> Candidate:
+    """The smallest result that meets the floors or, if only a guard fails, the closest."""
+    limit, found = _floor(targets), []
+    if targets.quality is None:
+        first, *others = (_search(candidates, limit, s) for s in strategies_for_psnr(candidates))
+        if limit.holds(first):  # PSNR is blind to streaks, so the others must look as good.
+            others = [each for each in others if each.scores.whole >= first.scores.whole]
+        found = [first, *others]
+    else:
+        for strategy in strategies_for_look(candidates):
+            found.append(_search(candidates, limit, strategy))
+            if limit.holds(found[-1]):
+                break
+    found += _lossless(candidates, found[-1])
+    if met := list(filter(limit.holds, found)):
+        return min(met, key=lambda each: each.estimated_size) if len(met) > 1 else met[0]
+    closest = min(found, key=lambda each: (bool(_shortfall(each, targets)), limit.ratio(each)))
+    if shortfall := _shortfall(closest, targets):
+        raise UnmetTargetError(f"{len(closest.mapped.entries)} colors reach only {shortfall}")
+    return closest
+
+
+def _best_within(budget: int, candidates: Candidates) -> Candidate:
+    """The result of least distortion whose files all fit."""
+    limit = Limit(
+        ratio=lambda candidate: candidate.size / budget,
+        estimated_ratio=lambda candidate: CAREFUL_SIZE * candidate.estimated_size / budget,
+        tolerance=BUDGET_TOLERANCE,
+        trials=SMOOTH_TRIALS,
+        colors_exponent=0.4,
+        penalty_exponent=-0.25,
+    )
+    found: list[Candidate] = []
+    for strategy in strategies_for_look(candidates):
+        if not any(limit.holds(each) and (strategy.last_resort or not each.mse) for each in found):
+            found.append(_search(candidates, limit, strategy))
+            found += _with_one_more_color(candidates, limit, strategy, found[-1])
+    found += _lossless(candidates, found[-1])
+    if not any(map(limit.holds, found)):  # Even a single color is better than no file.
+        found.append(candidates.make(found[0].recipe._replace(k=_color_range(candidates)[0])))
+    if not (fitting := list(filter(limit.holds, found))):
+        least = min(each.size for each in found)
+        raise UnmetTargetError(f"its smallest output takes {least:,} bytes, not {budget:,}")
+    if len(fitting) == 1:
+        return fitting[0]
+    # By the greater of the two alone, a slightly better guard would outweigh any loss of score.
+    return min(fitting, key=lambda each: each.guards + distortion_at(each.scores.least))
+
+
+def _with_one_more_color(
+    candidates: Candidates, limit: Limit, strategy: Strategy, found: Candidate
+) -> list[Candidate]:
+    """Among few colors, one more may be far over a budget, and yet fit with a higher penalty."""
+    k = found.recipe.k + 1
+    if k > min(FEW_COLORS, _color_range(candidates)[1]):
+        return []
+    return [_solve(candidates, limit, strategy, range(k, k + 1))]
+
+
+def _search(candidates: Candidates, limit: Limit, strategy: Strategy) -> Candidate:
+    """The result of a strategy that just keeps a limit, with a graphic's accents if it can."""
+    fewest, most = _color_range(candidates)
+    fewest = min(most, max(2, fewest))  # One color is no picture.
+    found = _solve(candidates, limit, strategy, range(fewest, most + 1))
+    needed = fewest_for_accents(
+        candidates.scene.census.colors,
+        range(found.recipe.k, most + 1),
+        lambda k: candidates.palette(k, strategy.start.style).entries,
+    )
+    if needed > found.recipe.k:
+        with_accents = _solve(candidates, limit, strategy, range(needed, most + 1))
+        return with_accents if limit.holds(with_accents) else found
+    return found
+
+
+def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
+    """Make a strategy's moves until the estimate keeps the limit, then until the result does."""
+    recipe = strategy.start._replace(k=min(max(strategy.start.k, colors[0]), colors[-1]))
+
+    def estimated_ratio(recipe: Recipe) -> float:
+        return limit.estimated_ratio(candidates.sample.make(recipe))
+
+    def true_ratio(recipe: Recipe) -> float:
+        return limit.ratio(candidates.make(recipe))
+
+    for ratio in estimated_ratio, true_ratio:
+        for move in strategy.moves:
+            recipe = _moved(recipe, move, colors, limit, ratio)
+            if 1 - limit.tolerance <= ratio(recipe) <= 1:
+                break
+    return candidates.make(recipe)
+
+
+def _moved(
+    recipe: Recipe, move: Move, colors: range, limit: Limit, ratio: Callable[[Recipe], float]
+) -> Recipe:
+    """The recipe with one of its settings moved to where the ratio is just below 1."""
+
+    def with_setting(setting: float) -> Recipe:
+        if move.setting == "k":
+            return recipe._replace(k=int(setting))
+        return recipe._replace(penalty=round(setting - 1, 3))
+
+    if move.setting == "k":
+        span = SearchRange(colors[0], colors[-1], limit.colors_exponent, limit.trials, whole=True)
+        start = float(recipe.k)
+    elif move.low <= recipe.penalty <= move.high:
+        # The search works on logarithms, and a penalty may be 0. So it moves 1 + the penalty.
+        span = SearchRange(1 + move.low, 1 + move.high, limit.penalty_exponent, limit.trials)
+        start = 1 + recipe.penalty
+    else:
+        return recipe
+    best = secant_search(lambda each: ratio(with_setting(each)), span, start, limit.tolerance)
+    return with_setting(best)
+
+
+def _color_range(candidates: Candidates) -> tuple[int, int]:
+    """The fewest colors that the settings allow, and the most that are of any use."""
+    fitting, colors = candidates.quantizer.settings.fitting, candidates.scene.census.colors
+    if fitting.given is not None:
+        return fitting.k, fitting.k
+    fewest = min(fitting.k, fewest_colors(colors, fitting))
+    return fewest, max(fewest, min(fitting.k, len(colors.values) + len(fitting.keep)))
+
+
+def _lossless(candidates: Candidates, found: Candidate) -> list[Candidate]:
+    """The result with every color, where there is one: it may be smaller than a few dithered."""
+    most = _color_range(candidates)[1]
+    dithered = found.recipe.style.dithering.method != "none"
+    if dithered and most >= len(candidates.scene.census.colors.values):
+        return [candidates.make(found.recipe._replace(k=most, penalty=0))]
+    return []
+
+
+def _floor(targets: Targets) -> Limit:
+    def ratio(candidate: Candidate) -> float:
+        ratios = []
+        if targets.min_psnr is not None:
+            ratios.append(max(candidate.mse, *candidate.subject_errors) / mse_at(targets.min_psnr))
+        if targets.quality is not None:
+            allowed = distortion_at(targets.quality + SCORE_MARGIN) or 1e-9
+            # A result that fails a guard needs no score, which takes most of the time.
+            failed = candidate.guards > allowed
+            ratios.append((candidate.guards if failed else candidate.distortion) / allowed)
+        return max(ratios)
+
+    tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
+    if targets.quality is not None:  # Below 80, a point is a smaller share of the distortion.
+        tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - targets.quality))
+        trials = NOISY_TRIALS
+    return Limit(ratio, ratio, tolerance, trials, colors_exponent=-1.2, penalty_exponent=0.5)
+
+
+def _shortfall(candidate: Candidate, targets: Targets) -> str | None:
+    """What a result reaches, if that breaks a floor's promise."""
+    if targets.min_psnr is not None and candidate.mse > mse_at(targets.min_psnr):
+        return f"{_rounded_down(psnr(candidate.mse) or 0, 2)} dB, not {targets.min_psnr:g}"
+    if targets.quality is not None and candidate.scores.whole < targets.quality:
+        return f"a quality of {_rounded_down(candidate.scores.whole, 1)}, not {targets.quality:g}"
+    return None
+
+
+def _rounded_down(value: float, digits: int) -> str:
+    return f"{math.floor(value * 10**digits) / 10**digits:.{digits}f}"

@@ -1,0 +1,1 @@
+"""Splitting an image into classes. Start with `pipeline.py`."""

@@ -1,0 +1,90 @@
+"""Frames to the values that are classified."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+
+from imgquant.errors import InputError, option
+from imgquant.formats.images.frames import Frames, Source, open_frames
+from imgquant.formats.images.pictures import as_values
+from imgquant.formats.images.stored import holds_no_data
+from imgquant.model import Array, Mask, Measurements, strips
+from imgquant.pixels.spaces import LUMA
+from imgquant.quantization.preparing import Reread
+from imgquant.settings import Measuring, Reading
+
+
+def measure(frames: Frames, settings: Measuring, k: int) -> Iterable[Measurements]:
+    """An input's frames, ready for k classes. They can be gone through any number of times."""
+    mask = settings.mask
+    if mask is not None and len(mask) not in (1, len(frames)):
+        raise InputError(f"it has {len(frames)} frames, and the {option('mask')} {len(mask)}")
+
+    def decode() -> Iterable[Measurements]:
+        images = frames.each(partial(as_values, keep_bands=settings.channel is not None))
+        for number, image in enumerate(images):
+            shown = None if mask is None else mask[number % len(mask)]
+            yield _evened(_chosen(image, settings, shown), settings, k)
+
+    return Reread(frames, decode)
+
+
+def read_mask(source: Source) -> list[Mask]:
+    """For each frame of an image, the pixels that are neither zero nor transparent."""
+    with open_frames(source, Reading()) as frames:
+        return [
+            np.asarray(
+                np.atleast_3d(image.values).any(axis=2) & (image.valid is None or image.valid)
+            )
+            for image in frames.each(as_values)
+        ]
+
+
+def _chosen(image: Measurements, settings: Measuring, shown: Mask | None) -> Measurements:
+    """The bands and the pixels that are asked for."""
+    values, valid = image.values, image.valid
+    bands = np.atleast_3d(values)
+    if settings.channel is not None:
+        if settings.channel >= bands.shape[2]:
+            wanted = option("channel", settings.channel)
+            raise InputError(f"there is no {wanted}: the last is {bands.shape[2] - 1}")
+        values = np.ascontiguousarray(bands[..., settings.channel])
+    if shown is not None and shown.shape != values.shape[:2]:
+        sizes = (f"{each.shape[1]}x{each.shape[0]}" for each in (values, shown))
+        raise InputError("it is {}, and the {mask} {}".format(*sizes, mask=option("mask")))
+    if settings.nodata is not None:
+        present = ~holds_no_data(np.atleast_3d(values), settings.nodata)
+        shown = present if shown is None else shown & present
+    if shown is not None and not shown.all():
+        valid = shown if valid is None else valid & shown
+    if settings.gray and values.ndim == 3:
+        values = _luma(values)
+    return image._replace(values=values, valid=valid)
+
+
+def _evened(image: Measurements, settings: Measuring, k: int) -> Measurements:
+    if not (settings.smooth or settings.flat_field):
+        return image
+    from imgquant.segmentation.flat_field import find_light, remove_light, smooth
+
+    if settings.smooth:
+        image = image._replace(values=smooth(image.values, image.valid, settings.smooth))
+    if settings.flat_field:
+        light = find_light(image.values, image.valid, k)
+        image = image._replace(values=remove_light(image.values, image.valid, light), light=light)
+    return image
+
+
+def _luma(values: Array) -> Array:
+    """Rec. 601 brightness, in the values' own units and type."""
+    if values.shape[2] != 3:
+        raise InputError(
+            f"{values.shape[2]} bands have no luma; choose one with {option('channel')}"
+        )
+    levels = np.empty(values.shape[:2], values.dtype)
+    weights = (np.array(LUMA) / 65536).astype(np.float32 if values.itemsize == 1 else np.float64)
+    for rows in strips(levels.shape):
+        exact = values[rows] @ weights
+        levels[rows] = exact if values.dtype.kind == "f" else np.floor(exact + 0.5)
+    return levels
