@@ -3,6 +3,7 @@ import pytest
 from helpers import SAMPLES, light, over, photo, ramp, rgba, score, sprite
 
 import imgquant
+from imgquant.quantization.dithering import diffusion
 from imgquant.quantization.dithering.wavefront import runs
 
 METHODS = ["fs", "auto", "ordered"]
@@ -175,7 +176,7 @@ def test_a_shadow_or_a_glow_has_no_speckle(color, page):
 def test_a_thin_picture_takes_few_steps(shape, monkeypatch):
     steps = []
     monkeypatch.setattr(
-        mapper, "runs", lambda *size, lag: steps.append(size[2] + 2 * size[1]) or runs(*size)
+        diffusion, "runs", lambda *size, lag: steps.append(size[2] + 2 * size[1]) or runs(*size)
     )
     image = photo(*shape)
     assert imgquant.quantize(image, 64, dither="fs").psnr > 22

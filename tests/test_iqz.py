@@ -14,7 +14,7 @@ import imgquant
 from imgquant.files import Piped
 from imgquant.formats.iqz import context
 from imgquant.formats.iqz.methods import METHODS
-from imgquant.model import Care
+from imgquant.model import CompressionLevel
 
 FROZEN = sorted((Path(__file__).parent / "frozen").glob("*.iqz"))
 
@@ -73,7 +73,9 @@ def test_the_mixing_coders_round_trip_anything(seed, method):
 )
 def test_the_best_effort_codes_smaller(name, k, gain):
     result = imgquant.quantize(SAMPLES / name, k, effort="best")
-    assert len(result.encode("iqz")) < gain * len(replace(result, care=Care.USUAL).encode("iqz"))
+    assert len(result.encode("iqz")) < gain * len(
+        replace(result, compression=CompressionLevel.DEFAULT).encode("iqz")
+    )
 
 
 @pytest.mark.parametrize("k", [5, 7, 16, 17, 64, 65, 256])

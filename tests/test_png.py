@@ -18,7 +18,7 @@ from imgquant.formats.iqz.methods import FILTERED, METHODS
 from imgquant.formats.png.chunks import join_chunks
 from imgquant.formats.png.filters import filter_each
 from imgquant.formats.png.rows import pack_rows
-from imgquant.model import Care
+from imgquant.model import CompressionLevel
 
 
 def mixed_rows(shape, depth, seed):
@@ -73,7 +73,7 @@ def test_few_colors_get_a_byte_each_where_that_is_smaller():
     rows = np.random.default_rng(0).integers(0, 16, 300, np.uint8)
     slanted = np.array([np.roll(rows, 7 * y) for y in range(40)]) * np.uint8(17)
     usual = imgquant.quantize(slanted, 16)
-    careful = replace(usual, care=Care.MORE)
+    careful = replace(usual, compression=CompressionLevel.HIGH)
     assert [png_chunks(each.encode("png"))[b"IHDR"][8] for each in (usual, careful)] == [4, 8]
     assert len(careful.encode("png")) < 0.9 * len(usual.encode("png"))
     assert np.array_equal(imgquant.load(Piped(careful.encode("iqz"))).indices, usual.indices)

@@ -103,7 +103,7 @@ def quantize(
         bits: the depth of red, green and blue, as in (5, 6, 5).
         resize: to this (width, height), or "800x480", before anything else.
         fit: how. Default "inside", which never enlarges.
-        alpha_threshold: make alpha opaque from this level up, and clear below it.
+        alpha_threshold: make alpha opaque from this level up, and transparent below it.
         background: flatten transparency onto this color.
         space: where distance is measured. Default "rgb", or "xyb" when the look counts.
         The rest: see `imgquant.api`.

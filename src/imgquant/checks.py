@@ -137,7 +137,9 @@ def _thresholds(name: str, value: Any) -> list[float]:
 def _keep(name: str, value: Any) -> tuple[Color, ...]:
     colors = parse_colors(value)
     if any(color[3] == 0 for color in colors):
-        raise OptionError(f"{option(name)} takes visible colors; clear pixels always get an entry")
+        raise OptionError(
+            f"{option(name)} takes visible colors; transparent pixels always get an entry"
+        )
     return colors
 
 

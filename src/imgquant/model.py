@@ -3,8 +3,8 @@
     file -> frames -> Picture -> Histogram -> palette -> Indexed -> file
 
 An input is a sequence of *frames*, and a still has one. A *pixel* is one uint32 whose bytes in
-memory are red, green, blue and straight alpha. It is *clear*, *soft* or *opaque* by its alpha,
-and every clear pixel is `CLEAR`. An *entry* is the same four bytes as a row of a palette.
+memory are red, green, blue and straight alpha. It is *transparent*, *translucent* or *opaque* by its alpha,
+and every transparent pixel is `TRANSPARENT`. An *entry* is the same four bytes as a row of a palette.
 """
 
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ Ints = Array
 Box = tuple[slice, slice]  # rows, columns
 
 PIXEL = np.dtype("<u4")
-CLEAR = 0
+TRANSPARENT = 0
 RGB = 0x00FFFFFF  # the bits of a pixel that are not alpha
 OPAQUE = 0xFF000000  # alpha is the top byte, so a pixel is opaque when it is at least this
 MAX_PROFILE_BYTES = 1 << 24
@@ -58,8 +58,8 @@ def pack(channels: Bytes) -> Pixels:
     return np.ascontiguousarray(channels).view(PIXEL)[..., 0]
 
 
-def is_soft(pixels: Pixels) -> Mask:
-    """Which pixels are neither clear nor opaque."""
+def is_translucent(pixels: Pixels) -> Mask:
+    """Which pixels are neither transparent nor opaque."""
     return (pixels > RGB) & (pixels < OPAQUE)
 
 
@@ -125,12 +125,12 @@ def frames_of(indices: Array) -> list[Bytes]:
     return [indices] if indices.ndim == 2 else list(indices)
 
 
-class Care(IntEnum):
+class CompressionLevel(IntEnum):
     """How much time goes into making a file small."""
 
-    USUAL = 0
-    MORE = 1  # under a target: deflate's slowest search, and every form of a PNG's rows
-    MOST = 2  # at the best effort: every method of .iqz, and another order of the palette, too
+    DEFAULT = 0
+    HIGH = 1  # under a target: deflate's slowest search, and every form of a PNG's rows
+    BEST = 2  # at the best effort: every method of .iqz, and another order of the palette, too
 
 
 class Timing(NamedTuple):
@@ -206,7 +206,9 @@ class Picture(NamedTuple):
     appearance: Appearance = Appearance()
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     loss: float = 0.0  # the summed squared error of bringing deeper data down to 8 bits
-    hidden: frozenset[int] = frozenset()  # the RGB of its clear pixels; if they differ, only a few
+    hidden: frozenset[int] = (
+        frozenset()
+    )  # the RGB of its transparent pixels; if they differ, only a few
     duration: float = 0.0  # in milliseconds
     original: Pixels | None = None  # if `pixels` had to be changed to suit the palette
 
@@ -254,7 +256,7 @@ class Indexed:
     indices: Bytes = field(repr=False)  # (height, width), or (frames, height, width)
     entries: Bytes = field(repr=False)  # (colors, 4)
     appearance: Appearance = field(default=Appearance(), repr=False)
-    care: Care = Care.USUAL
+    compression: CompressionLevel = CompressionLevel.DEFAULT
     timing: Timing | None = None  # without it, several frames are pages
     calibration: Calibration | None = field(default=None, repr=False)  # labels only
 

@@ -42,7 +42,9 @@ def compression(
     given: Options, usual_k: int = USUAL_COLORS, formats: Iterable[str] = ()
 ) -> Compression:
     """The settings of a fit, or of a given palette, which is read, for outputs in these formats."""
-    binary = "resize" in given and any(FORMATS[format_named(f)].alpha == "clear" for f in formats)
+    binary = "resize" in given and any(
+        FORMATS[format_named(f)].alpha == "transparent" for f in formats
+    )
     targets = Targets(**given.only(TARGETS)) if given.has_any(TARGETS) else None
     settings = Compression(
         Preparing(**given.only(Preparing._fields), srgb="keep" in given, keep_alpha_binary=binary),

@@ -40,7 +40,7 @@ bits = value("--bits", "R,G,B", "Keep entries on a grid, as in 5,6,5.")
 resize = value("--resize", "WxH", "Resize first, as in 800x480.")
 fit = choice("--fit", Fit, "How to resize.  [default: inside, which never enlarges]")
 alpha_threshold = value(
-    "--alpha-threshold", "N", "Make alpha opaque from N up, and clear below.", int
+    "--alpha-threshold", "N", "Make alpha opaque from N up, and transparent below.", int
 )
 background = value("--background", "COLOR", "Flatten transparency onto it.")
 

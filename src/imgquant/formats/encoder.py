@@ -13,7 +13,16 @@ from imgquant.formats.png.metadata import Metadata
 from imgquant.formats.png.rows import Rows, bit_depth, compress_rows
 from imgquant.formats.profiles import srgb_entries, usable_code
 from imgquant.formats.registry import FORMATS, USUAL_FORMATS, Format, format_named
-from imgquant.model import OPAQUE, PIXEL, Appearance, Care, Indexed, Timing, stacked, unpack
+from imgquant.model import (
+    OPAQUE,
+    PIXEL,
+    Appearance,
+    CompressionLevel,
+    Indexed,
+    Timing,
+    stacked,
+    unpack,
+)
 from imgquant.quantization.palette import used_entries
 
 if TYPE_CHECKING:
@@ -76,12 +85,12 @@ class Encoder(Generic[Image]):
         """PNG's pixel stream for the first frame, which .iqz can hold too."""
         image = self.image
         if image.frame_count > 1:  # FFmpeg misplaces frames that have fewer than 8 bits
-            return Rows(compress_rows(image.frames[0], 8, image.care), 8)
+            return Rows(compress_rows(image.frames[0], 8, image.compression), 8)
         depth = bit_depth(image.colors)
-        if image.care > Care.USUAL:
+        if image.compression > CompressionLevel.DEFAULT:
             from imgquant.formats.png.tightest import tightest_rows
 
-            return tightest_rows(image.frames[0], depth, image.care)
+            return tightest_rows(image.frames[0], depth, image.compression)
         return Rows(compress_rows(image.frames[0], depth), depth)
 
     @cached_property
@@ -113,9 +122,9 @@ class Encoder(Generic[Image]):
                 f"{name.upper()} cannot hold its {what}, as TIFF can; "
                 f"or choose one with {option('frame')}"
             )
-        if room.alpha == "clear" and self.alphas - {0}:
+        if room.alpha == "transparent" and self.alphas - {0}:
             raise InputError(
-                f"{name.upper()} cannot hold its soft transparency, as PNG can; make it on or off "
+                f"{name.upper()} cannot hold its translucent pixels, as PNG can; make it on or off "
                 f"with {option('alpha_threshold', 128)}, or flatten it with {option('background')}"
             )
         # A TIFF of labels marks those that were left out as having no data.

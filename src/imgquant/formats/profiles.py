@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from imgquant.model import (
-    CLEAR,
     OPAQUE,
     PIXEL,
+    TRANSPARENT,
     Appearance,
     Bytes,
     Floats,
@@ -71,7 +71,7 @@ def srgb_picture(picture: Picture) -> Picture:
     """The picture in sRGB, without color tags."""
     pixels = srgb_pixels(picture.pixels, picture.appearance)
     if pixels is not picture.pixels:
-        pixels[pixels >> 24 == 0] = CLEAR
+        pixels[pixels >> 24 == 0] = TRANSPARENT
     return picture._replace(
         pixels=pixels, appearance=Appearance(density=picture.appearance.density)
     )

@@ -8,7 +8,7 @@ from imgquant.errors import OptionError, echo
 
 class Format(NamedTuple):
     encoder: str  # its module in `formats`, and its function from an `Encoder` to bytes
-    alpha: Literal["soft", "clear", "none"]  # the most transparency that it holds
+    alpha: Literal["translucent", "transparent", "none"]  # the most transparency that it holds
     tags: Literal["all", "profile", "none"]  # without room for a color tag, we convert to sRGB
     frames: Literal["any", "alike", "one"]  # how many it holds, and of which sizes
     longest_side: int = 1 << 31
@@ -17,16 +17,18 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "png": Format("png.encode.encode_png", "soft", "all", "alike"),
-    "iqz": Format("iqz.container.encode_iqz", "soft", "all", "any"),
-    "gif": Format("writers.gif.encode_gif", "clear", "none", "alike", 65535, tick=10, shortest=2),
+    "png": Format("png.encode.encode_png", "translucent", "all", "alike"),
+    "iqz": Format("iqz.container.encode_iqz", "translucent", "all", "any"),
+    "gif": Format(
+        "writers.gif.encode_gif", "transparent", "none", "alike", 65535, tick=10, shortest=2
+    ),
     "webp": Format(
-        "writers.webp.encode_webp", "soft", "profile", "alike", 16383, tick=1, shortest=11
+        "writers.webp.encode_webp", "translucent", "profile", "alike", 16383, tick=1, shortest=11
     ),
     "bmp": Format("writers.bmp.encode_bmp", "none", "none", "one"),
     "tiff": Format("writers.tiff.encode_tiff", "none", "profile", "any"),
-    "npy": Format("writers.bare.encode_npy", "soft", "all", "alike"),
-    "bin": Format("writers.bare.encode_bin", "soft", "all", "one"),
+    "npy": Format("writers.bare.encode_npy", "translucent", "all", "alike"),
+    "bin": Format("writers.bare.encode_bin", "translucent", "all", "one"),
 }
 USUAL_FORMATS = ("png", "iqz")
 OTHER_EXTENSIONS = {"tif": "tiff", "apng": "png"}

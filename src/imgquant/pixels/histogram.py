@@ -5,7 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from imgquant.model import CLEAR, OPAQUE, RGB, Array, Histogram, Mask, Pixels, is_soft, strips
+from imgquant.model import (
+    OPAQUE,
+    RGB,
+    TRANSPARENT,
+    Array,
+    Histogram,
+    Mask,
+    Pixels,
+    is_translucent,
+    strips,
+)
 from imgquant.threads import LARGE_PIXELS, side_by_side
 
 SORT_PIXELS = 1 << 19  # at a time. Larger pieces are no faster, and leave more memory behind.
@@ -113,9 +123,9 @@ class ColorTable:
     def __getitem__(self, pixels: Pixels) -> Array:
         values = self._table.take(self._places(pixels), mode="clip")
         if self._colors[0] < OPAQUE:
-            np.putmask(values, pixels == CLEAR, self._values[0])
-            soft = is_soft(pixels)
-            values[soft] = self._values.take(self._colors.searchsorted(pixels[soft]))
+            np.putmask(values, pixels == TRANSPARENT, self._values[0])
+            translucent = is_translucent(pixels)
+            values[translucent] = self._values.take(self._colors.searchsorted(pixels[translucent]))
         return values
 
 

@@ -1,13 +1,23 @@
 """Error as we report it: per channel from 0 to 255, over the pixels that can be seen.
 
-The error of a soft pixel is the mean of its errors over black and over white.
+The error of a translucent pixel is the mean of its errors over black and over white.
 """
 
 import math
 
 import numpy as np
 
-from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Histogram, Ints, Pixels, strips, unpack
+from imgquant.model import (
+    OPAQUE,
+    TRANSPARENT,
+    Bytes,
+    Floats,
+    Histogram,
+    Ints,
+    Pixels,
+    strips,
+    unpack,
+)
 from imgquant.pixels.spaces import Space
 
 SEEN = Space("rgb", alpha=True)
@@ -25,7 +35,7 @@ def squared_errors(source: Pixels, result: Pixels) -> Floats:
 
 def samples(colors: Histogram) -> int:
     """How many channel values the error is averaged over."""
-    return 3 * max(1, int(colors.counts[colors.values != CLEAR].sum()))
+    return 3 * max(1, int(colors.counts[colors.values != TRANSPARENT].sum()))
 
 
 def histogram_sse(colors: Histogram, entries: Pixels, nearest: Ints) -> float:

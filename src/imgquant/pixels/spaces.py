@@ -12,15 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.model import (
-    CLEAR,
     OPAQUE,
     SRGB_TO_LINEAR,
+    TRANSPARENT,
     Array,
     Bytes,
     Floats,
     Ints,
     Pixels,
-    is_soft,
+    is_translucent,
     linear_to_srgb,
     pack,
     srgb_to_linear,
@@ -35,7 +35,7 @@ MID_GRAY = 127.5
 LUMA = (19595, 38470, 7471)
 
 
-class Eye(NamedTuple):
+class ColorTransform(NamedTuple):
     """From linear light to a space's three axes, of which the first is lightness."""
 
     cones: Floats  # from red, green and blue
@@ -44,7 +44,7 @@ class Eye(NamedTuple):
     roots: bool = True  # without them, points mix as light does
 
 
-OKLAB = Eye(
+OKLAB = ColorTransform(
     np.array([
         [0.4122214708, 0.5363325363, 0.0514459929],
         [0.2119034982, 0.6806995451, 0.1073969566],
@@ -56,23 +56,23 @@ OKLAB = Eye(
         [0.0259040371, 0.7827717662, -0.8086757660],
     ]),
 )  # fmt: skip
-XYB = Eye(
+XYB = ColorTransform(
     np.array([[0.30, 0.622, 0.078], [0.23, 0.692, 0.078], [0.24342269, 0.20476744, 0.55180987]]),
     301.7 * np.array([[0.5, 0.5, 0], [2.4, -2.4, 0], [-0.35, -0.35, 0.7]]),  # Y, 4.8 X, 0.7 (B - Y)
     bias=0.00379307,
 )
 # For palettes as coarse as a panel's inks, whose dots mix over the whole range of light. Hue
 # weighs so much that gray is mixed of black and white.
-LIGHT = Eye(
+LIGHT = ColorTransform(
     np.eye(3),
     255 * np.array([[0.2126, 0.7152, 0.0722], [1.0, -1.0, 0], [-0.4, -0.4, 0.8]]),
     roots=False,
 )
-EYES = {"oklab": OKLAB, "xyb": XYB, "light": LIGHT}
+TRANSFORMS = {"oklab": OKLAB, "xyb": XYB, "light": LIGHT}
 
 
 class Space(NamedTuple):
-    """'rgb', or one of `EYES`. With `alpha`, colors lie on mid-gray, and alpha is a fourth axis.
+    """'rgb', or one of `TRANSFORMS`. With `alpha`, colors lie on mid-gray, and alpha is a fourth axis.
 
     That axis is scaled so that, in RGB, squared distance is the mean of the squared errors over
     black and over white. Plain premultiplying favors black.
@@ -99,8 +99,8 @@ class Space(NamedTuple):
         """Colors (n,) as points (n, 3) or (n, 4), stored a channel at a time."""
         channels = unpack(colors).T
         points = np.empty((3 + self.alpha, len(colors)), self.precision)
-        eye = EYES.get(self.name)
-        if eye:
+        transform = TRANSFORMS.get(self.name)
+        if transform:
             SRGB_TO_LINEAR.astype(points.dtype).take(channels[:3], out=points[:3], mode="wrap")
         else:
             points[:3] = channels[:3]
@@ -109,24 +109,24 @@ class Space(NamedTuple):
             some = (colors < OPAQUE).nonzero()[0]
             seen = channels.take(some, axis=1).astype(points.dtype)
             levels = MID_GRAY + (seen[:3] - MID_GRAY) * (seen[3] / 255)
-            points[:3, some] = srgb_to_linear(levels) if eye else levels
-        if eye:
-            cones = _mix(eye.cones, points[:3])
-            if eye.roots:
-                cones += eye.bias
+            points[:3, some] = srgb_to_linear(levels) if transform else levels
+        if transform:
+            cones = _mix(transform.cones, points[:3])
+            if transform.roots:
+                cones += transform.bias
                 np.cbrt(cones, out=cones)
-                cones -= eye.bias ** (1 / 3)
-            _mix(self._axes(eye), cones, out=points[:3])
+                cones -= transform.bias ** (1 / 3)
+            _mix(self._axes(transform), cones, out=points[:3])
         return points.T
 
     def colors(self, centers: Floats) -> Pixels:
         """The storable color nearest each center."""
         straight, alpha = centers.T[:3].astype(np.float64), np.full(len(centers), 255)
-        if eye := EYES.get(self.name):
-            cones = _mix(np.linalg.inv(self._axes(eye)), straight)
-            if eye.roots:
-                cones = (cones + eye.bias ** (1 / 3)) ** 3 - eye.bias
-            straight = linear_to_srgb(_mix(np.linalg.inv(eye.cones), cones))
+        if transform := TRANSFORMS.get(self.name):
+            cones = _mix(np.linalg.inv(self._axes(transform)), straight)
+            if transform.roots:
+                cones = (cones + transform.bias ** (1 / 3)) ** 3 - transform.bias
+            straight = linear_to_srgb(_mix(np.linalg.inv(transform.cones), cones))
         if self.alpha:
             alpha = np.rint((centers[:, 3] / self.solid).clip(0, 1) * 255)
             straight = MID_GRAY + (straight - MID_GRAY) * (255 / np.maximum(alpha, 1))
@@ -135,20 +135,20 @@ class Space(NamedTuple):
         channels[:, 3] = alpha
         for channel, depth in enumerate(self.bits or ()):
             channels[:, channel] = _nearest_levels(depth).take(channels[:, channel])
-        return np.where(alpha > 0, pack(channels), CLEAR)
+        return np.where(alpha > 0, pack(channels), TRANSPARENT)
 
     def snap(self, centers: Floats) -> Floats:
         """Move centers onto storable colors."""
         return self.points(self.colors(centers)).astype(np.float64)
 
-    def _axes(self, eye: Eye) -> Floats:
-        return eye.axes * [[1], [self.hue], [self.hue]]
+    def _axes(self, transform: ColorTransform) -> Floats:
+        return transform.axes * [[1], [self.hue], [self.hue]]
 
 
 def space_for(name: str, k: int, *palettes: Pixels, bits: tuple[int, ...] | None = None) -> Space:
-    """The space for k entries that tells all these colors apart: with alpha if any is soft."""
+    """The space for k entries that tells all these colors apart: with alpha if any is translucent."""
     hue = float(np.interp(np.log2(k), np.log2(HUE_COLORS), HUE_WEIGHTS)) if name == "xyb" else 1.0
-    return Space(name, any(is_soft(colors).any() for colors in palettes), bits, hue=hue)
+    return Space(name, any(is_translucent(colors).any() for colors in palettes), bits, hue=hue)
 
 
 def luma(pixels: Pixels) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import CLEAR, PIXEL, Array, Picture, Samples, strips, unpack
+from imgquant.model import PIXEL, TRANSPARENT, Array, Picture, Samples, strips, unpack
 
 OVERSHOOT = 0.01  # of the range: rounding and resampling leave this much, and it is clipped
 NEARLY_BLACK = 1 / 4  # as 14-bit data is in 16 bits
@@ -79,7 +79,7 @@ def to_picture(samples: Samples, spans: Spans) -> Picture:
     hidden: frozenset[int] = frozenset()
     if valid is not None:
         hidden = frozenset(int(end(pixels[~valid] << 8)) >> 8 for end in (np.min, np.max))
-        pixels[~valid] = CLEAR
+        pixels[~valid] = TRANSPARENT
     loss = loss if loss > FLOAT_NOISE * pixels.size else 0.0
     return Picture(pixels, notes=notes, loss=loss, hidden=hidden)
 

@@ -4,12 +4,12 @@ import numpy as np
 from PIL import Image
 
 from imgquant.model import (
-    CLEAR,
     OPAQUE,
     RGB,
     SRGB_TO_LINEAR,
+    TRANSPARENT,
     Pixels,
-    is_soft,
+    is_translucent,
     linear_to_srgb,
     pack,
     strips,
@@ -23,7 +23,7 @@ PIXEL_ART_COLORS = 64  # the largest palettes of sprites; a gray photograph has 
 
 
 def resized(pixels: Pixels, box: tuple[int, int], fit: Fit) -> Pixels:
-    """Within a box (width, height), covering it, or within it and padded to it with clear."""
+    """Within a box (width, height), covering it, or within it and padded to it with transparent."""
     height, width = pixels.shape
     scales = box[0] / width, box[1] / height
     scale = {"inside": min(1, *scales), "pad": min(scales), "cover": max(scales)}[fit]
@@ -33,13 +33,13 @@ def resized(pixels: Pixels, box: tuple[int, int], fit: Fit) -> Pixels:
         crop = left, top, width - left, height - top
     else:
         size = max(1, round(width * scale)), max(1, round(height * scale))
-    # Pillow weighs RGBA by its alpha, so clear pixels leave no fringe.
+    # Pillow weighs RGBA by its alpha, so transparent pixels leave no fringe.
     mode = "RGBX" if pixels.min() >= OPAQUE else "RGBA"
     image = Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1)
     blocky = _is_pixel_art(pixels, crop, size)
     method = Image.Resampling.NEAREST if blocky else Image.Resampling.LANCZOS
     result = pack(np.array(image.resize(size, method, crop)))
-    result[result <= RGB] = CLEAR
+    result[result <= RGB] = TRANSPARENT
     if fit != "pad":
         return result
     rooms = box[1] - size[1], box[0] - size[0]
@@ -69,9 +69,11 @@ def _block_side(pixels: Pixels) -> int:
 def harden(pixels: Pixels, threshold: int) -> None:
     """Make alpha opaque from a threshold up, and transparent below."""
     for rows in strips(pixels.shape):
-        soft = is_soft(pixels[rows])
-        before = pixels[rows][soft]
-        pixels[rows][soft] = np.where(before >> 24 >= threshold, before | OPAQUE, CLEAR)
+        translucent = is_translucent(pixels[rows])
+        before = pixels[rows][translucent]
+        pixels[rows][translucent] = np.where(
+            before >> 24 >= threshold, before | OPAQUE, TRANSPARENT
+        )
 
 
 def flatten(pixels: Pixels, background: Color) -> None:
@@ -91,4 +93,4 @@ def squeeze(pixels: Pixels, black: Color, white: Color) -> None:
         table = np.rint(linear_to_srgb(dark + (light - dark) * SRGB_TO_LINEAR)).astype(np.uint8)
         for rows in strips(pixels.shape):
             plane = unpack(pixels[rows])[..., channel]
-            np.copyto(plane, table.take(plane), where=pixels[rows] != CLEAR)
+            np.copyto(plane, table.take(plane), where=pixels[rows] != TRANSPARENT)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imgquant.model import CLEAR, OPAQUE, Histogram, Pixels
+from imgquant.model import OPAQUE, TRANSPARENT, Histogram, Pixels
 from imgquant.pixels.histogram import draw
 from imgquant.pixels.spaces import space_for
 from imgquant.quantization.matching import as_seen, usable_entries
@@ -14,7 +14,7 @@ BARRED = 1e7  # beyond any squared distance
 def choose_entries(colors: Histogram, entries: Pixels, k: int, space_name: str) -> Pixels:
     """The k entries of least error, in their order, found by adding and then by swapping."""
     seen = as_seen(entries)
-    chosen = [int((seen == CLEAR).argmax())] if colors.values[0] == CLEAR else []
+    chosen = [int((seen == TRANSPARENT).argmax())] if colors.values[0] == TRANSPARENT else []
     visible = Histogram(colors.values[len(chosen) :], colors.counts[len(chosen) :])
     if not len(visible.values):
         return entries[chosen]

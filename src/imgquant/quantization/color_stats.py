@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from imgquant.formats.images.frames import Frames
 from imgquant.model import Appearance, Histogram, Picture
 from imgquant.pixels.histogram import histogram, pool
-from imgquant.quantization.edges import crisp_pixels
+from imgquant.quantization.edges import edge_mask
 from imgquant.quantization.subsample import Proxy, ProxyPool, proxy_of
 
 # Opens each input of a set, here or in a worker, and gives what a function makes of its frames.
@@ -36,7 +36,7 @@ def count(pictures: Iterable[Picture], proxy_among: int = 0) -> Census:
 def _census_of(picture: Picture, proxy_among: int) -> Census:
     proxy = None
     if proxy_among:
-        proxy = proxy_of(picture.pixels, crisp_pixels(picture.pixels), proxy_among)
+        proxy = proxy_of(picture.pixels, edge_mask(picture.pixels), proxy_among)
     return Census(
         histogram(picture.pixels),
         picture.loss,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imgquant.model import CLEAR, STRIP_PIXELS, Array, Bytes, Mask, Pixels, strips, unpack
+from imgquant.model import STRIP_PIXELS, TRANSPARENT, Array, Bytes, Mask, Pixels, strips, unpack
 
 BLOCK = 4
 GENTLE = 6  # the greatest step, summed over channels, in a drawn gradient
@@ -15,11 +15,11 @@ FILL_SHARE = 0.002  # of places where a block's corners are equal; with fewer, t
 def is_drawn(pixels: Pixels) -> bool:
     """Whether a picture is mostly fills and smooth gradients, and so may do without dithering."""
     some = pixels[:: len(pixels) // 64 + 1]
-    repeats = (some[:, 1:] == some[:, :-1]) & (some[:, 1:] != CLEAR)
+    repeats = (some[:, 1:] == some[:, :-1]) & (some[:, 1:] != TRANSPARENT)
     return bool(np.count_nonzero(repeats) >= DRAWN_SHARE * np.count_nonzero(some))
 
 
-def crisp_pixels(pixels: Pixels) -> Mask | None:
+def edge_mask(pixels: Pixels) -> Mask | None:
     """The pixels of fills and of outlines on fills; None if there are next to none."""
     corners = [
         pixels[y : -BLOCK + y : BLOCK, x : -BLOCK + x : BLOCK] for y in (0, 3) for x in (0, 3)

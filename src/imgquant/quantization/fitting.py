@@ -16,7 +16,17 @@ from imgquant.clustering.exact import optimal_runs
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import Budget, search
 from imgquant.clustering.textbook import textbook
-from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Histogram, Mask, Pixels, Step, is_gray
+from imgquant.model import (
+    OPAQUE,
+    TRANSPARENT,
+    Bytes,
+    Floats,
+    Histogram,
+    Mask,
+    Pixels,
+    Step,
+    is_gray,
+)
 from imgquant.pixels.spaces import space_for
 from imgquant.quantization.accents import Damage
 from imgquant.quantization.matching import ColorCloud
@@ -70,10 +80,10 @@ class Fitter:
         k = fitting.k
         self.colors, self.counts = colors.values, colors.counts.astype(np.float64)
         self.space = space_for(fitting.space or "rgb", k, self.colors, pinned, bits=fitting.bits)
-        # Only soft colors can take the clear entry, so without them it stays out of the fit.
-        self.clear = pinned[: int(not self.space.alpha and CLEAR in pinned[:1])]
-        self.pinned = self.space.points(pinned[len(self.clear) :]).astype(np.float64)
-        self.k = k - len(self.clear)
+        # Only translucent colors can take the transparent entry, so without them it stays out of the fit.
+        self.transparent = pinned[: int(not self.space.alpha and TRANSPARENT in pinned[:1])]
+        self.pinned = self.space.points(pinned[len(self.transparent) :]).astype(np.float64)
+        self.k = k - len(self.transparent)
         self.fitting = fitting
         self.budget = _budget(fitting.method.effort, k, int(colors.counts.sum()))
         self.steps: list[Step] = []
@@ -87,8 +97,8 @@ class Fitter:
             if not self.gray:
                 cloud, fit, accents = self.favor_accents(cloud, fit)
             fit, flats = self.pin_flats(cloud, fit)
-        entries = np.concatenate([self.clear, self.space.colors(fit.centers)])
-        labels = (fit.labels + len(self.clear)).astype(np.uint8)
+        entries = np.concatenate([self.transparent, self.space.colors(fit.centers)])
+        labels = (fit.labels + len(self.transparent)).astype(np.uint8)
         return Fitted(entries, labels, accents | flats, tuple(self.steps))
 
     def fit(self, weights: Floats) -> tuple[Cloud, Fit]:
@@ -191,7 +201,7 @@ class Fitter:
             new = common[(clusters >= pinned) & (2 * self.counts[common] > masses[clusters])]
             new = new[~flats[new]]
             solid = self.space.colors(fit.centers) >= OPAQUE
-            if self.colors[-1] >= OPAQUE:  # the last opaque entry cannot go to a soft color
+            if self.colors[-1] >= OPAQUE:  # the last opaque entry cannot go to a translucent color
                 last = fit.labels[new] == solid.argmax()
                 new = new[~last | (self.colors[new] >= OPAQUE)]
             flats[new] = True

@@ -1,11 +1,11 @@
-"""Which entry each color takes: the nearest of those that keep it clear, or keep it opaque."""
+"""Which entry each color takes: the nearest of those that keep it transparent, or keep it opaque."""
 
 from itertools import count
 
 import numpy as np
 
 from imgquant.clustering.cloud import Cloud
-from imgquant.model import CLEAR, OPAQUE, Bytes, Floats, Ints, Mask, Pixels, strips
+from imgquant.model import OPAQUE, TRANSPARENT, Bytes, Floats, Ints, Mask, Pixels, strips
 from imgquant.pixels.spaces import Space, space_for
 
 MATCH_COLORS = 1 << 18
@@ -37,28 +37,28 @@ class ColorCloud(Cloud):
 
 
 def as_seen(entries: Pixels) -> Pixels:
-    """Entries as pixels: a given clear entry may hide any RGB."""
-    return np.where(entries >> 24, entries, CLEAR)
+    """Entries as pixels: a given transparent entry may hide any RGB."""
+    return np.where(entries >> 24, entries, TRANSPARENT)
 
 
 def usable_entries(entries: Pixels, space: Space) -> Mask:
     """The entries that a visible pixel can take.
 
-    One that repeats an earlier one is never chosen. Nor is a clear one in a space without alpha,
+    One that repeats an earlier one is never chosen. Nor is a transparent one in a space without alpha,
     where it would pass for black.
     """
     usable = np.zeros(len(entries), bool)
     usable[np.unique(entries, return_index=True)[1]] = True
-    return usable if space.alpha else usable & (entries != CLEAR)
+    return usable if space.alpha else usable & (entries != TRANSPARENT)
 
 
 class Matcher:
-    """Finds entries for colors. There must be a clear or an opaque entry if a color needs one."""
+    """Finds entries for colors. There must be a transparent or an opaque entry if a color needs one."""
 
     def __init__(self, entries: Pixels, space: Space) -> None:
         self.space = space
         entries = as_seen(entries)
-        self._clear = (entries == CLEAR).argmax()
+        self._transparent = (entries == TRANSPARENT).argmax()
         self._usable = usable_entries(entries, space).nonzero()[0]
         self._centers = space.points(entries[self._usable])
 
@@ -67,7 +67,7 @@ class Matcher:
         for part in strips((len(colors) if len(self._usable) else 0, 1), MATCH_COLORS):
             found, _ = ColorCloud(colors[part], None, self.space).nearest(self._centers)
             labels[part] = self._usable.take(found)
-        labels[colors == CLEAR] = self._clear
+        labels[colors == TRANSPARENT] = self._transparent
         return labels
 
 

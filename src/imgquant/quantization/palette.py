@@ -7,9 +7,9 @@ import numpy as np
 
 from imgquant.errors import InputError, option
 from imgquant.model import (
-    CLEAR,
     OPAQUE,
     PIXEL,
+    TRANSPARENT,
     Bytes,
     Floats,
     Histogram,
@@ -43,11 +43,11 @@ class Palette(NamedTuple):
 def given_palette(
     colors: Histogram, entries: Pixels, k: int = MAX_COLORS, space: str = "rgb"
 ) -> Palette:
-    """The best k of the user's entries, and of a clear one at the end if the image needs it."""
-    if colors.values[0] == CLEAR and CLEAR not in as_seen(entries):
+    """The best k of the user's entries, and of a transparent one at the end if the image needs it."""
+    if colors.values[0] == TRANSPARENT and TRANSPARENT not in as_seen(entries):
         if len(entries) == MAX_COLORS:
             raise InputError("it has transparent pixels, and the palette has no room for them")
-        entries = np.append(entries, PIXEL.type(CLEAR))
+        entries = np.append(entries, PIXEL.type(TRANSPARENT))
     if colors.values[-1] >= OPAQUE > entries.max():
         raise InputError("it has opaque pixels, and the palette has no opaque color")
     if k < len(entries):
@@ -59,25 +59,25 @@ def given_palette(
 
 
 def fewest_colors(colors: Histogram, fitting: Fitting) -> int:
-    """The entries needed to keep the given colors, and clear and opaque pixels as they are."""
+    """The entries needed to keep the given colors, and transparent and opaque pixels as they are."""
     keeps_opaque = any(color[3] == 255 for color in fitting.keep)
     unserved = not keeps_opaque if colors.values[-1] >= OPAQUE else not fitting.keep
-    clear, visible = colors.values[0] == CLEAR, colors.values[-1] != CLEAR
-    return len(fitting.keep) + int(clear) + int(visible and unserved)
+    transparent, visible = colors.values[0] == TRANSPARENT, colors.values[-1] != TRANSPARENT
+    return len(fitting.keep) + int(transparent) + int(visible and unserved)
 
 
 def fit_palette(
     colors: Histogram, fitting: Fitting, careful: bool = True, weights: Floats | None = None
 ) -> Palette:
-    """Up to k entries: the clear one, those to keep, then the rest from dark to bright.
+    """Up to k entries: the transparent one, those to keep, then the rest from dark to bright.
 
     Without `careful`, flat and accent colors get no special treatment. Each color weighs as much
     as its count, unless `weights` are given.
     """
-    clear = colors.values[:1][colors.values[:1] == CLEAR]
+    transparent = colors.values[:1][colors.values[:1] == TRANSPARENT]
     keep = pack(np.array(fitting.keep, np.uint8).reshape(-1, 4))
-    reserved = np.concatenate([clear, keep])
-    visible = Histogram(colors.values[len(clear) :], colors.counts[len(clear) :])
+    reserved = np.concatenate([transparent, keep])
+    visible = Histogram(colors.values[len(transparent) :], colors.counts[len(transparent) :])
     _require_room(colors, fitting)
 
     steps: tuple[Step, ...] = ()
@@ -87,11 +87,12 @@ def fit_palette(
     else:
         fitter = Fitter(visible, reserved, fitting)
         entries, nearest, exempt, steps = fitter.run(
-            careful and not fitting.method.init, None if weights is None else weights[len(clear) :]
+            careful and not fitting.method.init,
+            None if weights is None else weights[len(transparent) :],
         )
     pinned = np.arange(len(entries)) < len(reserved)
     pinned[nearest[exempt]] = True
-    nearest = np.concatenate([np.zeros(len(clear), np.uint8), nearest])
+    nearest = np.concatenate([np.zeros(len(transparent), np.uint8), nearest])
     palette = Palette(entries, pinned, len(reserved), steps=steps, confined=bool(fitting.bits))
     palette, renumbered = tidy(palette, used_entries([nearest[None]], len(entries)))
     return palette._replace(nearest=renumbered.take(nearest))
@@ -99,8 +100,8 @@ def fit_palette(
 
 def _require_room(colors: Histogram, fitting: Fitting) -> None:
     if fewest_colors(colors, fitting) > fitting.k:
-        clear = colors.values[0] == CLEAR
-        what = "transparent pixels need an entry of their own" if clear else "it is opaque"
+        transparent = colors.values[0] == TRANSPARENT
+        what = "transparent pixels need an entry of their own" if transparent else "it is opaque"
         raise InputError(f"{what}, and {option('k', fitting.k)} leaves no room for that")
 
 

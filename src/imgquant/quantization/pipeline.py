@@ -10,14 +10,14 @@ from imgquant.errors import InputError, option
 from imgquant.formats.encoder import Encoder, Encoding
 from imgquant.formats.images.frames import Frames
 from imgquant.model import (
-    CLEAR,
     OPAQUE,
+    TRANSPARENT,
     Bytes,
-    Care,
+    CompressionLevel,
     Floats,
     Indexed,
     Pixels,
-    is_soft,
+    is_translucent,
     look_up,
     pack,
     stacked,
@@ -68,7 +68,7 @@ class Quantizer:
             k = min(k, MAX_COLORS - 1)  # which leaves an index to mean "as before"
         return _fit(census, fitting._replace(k=k), style, weights)
 
-    def indexed(self, mapped: Mapped, scene: Scene, care: Care) -> Indexed:
+    def indexed(self, mapped: Mapped, scene: Scene, care: CompressionLevel) -> Indexed:
         """Mapped pictures as their files hold them."""
         fitting, census = self.settings.fitting, self.scene.census
         entries, indices = mapped.entries, mapped.indices
@@ -81,30 +81,30 @@ class Quantizer:
                 )
             if fitting.device is not None:
                 entries = np.append(pack(fitting.device), entries[len(fitting.device) :])
-        elif care == Care.MOST and indices.ndim == 2:
+        elif care == CompressionLevel.BEST and indices.ndim == 2:
             from imgquant.formats.png.ordering import reordered
 
-            reserved = int(census.colors.values[0] == CLEAR) + len(fitting.keep)
+            reserved = int(census.colors.values[0] == TRANSPARENT) + len(fitting.keep)
             indices, entries = reordered(indices, entries, reserved)
         return Indexed(
             indices, _stored(entries, census, fitting), census.appearance, care, scene.timing
         )
 
-    def care(self, least: Care) -> Care:
+    def care(self, least: CompressionLevel) -> CompressionLevel:
         """How much time its files get."""
-        return Care.MOST if self.settings.fitting.method.effort == "best" else least
+        return CompressionLevel.BEST if self.settings.fitting.method.effort == "best" else least
 
     def _with(self, k: int) -> Quantized:
         palette = self.fit(k, self.style)
         mapped = self.scene.apply(palette, self.style)
-        image = self.indexed(mapped, self.scene, self.care(Care.USUAL))
+        image = self.indexed(mapped, self.scene, self.care(CompressionLevel.DEFAULT))
         return replace(self.result(image, self.scene.mse(mapped)), trace=palette.steps)
 
     def result(self, image: Indexed, mse: float) -> Quantized:
         census = self.scene.census
         # Transparent pixels may hide colors, which are data in a texture.
         kept = census.hidden <= set(pack(image.entries).tolist()) and len(census.hidden) < 2
-        flattened = census.colors.values[0] != CLEAR
+        flattened = census.colors.values[0] != TRANSPARENT
         lossless = mse == 0 and bool(kept or flattened)
         return Quantized(**vars(image), mse=mse, lossless=lossless, notes=census.notes)
 
@@ -122,8 +122,8 @@ def with_palette(
 ) -> Compression:
     """The settings with sRGB entries in place of a fit, of which the best k are to be used."""
     preparing, pixels = settings.preparing._replace(srgb=True), pack(entries)
-    if not is_soft(pixels).any():
-        # The nearest entry to a half-clear shadow would be an opaque gray.
+    if not is_translucent(pixels).any():
+        # The nearest entry to a half-transparent shadow would be an opaque gray.
         has_room = len(entries) < MAX_COLORS or pixels.min() < OPAQUE
         preparing = preparing._replace(opaque_from=128 if has_room else 1)
     if device is not None:
@@ -188,9 +188,9 @@ def _fit(census: Census, fitting: Fitting, style: Style, weights: Floats | None 
 
 
 def _stored(entries: Pixels, census: Census, fitting: Fitting) -> Bytes:
-    """The entries as files hold them. Our clear one keeps a color that all clear pixels share."""
+    """The entries as files hold them. Our transparent one keeps a color that all transparent pixels share."""
     entries = entries.copy()
     ours = entries[0 if fitting.given is None else len(fitting.given) :]
     if len(census.hidden) == 1:
-        ours[ours == CLEAR] = min(census.hidden)
+        ours[ours == TRANSPARENT] = min(census.hidden)
     return unpack(entries)

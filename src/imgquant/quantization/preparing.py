@@ -8,7 +8,7 @@ from imgquant.errors import check_size
 from imgquant.formats.images.frames import Frames
 from imgquant.formats.images.pictures import as_picture, as_spans
 from imgquant.formats.profiles import srgb_picture
-from imgquant.model import OPAQUE, Picture, is_soft
+from imgquant.model import OPAQUE, Picture, is_translucent
 from imgquant.notation import Color
 from imgquant.pixels.tone import Spans, pool_spans
 from imgquant.settings import Preparing
@@ -60,7 +60,7 @@ def _prepare(picture: Picture, settings: Preparing) -> Picture:
         if settings.fit == "pad" and picture.pixels.min() >= OPAQUE:
             background = background or WHITE
         pixels = adjusting.resized(picture.pixels, settings.resize, settings.fit)
-        if settings.keep_alpha_binary and not (background or is_soft(picture.pixels).any()):
+        if settings.keep_alpha_binary and not (background or is_translucent(picture.pixels).any()):
             adjusting.harden(pixels, settings.alpha_threshold or HALF_OPAQUE)
         picture = picture._replace(
             pixels=pixels, loss=picture.loss * pixels.size / picture.pixels.size
@@ -75,7 +75,7 @@ def _prepare(picture: Picture, settings: Preparing) -> Picture:
         adjusting.flatten(picture.pixels, background)
     if settings.ends:
         adjusting.squeeze(picture.pixels, *settings.ends)
-    if settings.opaque_from and is_soft(picture.pixels).any():
+    if settings.opaque_from and is_translucent(picture.pixels).any():
         picture = picture._replace(original=picture.pixels.copy())
         adjusting.harden(picture.pixels, settings.opaque_from)
     return picture

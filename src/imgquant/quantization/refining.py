@@ -9,7 +9,7 @@ images", 2000.
 import numpy as np
 
 from imgquant.clustering.cloud import sum_by_label
-from imgquant.model import CLEAR, OPAQUE, Floats, Histogram, Ints, Mask, is_gray
+from imgquant.model import OPAQUE, TRANSPARENT, Floats, Histogram, Ints, Mask, is_gray
 from imgquant.pixels.blur import blur
 from imgquant.pixels.histogram import draw, merge
 from imgquant.pixels.spaces import gray_levels
@@ -23,7 +23,7 @@ ROUNDS = 4  # of dithering and moving
 SIGMA, RADIUS = 1.4, 3  # of the eye's blur, in the proxy's pixels
 # What the unblurred error counts, which keeps grain down: in lightness, in two hues, in alpha.
 GRAIN = np.array([0.25, 0.1, 0.1, 0.25], np.float32)
-UNMIXED_GRAIN = 1.0  # where pixels are crisp or soft, all of it shows
+UNMIXED_GRAIN = 1.0  # where pixels are crisp or translucent, all of it shows
 STRESS = 0.7  # how much more a place counts for each mean blurred error that it has
 SOLVER_STEPS = 2
 CAREFUL_COLORS = 64  # among more entries, a careful start is lost on the refining
@@ -79,7 +79,7 @@ def refine(
             moved = (gray_levels(moved) * 0x010101 | moved & OPAQUE).astype(moved.dtype)
         # An entry that would become another's twin, or vanish, stays where it was.
         twins = (moved[:, None] == np.append(moved, palette.entries)).sum(axis=1) > 1
-        stays = palette.pinned | twins | (moved == CLEAR)
+        stays = palette.pinned | twins | (moved == TRANSPARENT)
         palette = palette._replace(entries=np.where(stays, palette.entries, moved))
     return tidy(palette, np.ones(len(palette.entries), bool))[0]
 
@@ -89,7 +89,7 @@ class _Problem:
 
     def __init__(self, proxy: Proxy, labels: Ints, free: Mask, rgb: bool, movable: Mask) -> None:
         self._tiles, self._labels, self._movable = proxy.pixels.shape, labels, movable
-        visible = proxy.pixels != CLEAR
+        visible = proxy.pixels != TRANSPARENT
         self._visible = visible.ravel()
         weights = (proxy.weights / proxy.weights.mean()).astype(np.float32)
         self._weights = (visible * weights[:, None, None]).ravel()

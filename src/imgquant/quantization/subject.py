@@ -1,4 +1,4 @@
-"""What a picture shows, without the flat or clear canvas around it."""
+"""What a picture shows, without the flat or transparent canvas around it."""
 
 from typing import NamedTuple
 

@@ -14,7 +14,7 @@ POOLED_TILES = 2 * TILES
 
 
 class Proxy(NamedTuple):
-    pixels: Pixels  # (tiles, height, width); clear beyond a small picture's edge
+    pixels: Pixels  # (tiles, height, width); transparent beyond a small picture's edge
     crisp: Mask  # the same shape: those in fills, or in outlines on fills
     weights: Floats  # (tiles,) how many pixels each of a tile's stands for
 

@@ -24,7 +24,7 @@ class Patch(NamedTuple):
 
 def composite(patches: Iterable[Patch], size: tuple[int, int], numbers: range) -> Iterator[Stored]:
     """The frames of these numbers. One that is a single patch comes as it is stored."""
-    canvas = None  # while it is all clear
+    canvas = None  # while it is all transparent
     for number, patch in zip(range(numbers.stop), patches, strict=False):
         frame = patch.decode()._replace(duration=patch.duration)
         before = canvas

@@ -1,4 +1,4 @@
-"""Reading GIF. Pillow decodes the pixels; it would clear to a color where browsers do not."""
+"""Reading GIF. Pillow decodes the pixels; it would transparent to a color where browsers do not."""
 
 import math
 import struct
@@ -29,7 +29,7 @@ class _Pixels(NamedTuple):
     size: tuple[int, int]
     palette: bytes
     interlaced: bool
-    clear: int | None
+    transparent: int | None
 
 
 class GifReader(Reader):
@@ -67,7 +67,7 @@ class GifReader(Reader):
                 raise InputError("it is a damaged GIF: a block is of no known kind")
 
     def _patch(self, control: bytes) -> Patch:
-        settings, delay, clear = struct.unpack_from("<BHB", control)
+        settings, delay, transparent = struct.unpack_from("<BHB", control)
         left, top, width, height, flags = struct.unpack("<4HB", self._read(9))
         palette = self._read_palette(flags) or self._palette
         start = self._stream.tell()
@@ -80,7 +80,7 @@ class GifReader(Reader):
             (width, height),
             palette,
             interlaced=bool(flags & 0x40),
-            clear=clear if settings & 1 else None,
+            transparent=transparent if settings & 1 else None,
         )
         return Patch(
             (left, top, left + width, top + height),
@@ -97,8 +97,8 @@ class GifReader(Reader):
         data = self._read(pixels.end - pixels.start)
         image = Image.frombytes("P", pixels.size, data[1:], "gif", data[0], pixels.interlaced, -1)
         image.putpalette(pixels.palette or bytes(level // 3 for level in range(768)))
-        if pixels.clear is not None:
-            image.info["transparency"] = pixels.clear
+        if pixels.transparent is not None:
+            image.info["transparency"] = pixels.transparent
         return Stored(image)
 
     def _read_palette(self, flags: int) -> bytes:

@@ -8,11 +8,11 @@ from imgquant.formats.images.stored import Stored, Tags, samples_of
 from imgquant.formats.png.chunks import COLOR_CHUNKS
 from imgquant.formats.profiles import gray_curve, profile_space, to_srgb
 from imgquant.model import (
-    CLEAR,
     MAX_PROFILE_BYTES,
     OPAQUE,
     PIXEL,
     RGB,
+    TRANSPARENT,
     Appearance,
     Array,
     Indexed,
@@ -51,7 +51,7 @@ def as_picture(stored: Stored, spans: Spans | None = None, managed: bool = True)
         grays = gray_curve(profile).astype(PIXEL) * 0x010101
         for rows in strips(pixels.shape):
             strip = pixels[rows]
-            np.copyto(strip, grays.take(strip & 255) | strip & OPAQUE, where=strip != CLEAR)
+            np.copyto(strip, grays.take(strip & 255) | strip & OPAQUE, where=strip != TRANSPARENT)
         appearance = Appearance(density=appearance.density)
     loss = ROUNDING_ERROR * np.count_nonzero(pixels) if stored.rounded else picture.loss
     pixels = upright(pixels, stored.tags.orientation)
@@ -149,6 +149,6 @@ def _packed(image: Image.Image, cmyk_profile: bytes | None) -> Picture:
             continue
         visible = packed > RGB
         np.multiply(packed, visible, out=pixels[rows].reshape(-1))
-        if len(hidden) < 2 and len(clear := packed[~visible]):
-            hidden |= {int(clear.min()), int(clear.max())}
+        if len(hidden) < 2 and len(transparent := packed[~visible]):
+            hidden |= {int(transparent.min()), int(transparent.max())}
     return Picture(pixels, hidden=frozenset(hidden))

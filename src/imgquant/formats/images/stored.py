@@ -93,7 +93,7 @@ def bands_of(array: Array, white: float | None = None) -> Samples:
 
 
 def without(samples: Samples, left_out: Array) -> Samples:
-    """The samples with some pixels made clear."""
+    """The samples with some pixels made transparent."""
     alpha = np.uint8(255) if samples.alpha is None else samples.alpha
     return samples._replace(alpha=alpha * ~left_out)
 

@@ -16,7 +16,15 @@ from imgquant.formats.png.chunks import COLOR_CHUNKS
 from imgquant.formats.png.encode import compress_profile, palette_chunks
 from imgquant.formats.png.rows import inflate
 from imgquant.formats.signatures import IQZ
-from imgquant.model import MAX_PROFILE_BYTES, Appearance, Bytes, Care, Indexed, Timing, stacked
+from imgquant.model import (
+    MAX_PROFILE_BYTES,
+    Appearance,
+    Bytes,
+    CompressionLevel,
+    Indexed,
+    Timing,
+    stacked,
+)
 
 VERSION = 1
 HEADER = struct.Struct(">4sBBII")  # magic, version, method, width, height
@@ -24,7 +32,7 @@ SECTION = struct.Struct(">4sI")  # name, length
 DENSITY = struct.Struct(">II")
 FIXED_LENGTHS = COLOR_CHUNKS | {b"pHYs": DENSITY.size}
 # These empty sections tell `decompress` how to make the very PNG that `compress` made.
-CARE_SECTIONS = {Care.MORE: b"slow", Care.MOST: b"best"}
+LEVEL_SECTIONS = {CompressionLevel.HIGH: b"slow", CompressionLevel.BEST: b"best"}
 
 
 class Header(NamedTuple):
@@ -43,7 +51,7 @@ class Iqz(NamedTuple):
     height: int
     entries: Bytes
     appearance: Appearance
-    care: Care
+    compression: CompressionLevel
     data: bytes
     more: list[frames.Patch]  # the frames after the first
     timing: Timing | None
@@ -60,7 +68,7 @@ class Iqz(NamedTuple):
 
     def decode(self) -> Indexed:
         indices = stacked(self.each_frame(), self.frame_count)
-        return Indexed(indices, self.entries, self.appearance, self.care, self.timing)
+        return Indexed(indices, self.entries, self.appearance, self.compression, self.timing)
 
     def each_frame(self) -> Iterator[Bytes]:
         """The indices of each frame in turn."""
@@ -77,7 +85,7 @@ def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
     """The file, by the method that makes it smallest."""
     image = encoder.image
     method, data = smallest(
-        image.frames[0], image.colors, lambda: encoder.rows, image.care, image.pixels
+        image.frames[0], image.colors, lambda: encoder.rows, image.compression, image.pixels
     )
     appearance = image.appearance
     sections = [*palette_chunks(image.entries), *appearance.chunks]
@@ -85,8 +93,8 @@ def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
         sections.append((b"iCCP", compress_profile(appearance.profile)))
     if appearance.density:
         sections.append((b"pHYs", DENSITY.pack(*appearance.density)))
-    if image.care:
-        sections.append((CARE_SECTIONS[image.care], b""))
+    if image.compression:
+        sections.append((LEVEL_SECTIONS[image.compression], b""))
     sections.append((b"DATA", data))
     if len(image.frames) > 1:
         sections.append((b"MORE", frames.encode_more(encoder)))
@@ -128,8 +136,13 @@ def read_iqz(stream: BinaryIO, max_pixels: int) -> Iqz:
         if each not in METHODS:
             raise _too_new(f"coding method {each}")
     entries = _entries(sections.get(b"PLTE", b""), sections.get(b"tRNS", b""))
-    care = next((care for care, name in CARE_SECTIONS.items() if name in sections), Care.USUAL)
-    file = Iqz(*fields, entries, _appearance(sections), care, sections[b"DATA"], more, timing)
+    compression = next(
+        (compression for compression, name in LEVEL_SECTIONS.items() if name in sections),
+        CompressionLevel.DEFAULT,
+    )
+    file = Iqz(
+        *fields, entries, _appearance(sections), compression, sections[b"DATA"], more, timing
+    )
     if sum(file.sizes) > max_pixels:
         raise too_large(f"the total of its {len(file.sizes):,} frames", max_pixels)
     return file

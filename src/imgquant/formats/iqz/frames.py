@@ -36,7 +36,7 @@ def encode_more(encoder: Encoder[Indexed]) -> bytes:
     for delta, deflated in encoder.deltas if image.timing else _pages(image):
         keep = NO_KEEP if delta.keep is None else delta.keep
         symbols, rows = _symbols(image.colors, keep), partial(Rows, deflated, 8)
-        method, data = smallest(delta.indices, symbols, rows, image.care, pixels)
+        method, data = smallest(delta.indices, symbols, rows, image.compression, pixels)
         place = delta.box[1].start, delta.box[0].start, *delta.indices.shape[::-1]
         parts += [PATCH.pack(*place, method, keep, len(data)), data]
     return b"".join(parts)
@@ -91,4 +91,4 @@ def _symbols(colors: int, keep: int) -> int:
 
 def _pages(image: Indexed) -> Iterator[tuple[Delta, bytes]]:
     for indices in image.frames[1:]:
-        yield Delta.whole(indices), compress_rows(indices, 8, image.care)
+        yield Delta.whole(indices), compress_rows(indices, 8, image.compression)

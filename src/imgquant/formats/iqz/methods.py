@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from imgquant.errors import InputError
 from imgquant.formats.iqz import context, mixing
 from imgquant.formats.png.rows import Rows, bit_depth, expand_rows
-from imgquant.model import Bytes, Care
+from imgquant.model import Bytes, CompressionLevel
 from imgquant.threads import side_by_side
 
 QUICK_BITS = 1_000_000  # of all indices in a file: up to here, mixing takes little time
@@ -18,7 +18,7 @@ class Method(NamedTuple):
     # From indices, the number of colors and a size to beat; None if it is not beaten.
     encode: Callable[[Bytes, int, int], bytes | None]
     decode: Callable[[bytes, int, int, int], Bytes]  # from data, height, width and colors
-    # Whether to try it short of the most care, from the pixels and the colors of the file.
+    # Whether to try it short of the most compression, from the pixels and the colors of the file.
     is_quick: Callable[[int, int], bool] = lambda *_: False
 
 
@@ -54,7 +54,11 @@ METHODS = {
 
 
 def smallest(
-    indices: Bytes, colors: int, deflate: Callable[[], Rows], care: Care, pixels: int
+    indices: Bytes,
+    colors: int,
+    deflate: Callable[[], Rows],
+    compression: CompressionLevel,
+    pixels: int,
 ) -> tuple[int, bytes]:
     """The number of the method that codes indices in the fewest bytes, and those bytes.
 
@@ -68,7 +72,9 @@ def smallest(
     if coded and len(coded) < len(data):
         best, data = CONTEXT, coded
     for number, method in METHODS.items():
-        worth_trying = number > CONTEXT and (care == Care.MOST or method.is_quick(pixels, colors))
+        worth_trying = number > CONTEXT and (
+            compression == CompressionLevel.BEST or method.is_quick(pixels, colors)
+        )
         if worth_trying and (coded := method.encode(indices, colors, len(data))):
             best, data = number, coded
     return best, data

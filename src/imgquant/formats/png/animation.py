@@ -17,10 +17,10 @@ LONGEST = 65535  # of the two parts of a duration
 
 
 def keep_index(image: Indexed) -> int | None:
-    """A clear index, which may lie just past the palette if there is room for it."""
-    clear = np.flatnonzero(image.entries[:, 3] == 0)
-    if len(clear):
-        return int(clear[0])
+    """A transparent index, which may lie just past the palette if there is room for it."""
+    transparent = np.flatnonzero(image.entries[:, 3] == 0)
+    if len(transparent):
+        return int(transparent[0])
     return image.colors if image.colors < 256 else None
 
 
@@ -37,7 +37,9 @@ def deflate_deltas(image: Indexed) -> list[tuple[Delta, bytes]]:
         delta, stream = cheapest(
             box, indices, changed, None if blends else keep, lambda d: compress_rows(d.indices, 8)
         )
-        return delta, compress_rows(delta.indices, 8, image.care) if image.care else stream
+        return delta, compress_rows(
+            delta.indices, 8, image.compression
+        ) if image.compression else stream
 
     return two_at_a_time(image.pixels, deflate, pairwise(image.frames))
 
@@ -63,7 +65,7 @@ def animation_chunks(
 
 
 def with_keep_entry(entries: Bytes, deltas: list[tuple[Delta, bytes]]) -> Bytes:
-    """The palette, with a clear entry added if the deltas need one."""
+    """The palette, with a transparent entry added if the deltas need one."""
     needed = any(delta.keep == len(entries) for delta, _ in deltas)
     return np.pad(entries, ((0, int(needed)), (0, 0)))
 

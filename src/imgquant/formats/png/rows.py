@@ -9,7 +9,7 @@ from PIL import Image
 
 from imgquant.errors import InputError
 from imgquant.formats.png.filters import FILTERS, NONE, UP, filter_up
-from imgquant.model import Bytes, Care, strips
+from imgquant.model import Bytes, CompressionLevel, strips
 
 # Levels of libdeflate. The slowest takes about a second for each four megabytes.
 USUAL_LEVEL, SPARSE_LEVEL, HUGE_LEVEL, BEST_LEVEL = LEVELS = 7, 9, 10, 12
@@ -46,13 +46,15 @@ def pack_rows(indices: Bytes, depth: int, margin: int = 0) -> Bytes:
     return lines
 
 
-def compress_rows(indices: Bytes, depth: int, care: Care = Care.USUAL) -> bytes:
+def compress_rows(
+    indices: Bytes, depth: int, compression: CompressionLevel = CompressionLevel.DEFAULT
+) -> bytes:
     """The zlib stream of PNG's scanlines: per row a filter byte, then the packed indices."""
     lines = pack_rows(indices, depth, margin=1)
     if depth == 8 and _is_ramp(lines):
         filter_up(lines)
-    if care > Care.USUAL:
-        return deflate_slowly(lines, care)
+    if compression > CompressionLevel.DEFAULT:
+        return deflate_slowly(lines, compression)
     stream = _deflate(lines, USUAL_LEVEL)
     if len(stream) < SPARSE * indices.size:  # long matches: a deeper search is cheap, and pays
         stream = min(stream, _deflate(lines, SPARSE_LEVEL), key=len)
@@ -75,11 +77,11 @@ def usual_size(lines: Bytes) -> int:
     return len(_deflate(lines, USUAL_LEVEL))
 
 
-def deflate_slowly(lines: Bytes, care: Care) -> bytes:
+def deflate_slowly(lines: Bytes, compression: CompressionLevel) -> bytes:
     """Lines in as few bytes as there is time for."""
     if lines.size < TINY_BYTES:
         return min((_deflate(lines, level) for level in LEVELS), key=len)
-    affordable = care == Care.MOST and lines.size < HUGE_BYTES
+    affordable = compression == CompressionLevel.BEST and lines.size < HUGE_BYTES
     return _deflate(lines, BEST_LEVEL if affordable else HUGE_LEVEL)
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from imgquant.formats.png.filters import filter_each
 from imgquant.formats.png.rows import Rows, deflate_slowly, pack_rows, usual_size
-from imgquant.model import Bytes, Care
+from imgquant.model import Bytes, CompressionLevel
 from imgquant.threads import two_at_a_time
 
 CONTENDING = 1.15  # a form that is this much larger at the usual level may still win at the best,
@@ -19,17 +19,19 @@ class _Form(NamedTuple):
     plain: bool
 
 
-def tightest_rows(indices: Bytes, depth: int, care: Care) -> Rows:
+def tightest_rows(indices: Bytes, depth: int, compression: CompressionLevel) -> Rows:
     """The shortest stream, with or without filters, at this depth or with a byte for each index."""
     forms = []
     for bits in dict.fromkeys([depth, 8]):
         lines = pack_rows(indices, bits, margin=1)
         forms += [_Form(lines, bits, bits == depth), _Form(filter_each(lines), bits, False)]
     sizes = two_at_a_time(indices.size, usual_size, (form.lines for form in forms))
-    most = min(sizes) * (CONTENDING if care == Care.MOST and indices.size < FEW_PIXELS else 1)
+    most = min(sizes) * (
+        CONTENDING if compression == CompressionLevel.BEST and indices.size < FEW_PIXELS else 1
+    )
     contenders = (form for form, size in zip(forms, sizes, strict=True) if size <= most)
     streams = (
-        Rows(deflate_slowly(form.lines, care), form.depth, form.plain) for form in contenders
+        Rows(deflate_slowly(form.lines, compression), form.depth, form.plain) for form in contenders
     )
     return min(streams, key=lambda rows: len(rows.stream))
 

@@ -18,17 +18,19 @@ LONGEST = 65535  # of a delay or a loop count
 def encode_gif(encoder: Encoder[Indexed]) -> bytes:
     image = encoder.image
     alphas, frames = image.entries[:, 3], image.frames
-    clear = int(alphas.argmin()) if encoder.alphas else None
-    if clear is not None and np.count_nonzero(alphas == 0) > 1:  # GIF has one clear index
-        merged = np.where(alphas, np.arange(len(alphas)), clear).astype(np.uint8)
+    transparent = int(alphas.argmin()) if encoder.alphas else None
+    if (
+        transparent is not None and np.count_nonzero(alphas == 0) > 1
+    ):  # GIF has one transparent index
+        merged = np.where(alphas, np.arange(len(alphas)), transparent).astype(np.uint8)
         frames = [look_up(merged, indices) for indices in frames]
 
     bits = index_bits(image.colors)
     palette = image.entries[:, :3].tobytes().ljust(3 << bits, b"\0")
-    screen = struct.pack("<HHBBB", image.width, image.height, 0xF0 | bits - 1, clear or 0, 0)
+    screen = struct.pack("<HHBBB", image.width, image.height, 0xF0 | bits - 1, transparent or 0, 0)
     parts = [b"GIF89a", screen, palette]
     if len(frames) == 1:
-        parts += [] if clear is None else [_control(0, 0, clear)]
+        parts += [] if transparent is None else [_control(0, 0, transparent)]
         return b"".join([*parts, _picture(Delta.whole(frames[0])), GIF_BLOCK, b";"])
 
     timing = timing_of(image)
@@ -37,29 +39,33 @@ def encode_gif(encoder: Encoder[Indexed]) -> bytes:
         parts.append(b"!\xff\x0bNETSCAPE2.0\3\1" + struct.pack("<HB", repeats, 0))
     delays = [round(duration / 10) for duration in timing.durations]
     for (disposal, keep, picture), delay in zip(
-        _patches(frames, clear, 1 << bits), delays, strict=True
+        _patches(frames, transparent, 1 << bits), delays, strict=True
     ):
         parts += [_control(disposal, min(delay, LONGEST), keep), picture]
     return b"".join([*parts, GIF_BLOCK, b";"])
 
 
 def _patches(
-    frames: list[Bytes], clear: int | None, room: int
+    frames: list[Bytes], transparent: int | None, room: int
 ) -> Iterator[tuple[int, int | None, bytes]]:
     """Each frame's disposal, transparent index and picture."""
     canvas: Bytes | None = None
     for indices, following in zip(frames, [*frames[1:], frames[0]], strict=True):
         changed = np.ones(indices.shape, bool) if canvas is None else canvas != indices
-        # Nothing can be drawn clear. So a frame reaches over what the next one must find erased.
-        doomed = clear is not None and (following == clear) & (indices != clear)
+        # Nothing can be drawn transparent. So a frame reaches over what the next one must find erased.
+        doomed = transparent is not None and (following == transparent) & (indices != transparent)
         box = box_of(changed | doomed)
-        keep = _spare(indices, changed, room) if clear is None else clear
+        keep = _spare(indices, changed, room) if transparent is None else transparent
         delta, picture = cheapest(box, indices, changed, keep, _picture)
         canvas, erased = indices, bool(np.any(doomed))
-        if clear is not None and erased:
+        if transparent is not None and erased:
             canvas = indices.copy()
-            canvas[box] = clear
-        yield ERASE if erased else LEAVE, delta.keep if clear is None else clear, picture
+            canvas[box] = transparent
+        yield (
+            ERASE if erased else LEAVE,
+            delta.keep if transparent is None else transparent,
+            picture,
+        )
 
 
 def _spare(indices: Bytes, changed: Mask, room: int) -> int | None:
@@ -68,9 +74,9 @@ def _spare(indices: Bytes, changed: Mask, room: int) -> int | None:
     return int(unused[0]) if len(unused) else None
 
 
-def _control(disposal: int, delay: int, clear: int | None) -> bytes:
-    flags = disposal << 2 | (clear is not None)
-    return b"!\xf9\4" + struct.pack("<BHBB", flags, delay, clear or 0, 0)
+def _control(disposal: int, delay: int, transparent: int | None) -> bytes:
+    flags = disposal << 2 | (transparent is not None)
+    return b"!\xf9\4" + struct.pack("<BHBB", flags, delay, transparent or 0, 0)
 
 
 def _picture(delta: Delta) -> bytes:

@@ -6,7 +6,7 @@ import numpy as np
 
 from imgquant.model import Pixels, unpack
 from imgquant.pixels.blur import blur
-from imgquant.quantization.edges import crisp_pixels
+from imgquant.quantization.edges import edge_mask
 
 SIGMA, RADIUS = 1.5, 3  # of the blur that averages noise away, and leaves true changes
 LOCAL_SHARE = 0.25  # of the tolerance, which is what a change may be after that blur
@@ -25,7 +25,7 @@ def hold_still(frames: Iterable[Pixels], tolerance: float) -> Iterator[Pixels]:
             gaps -= np.moveaxis(unpack(shown), 2, 0)
             local = np.abs(blur(gaps[:3], SIGMA, RADIUS)).max(axis=0)
             still = (np.abs(gaps[:3]).max(axis=0) <= tolerance) & (gaps[3] == 0)
-            if (fills := crisp_pixels(frame)) is not None:
+            if (fills := edge_mask(frame)) is not None:
                 still &= ~fills
             frame = np.where(still & (local <= LOCAL_SHARE * tolerance), shown, frame)
         yield (shown := frame)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant.model import OPAQUE, Array, Bytes, Floats, Mask, Pixels, is_gray, pack, unpack
-from imgquant.pixels.spaces import EYES, XYB, space_for
+from imgquant.pixels.spaces import TRANSFORMS, XYB, space_for
 from imgquant.quantization.dithering.lookup import Grid, Scorer
 from imgquant.quantization.dithering.wavefront import MEMORY, Run, runs
 from imgquant.quantization.matching import as_seen, usable_entries
@@ -20,8 +20,8 @@ from imgquant.quantization.matching import as_seen, usable_entries
 FROM_WEST = 7 / 16
 FROM_ABOVE = np.array([1, 5, 3], np.float32) / 7  # northwest, north, northeast, as shares of that
 NORTH_PRICE = 0.45  # as a share of the west's; without it, the picture streaks sideways
-SOFT_LIMIT = 3  # on the error that a soft pixel takes on: more would speckle a shadow
-# The kinds of pixel. An opaque one takes an opaque entry, and a soft one any. Among a panel's
+SOFT_LIMIT = 3  # on the error that a translucent pixel takes on: more would speckle a shadow
+# The kinds of pixel. An opaque one takes an opaque entry, and a translucent one any. Among a panel's
 # inks a gray one takes only grays, though a dull green may be nearer.
 SOFT, GRAY = 1, 2
 GRAY_PIXEL, GRAY_INK = 5, 30  # how far their channels may differ
@@ -39,11 +39,11 @@ class Mixing(NamedTuple):
 class Mapper:
     """Maps pictures to one palette."""
 
-    def __init__(self, entries: Pixels, space_name: str, soft: bool, limit: float) -> None:
-        """`soft` is whether any pixel will be. Along no axis is more error carried than `limit`."""
+    def __init__(self, entries: Pixels, space_name: str, translucent: bool, limit: float) -> None:
+        """`translucent` is whether any pixel will be. Along no axis is more error carried than `limit`."""
         self.entries = entries = as_seen(entries)
         space = space_for(space_name, len(entries), entries)
-        self.space = space._replace(alpha=soft or space.alpha, exact=False)
+        self.space = space._replace(alpha=translucent or space.alpha, exact=False)
         self.centers = np.ascontiguousarray(self.space.points(entries).T)
         self._usable = usable_entries(entries, self.space)
         opaque = self._usable & (entries >= OPAQUE)
@@ -200,7 +200,7 @@ class Mapper:
 
         To second order, a dot adds its squared gap from the pixel times this.
         """
-        eye = EYES.get(self.space.name)
+        eye = TRANSFORMS.get(self.space.name)
         if not (eye and eye.roots):
             return None
         darkest = eye.axes[0].sum() * XYB.bias ** (1 / 3)

@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 
 from imgquant.model import (
-    CLEAR,
     OPAQUE,
+    TRANSPARENT,
     Array,
     Box,
     Bytes,
@@ -16,7 +16,7 @@ from imgquant.model import (
     Mask,
     Pixels,
     bounds,
-    is_soft,
+    is_translucent,
     strips,
 )
 from imgquant.pixels.histogram import ColorTable, draw, histogram
@@ -24,7 +24,7 @@ from imgquant.pixels.spaces import Space, gray_levels, luma
 from imgquant.quantization.dithering.denoising import hold_still
 from imgquant.quantization.dithering.diffusion import FROM_WEST, Mapper, Mixing
 from imgquant.quantization.dithering.gamut import Gamut
-from imgquant.quantization.edges import crisp_pixels
+from imgquant.quantization.edges import edge_mask
 from imgquant.quantization.matching import Matcher, as_seen, find_exactly
 from imgquant.quantization.palette import Palette
 from imgquant.settings import Dithering
@@ -54,12 +54,16 @@ class Ditherer:
     ) -> None:
         """`colors` are those of the pictures to come."""
         self.palette, self.method = palette, dithering.method
-        soft = bool(is_soft(colors.values).any())
-        self._judge = Space("xyb", soft or bool(is_soft(palette.entries).any()), exact=False)
+        translucent = bool(is_translucent(colors.values).any())
+        self._judge = Space(
+            "xyb", translucent or bool(is_translucent(palette.entries).any()), exact=False
+        )
         self.coarse = self.method != "none" and palette.confined and self._is_far_from(colors)
         if self.coarse:
             space = "rgb" if space == "rgb" else "light"
-        self.mapper = Mapper(palette.entries, space, soft, COARSE_LIMIT if self.coarse else LIMIT)
+        self.mapper = Mapper(
+            palette.entries, space, translucent, COARSE_LIMIT if self.coarse else LIMIT
+        )
         inks = palette.entries[palette.entries >= OPAQUE]
         self._gamut = None
         if self.coarse and len(inks):
@@ -120,7 +124,7 @@ class Ditherer:
         return indices
 
     def _crisp(self, pixels: Pixels) -> Mask | None:
-        return crisp_pixels(pixels) if self.method == "auto" else None
+        return edge_mask(pixels) if self.method == "auto" else None
 
     def settled(
         self, pixels: Pixels, crisp: Mask | None, priced: bool = False
@@ -164,9 +168,9 @@ class Ditherer:
     def _reachable(self, pixels: Pixels) -> Pixels:
         """The picture in colors that the entries can mix."""
         if self.mapper.gray and self.mapper.space.name == "rgb":
-            shades = gray_levels(self.mapper.entries[self.mapper.entries != CLEAR])
+            shades = gray_levels(self.mapper.entries[self.mapper.entries != TRANSPARENT])
             grays = gray_levels(pixels).clip(shades.min(), shades.max()) * 0x010101 | OPAQUE
-            return np.where(pixels == CLEAR, pixels, grays)
+            return np.where(pixels == TRANSPARENT, pixels, grays)
         return self._gamut.clip(pixels) if self._gamut else pixels
 
     def _ordered(self, pixels: Pixels) -> Bytes:

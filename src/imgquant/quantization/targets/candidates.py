@@ -8,7 +8,7 @@ import numpy as np
 
 from imgquant.formats.encoder import Encoder, Encoding
 from imgquant.formats.profiles import level_stretch, srgb_pixels
-from imgquant.model import Care, Floats, Indexed, Picture, Pixels
+from imgquant.model import CompressionLevel, Floats, Indexed, Picture, Pixels
 from imgquant.pixels.metrics import image_sse
 from imgquant.quantization.color_stats import count
 from imgquant.quantization.palette import Palette
@@ -129,7 +129,7 @@ class Candidate:
     @cached_property
     def encoder(self) -> Encoder[Indexed]:
         """Of the files that would be written."""
-        return self._encoder(self._source.quantizer.care(Care.MORE))
+        return self._encoder(self._source.quantizer.care(CompressionLevel.HIGH))
 
     @property
     def size(self) -> int:
@@ -140,9 +140,9 @@ class Candidate:
     def estimated_size(self) -> float:
         """The same for the whole input, from files that are made quickly."""
         share = self._source.pixels / self._source.whole.pixels
-        return self._encoder(Care.USUAL).largest_size() / share
+        return self._encoder(CompressionLevel.DEFAULT).largest_size() / share
 
-    def _encoder(self, care: Care) -> Encoder[Indexed]:
+    def _encoder(self, care: CompressionLevel) -> Encoder[Indexed]:
         image = self._source.quantizer.indexed(self.mapped, self._scene, care)
         return Encoder(image, self._source.encoding)
 
