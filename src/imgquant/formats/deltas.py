@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import Box, Bytes, Indexed, Mask, Timing, bounds
+from imgquant.model import Box, Bytes, Indexed, Mask, Timing
+from imgquant.pixels.arrays import bounding_box
 
 PAGE_DURATION = 100.0  # milliseconds, for pages that are written as an animation
 SMALL_PIXELS = 1 << 16  # where every form is worth a try
@@ -48,7 +49,7 @@ def schedule(durations: Sequence[float], tick: int, shortest: int) -> dict[int, 
 
 def box_of(changed: Mask) -> Box:
     """The rectangle around what has changed. A frame with no change still needs a pixel."""
-    return bounds(changed) or (slice(0, 1), slice(0, 1))
+    return bounding_box(changed) or (slice(0, 1), slice(0, 1))
 
 
 def cheapest(

@@ -6,6 +6,7 @@ import struct
 from imgquant.errors import ImgquantError, decoding
 from imgquant.files import reading
 from imgquant.formats import signatures
+from imgquant.formats.png.chunks import places, read_chunk
 
 NAME = b"imgquant"
 # Empty PNG chunks. By the case of their letters they are optional and private, and an editor that
@@ -15,7 +16,6 @@ PNG_OUTPUT, PNG_IN_PLACE = b"imQT", b"imQP"
 PLOT_TEXT = b"Software\0" + NAME  # as Matplotlib writes it
 GIF_BLOCK = b"!\xff\x0b" + NAME + b"1.0\0"  # an application extension, last before the end
 WEBP_CHUNK = b"IMQT" + bytes(4)  # empty, and last in the file
-UNMARKED_FORMATS = ("npy", "bin")  # these hold nothing but indices
 
 
 def is_our_image(path: str) -> bool:
@@ -24,11 +24,7 @@ def is_our_image(path: str) -> bool:
         with reading(path) as stream, decoding("image"):
             kind = signatures.identify(stream.read(signatures.HEAD_BYTES))
             if kind == "PNG":
-                from imgquant.formats.png.chunks import places, read_chunk
-
-                chunks = places(stream)
-                texts = (read_chunk(stream, each) for each in chunks if each.name == b"tEXt")
-                return any(each.name == PNG_OUTPUT for each in chunks) or PLOT_TEXT in texts
+                return any(each.name == PNG_OUTPUT for each in places(stream)) or is_our_plot(path)
             if kind == "TIFF":
                 import tifffile
 
@@ -38,6 +34,15 @@ def is_our_image(path: str) -> bool:
                 stream.seek(-len(ending), io.SEEK_END)
                 return stream.read() == ending
             return kind == "IQZ"
+    except ImgquantError:
+        return False
+
+
+def is_our_plot(path: str) -> bool:
+    try:
+        with reading(path) as stream, decoding("PNG"):
+            texts = (each for each in places(stream) if each.name == b"tEXt")
+            return any(read_chunk(stream, each) == PLOT_TEXT for each in texts)
     except ImgquantError:
         return False
 

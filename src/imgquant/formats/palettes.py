@@ -12,13 +12,14 @@ from PIL import Image
 from imgquant.errors import InputError, OptionError, echo, naming
 from imgquant.files import File, as_file, drained, is_file, read_text, reading
 from imgquant.formats import signatures
-from imgquant.formats.encoder import Encoder
-from imgquant.formats.images.frames import Source, open_frames
+from imgquant.formats.encoding import encode
+from imgquant.formats.images.frames import open_frames
 from imgquant.formats.images.pictures import as_indexed, as_picture
 from imgquant.formats.profiles import hex_codes, srgb_entries
-from imgquant.model import Bytes, Indexed, unpack
+from imgquant.model import Bytes, Indexed, Source
 from imgquant.notation import Color, parse_color, parse_hex
-from imgquant.settings import MAX_COLORS, Reading
+from imgquant.pixels.rgba import unpack
+from imgquant.settings import MAX_COLORS, ReadSettings
 
 MAX_TEXT_BYTES = 1 << 20
 EIGHT_DIGITS = re.compile("[0-9a-fA-F]{8}")
@@ -50,7 +51,7 @@ def encode_palette(entries: Bytes, shares: Sequence[float], kind: str) -> bytes:
         rows = -(-len(entries) // SWATCH_COLUMNS)
         cells = np.arange(rows * min(len(entries), SWATCH_COLUMNS)).clip(0, len(entries) - 1)
         grid = cells.astype(np.uint8).reshape(rows, -1)
-        return Encoder(Indexed(grid.repeat(SWATCH_SIDE, 0).repeat(SWATCH_SIDE, 1), entries))["png"]
+        return encode(Indexed(grid.repeat(SWATCH_SIDE, 0).repeat(SWATCH_SIDE, 1), entries), kind)
     if kind == "json":
         lines = [json.dumps({"palette": codes, "shares": list(shares)}, indent=2)]
     elif kind == "hex":
@@ -168,7 +169,7 @@ def _from_json(text: str) -> list[Color]:
 
 def _from_image(source: Source) -> Sequence[Any]:
     """An indexed image's palette, or any other's colors in the order of their first pixels."""
-    with open_frames(source, Reading()) as frames:
+    with open_frames(source, ReadSettings()) as frames:
         kind = frames.kind
         image = next(frames.each(lambda stored: as_indexed(stored) or as_picture(stored)))
     if not isinstance(image, Indexed):

@@ -8,19 +8,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from imgquant.model import (
+from imgquant.model import Appearance, Bytes, Floats, Picture, Pixels
+from imgquant.pixels.arrays import strips
+from imgquant.pixels.rgba import (
     OPAQUE,
     PIXEL,
     TRANSPARENT,
-    Appearance,
-    Bytes,
-    Floats,
-    Picture,
-    Pixels,
     linear_to_srgb,
     pack,
     srgb_to_linear,
-    strips,
     unpack,
 )
 

@@ -1,4 +1,7 @@
-"""The formats that an indexed image can be written in, and what each can hold."""
+"""The formats that an indexed image can be written in, and what each can hold.
+
+Code outside a format's own writer asks this table, and never compares a format's name.
+"""
 
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
@@ -7,33 +10,47 @@ from imgquant.errors import OptionError, echo
 
 
 class Format(NamedTuple):
-    encoder: str  # its module in `formats`, and its function from an `Encoder` to bytes
-    alpha: Literal["translucent", "transparent", "none"]  # the most transparency that it holds
-    tags: Literal["all", "profile", "none"]  # without room for a color tag, we convert to sRGB
-    frames: Literal["any", "alike", "one"]  # how many it holds, and of which sizes
+    writer: str  # Its module in `formats` and its function, which is imported only when needed.
+    alpha: Literal["any", "binary", "none"]
+    color_tags: Literal["all", "profile", "none"]  # Without room for a tag, we convert to sRGB.
+    frames: Literal["any", "same size", "one"]
     longest_side: int = 1 << 31
-    tick: int = 0  # the unit of its frames' durations, in milliseconds; 0 if they are exact
-    shortest: int = 0  # the least duration, in ticks, that browsers do not slow down
+    tick: int = 0  # The unit of its frames' durations in milliseconds, or 0 if they are exact.
+    shortest: int = 0  # The least duration, in ticks, that browsers do not slow down.
+    png_streams: bool = False  # Whether its writer takes `PngStreams`, which they share.
+    at_most: str | None = None  # It is never larger than the file of this other format.
+    no_data: bool = False  # Whether it can mark one label as "no data" without having alpha.
+    bare: bool = False  # Whether it holds nothing but indices, and so cannot carry our mark.
+    packed: bool = False  # Whether a reader has to be told how many bits an index takes.
 
 
 FORMATS = {
-    "png": Format("png.encode.encode_png", "translucent", "all", "alike"),
-    "iqz": Format("iqz.container.encode_iqz", "translucent", "all", "any"),
+    "png": Format("png.encode.encode_png", "any", "all", "same size", png_streams=True),
+    "iqz": Format("iqz.container.encode_iqz", "any", "all", "any", png_streams=True, at_most="png"),
     "gif": Format(
-        "writers.gif.encode_gif", "transparent", "none", "alike", 65535, tick=10, shortest=2
+        "writers.gif.encode_gif", "binary", "none", "same size", 65535, tick=10, shortest=2
     ),
     "webp": Format(
-        "writers.webp.encode_webp", "translucent", "profile", "alike", 16383, tick=1, shortest=11
+        "writers.webp.encode_webp", "any", "profile", "same size", 16383, tick=1, shortest=11
     ),
     "bmp": Format("writers.bmp.encode_bmp", "none", "none", "one"),
-    "tiff": Format("writers.tiff.encode_tiff", "none", "profile", "any"),
-    "npy": Format("writers.bare.encode_npy", "translucent", "all", "alike"),
-    "bin": Format("writers.bare.encode_bin", "translucent", "all", "one"),
+    "tiff": Format("writers.tiff.encode_tiff", "none", "profile", "any", no_data=True),
+    "npy": Format("writers.bare.encode_npy", "any", "all", "same size", bare=True),
+    "bin": Format("writers.bare.encode_bin", "any", "all", "one", bare=True, packed=True),
 }
-USUAL_FORMATS = ("png", "iqz")
 OTHER_EXTENSIONS = {"tif": "tiff", "apng": "png"}
+BARE_FORMATS = tuple(name for name, each in FORMATS.items() if each.bare)
+
+# These are the formats that we choose when the user names none.
+PICTURE_FORMAT = "png"
+PAGES_FORMAT = "tif"  # It takes the place of that one for pages and for georeferenced labels.
+OWN_FORMAT = "iqz"
+DEFAULT_FORMATS = (PICTURE_FORMAT, OWN_FORMAT)
+
+# Palettes and the labels of points have formats of their own. The first of each is the default.
 PALETTE_FORMATS = ("hex", "gpl", "json", "png")
 LABEL_FORMATS = ("csv", "tsv", "txt", "npy")
+TEXT_FORMATS = ("csv", "hex")  # These may be printed on a terminal.
 
 
 def parse_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
@@ -49,6 +66,11 @@ def format_named(name: str, formats: Collection[str] = FORMATS) -> str:
     if extension not in formats:
         raise OptionError(f"cannot write {echo(name)}: the formats are {', '.join(formats)}")
     return extension
+
+
+def format_of(name: str) -> Format:
+    """What the image format of this name or extension can hold."""
+    return FORMATS[format_named(name)]
 
 
 def _extension(name: str) -> str:

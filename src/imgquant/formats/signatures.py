@@ -70,6 +70,15 @@ def is_image(path: str) -> bool:
     return not is_camera_raw(path) and promised_kind(path) not in (None, "IQZ", *ARRAYS)
 
 
+def is_table(path: str) -> bool:
+    return _extension(path) in (".csv", ".tsv", ".txt", ".dat", ".npy", ".mat")
+
+
+def may_have_pages(path: str) -> bool:
+    """Whether a file is of a kind whose frames need not be an animation."""
+    return promised_kind(path) in ("TIFF", "IQZ", *ARRAYS)
+
+
 def is_iqz(path: str) -> bool:
     return _extension(path) == ".iqz" or kind_of_file(path) == "IQZ"
 

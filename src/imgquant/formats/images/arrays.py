@@ -10,7 +10,7 @@ from imgquant.errors import InputError, check_size
 from imgquant.formats.arrays import declared_shape, read_array
 from imgquant.formats.images.stored import Reader, Stored, bands_of, samples_of, without
 from imgquant.model import Array, Timing
-from imgquant.settings import Reading
+from imgquant.settings import ReadSettings
 
 MOST_CHANNELS = 4  # of a picture; more are bands
 
@@ -25,7 +25,7 @@ class Clip(NamedTuple):
 class ArrayReader(Reader):
     """(height, width), (height, width, channels), or (frames, height, width, channels)."""
 
-    def __init__(self, source: Any, settings: Reading) -> None:
+    def __init__(self, source: Any, settings: ReadSettings) -> None:
         self._timing: Timing | None = None
         if isinstance(source, Clip):
             source, self._timing = source
@@ -60,7 +60,7 @@ class ArrayReader(Reader):
 
 
 class ArrayFileReader(ArrayReader):
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         if len(shape := declared_shape(stream)) >= 2:
             sides = shape[:3] if len(shape) == 4 else shape[:2]
             check_size(sides[-1], math.prod(sides[:-1]), settings.max_pixels)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from PIL import Image
 
 from imgquant.formats.images.stored import Stored
-from imgquant.model import Samples, unpack
+from imgquant.model import Samples
+from imgquant.pixels.rgba import unpack
 from imgquant.pixels.tone import to_picture
 
 KEEP, ERASE, RESTORE = range(3)  # what becomes of a patch's area once it has been shown

@@ -2,27 +2,26 @@
 
 import contextlib
 import importlib
-from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from PIL import Image
 
 from imgquant.errors import InputError, check_size, decoding, option, too_large
-from imgquant.files import File, as_file, is_file, reading
+from imgquant.files import as_file, is_file, reading
 from imgquant.formats import signatures
 from imgquant.formats.images import pillow
 from imgquant.formats.images.stored import Reader, Stored
-from imgquant.model import Array, Indexed
-from imgquant.settings import MAX_FRAMES, Reading
+from imgquant.model import Indexed, Source
+from imgquant.settings import MAX_FRAMES, ReadSettings
 
-Source = File | bytes | BinaryIO | Image.Image | Array | Indexed
 Result = TypeVar("Result")
 
 
 class Frames:
     """The chosen frames of an open input. They can be gone through any number of times."""
 
-    def __init__(self, kind: str, reader: Reader, settings: Reading) -> None:
+    def __init__(self, kind: str, reader: Reader, settings: ReadSettings) -> None:
         self.kind, self.reader = kind, reader
         self.max_pixels = settings.max_pixels
         self.numbers = _choose(reader, settings.frame)
@@ -58,20 +57,37 @@ class Frames:
             yield result
 
 
+# A function of this type opens each input of a set, here or in a worker process, and yields what
+# the function that it is given makes of the input's frames.
+MapInputs = Callable[[Callable[[Frames], Any]], Iterable[Any]]
+HELD_PIXELS = 1 << 22  # Frames that hold more than this together are decoded anew for each pass.
+
+
+class Replayable(Generic[Result]):
+    """What is made of an input's frames. It can be gone through any number of times."""
+
+    def __init__(self, frames: Frames, make: Callable[[], Iterable[Result]]) -> None:
+        self._make = make
+        self._held = list(make()) if len(frames) == 1 or frames.pixels <= HELD_PIXELS else None
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._held or self._make())
+
+
 @contextlib.contextmanager
-def open_frames(source: Source, settings: Reading) -> Iterator[Frames]:
+def open_frames(source: Source, settings: ReadSettings) -> Iterator[Frames]:
     """Open any source by its headers. If it is a file, every error raised meanwhile names it."""
-    source = as_file(source)
-    if is_file(source):
-        with reading(source) as stream:
-            yield _from_stream(stream, str(source), settings)
+    file = as_file(source)
+    if is_file(file):
+        with reading(file) as stream:
+            yield _from_stream(stream, str(file), settings)
     else:
         with _guarded("image", settings.max_pixels):
             frames = Frames("image", _in_memory(source, settings), settings)
         yield frames
 
 
-def _from_stream(stream: BinaryIO, name: str, settings: Reading) -> Frames:
+def _from_stream(stream: BinaryIO, name: str, settings: ReadSettings) -> Frames:
     stream.seek(0)
     head = stream.read(signatures.HEAD_BYTES)
     kind = signatures.identify(head)
@@ -89,7 +105,7 @@ def _from_stream(stream: BinaryIO, name: str, settings: Reading) -> Frames:
         return Frames(kind, opener(stream, settings), settings)
 
 
-def _in_memory(source: Any, settings: Reading) -> Reader:
+def _in_memory(source: Any, settings: ReadSettings) -> Reader:
     from imgquant.formats.images import arrays, memory
 
     if isinstance(source, Image.Image):

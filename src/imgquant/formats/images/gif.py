@@ -12,7 +12,7 @@ from PIL import Image
 from imgquant.errors import InputError
 from imgquant.formats.images.canvas import ERASE, KEEP, RESTORE, Patch, composite
 from imgquant.formats.images.stored import Reader, Stored, as_browsers_play
-from imgquant.settings import MAX_FRAMES, Reading
+from imgquant.settings import MAX_FRAMES, ReadSettings
 
 IMAGE, EXTENSION, END = b",", b"!", b";"
 CONTROL, APPLICATION = b"\xf9", b"\xff"
@@ -33,7 +33,7 @@ class _Pixels(NamedTuple):
 
 
 class GifReader(Reader):
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         self._stream = stream
         self._repeats: int | None = None
         stream.seek(6)

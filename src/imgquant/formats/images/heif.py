@@ -12,14 +12,14 @@ from imgquant.errors import InputError, import_extra
 from imgquant.formats.images.plain import PillowReader, stored_of
 from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of
 from imgquant.model import Samples
-from imgquant.settings import Reading
+from imgquant.settings import ReadSettings
 
 UNSPECIFIED, SRGB_PRIMARIES, SRGB_TRANSFER = 2, 1, 13
 HIGH_DEPTH, TWELVE_BITS = 0x40, 0x20  # in the third byte of an av1C box
 
 
 class HeicReader(Reader):
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         library = import_extra("pillow_heif", "heif", "reading HEIC")
         stream.seek(0)
         self._file = library.open_heif(stream, convert_hdr_to_8bit=False, hdr_to_16bit=False)
@@ -45,7 +45,7 @@ class AvifReader(PillowReader):
 
     plugin = "Avif"
 
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         super().__init__(stream, settings)
         stream.seek(0)
         self._data = stream.read()

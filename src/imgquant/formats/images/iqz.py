@@ -7,11 +7,11 @@ from typing import BinaryIO
 from imgquant.formats.images.memory import stored_indexed
 from imgquant.formats.images.stored import Reader, Stored
 from imgquant.formats.iqz.container import read_iqz
-from imgquant.settings import Reading
+from imgquant.settings import ReadSettings
 
 
 class IqzReader(Reader):
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         self._file = read_iqz(stream, settings.max_pixels)
         self.width, self.height = self._file.width, self._file.height
         self.count = len(self._file.sizes)

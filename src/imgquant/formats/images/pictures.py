@@ -9,20 +9,15 @@ from imgquant.formats.png.chunks import COLOR_CHUNKS
 from imgquant.formats.profiles import gray_curve, profile_space, to_srgb
 from imgquant.model import (
     MAX_PROFILE_BYTES,
-    OPAQUE,
-    PIXEL,
-    RGB,
-    TRANSPARENT,
     Appearance,
     Array,
     Indexed,
     Measurements,
     Picture,
     Samples,
-    is_gray,
-    strips,
-    unpack,
 )
+from imgquant.pixels.arrays import strips
+from imgquant.pixels.rgba import GRAY_STEP, OPAQUE, PIXEL, RGB, TRANSPARENT, is_gray, unpack
 from imgquant.pixels.tone import Spans, spans_of, to_picture
 
 PLAUSIBLE_DPI = (10, 100_000)  # writers that know no resolution put 1, or worse
@@ -48,15 +43,15 @@ def as_picture(stored: Stored, spans: Spans | None = None, managed: bool = True)
         picture = _packed(content, profile if space == content.mode == "CMYK" else None)
     pixels, appearance = picture.pixels, appearance_of(stored.tags)
     if space == "GRAY" and is_gray(pixels):
-        grays = gray_curve(profile).astype(PIXEL) * 0x010101
+        grays = gray_curve(profile).astype(PIXEL) * GRAY_STEP
         for rows in strips(pixels.shape):
             strip = pixels[rows]
             np.copyto(strip, grays.take(strip & 255) | strip & OPAQUE, where=strip != TRANSPARENT)
         appearance = Appearance(density=appearance.density)
-    loss = ROUNDING_ERROR * np.count_nonzero(pixels) if stored.rounded else picture.loss
+    loss = ROUNDING_ERROR * np.count_nonzero(pixels) if stored.rounded else picture.rounding_error
     pixels = upright(pixels, stored.tags.orientation)
     return picture._replace(
-        pixels=pixels, appearance=appearance, loss=float(loss), duration=stored.duration
+        pixels=pixels, appearance=appearance, rounding_error=float(loss), duration=stored.duration
     )
 
 
@@ -79,7 +74,7 @@ def as_values(stored: Stored, keep_bands: bool = False) -> Measurements:
         upright(samples.bands[..., 0] if single else samples.bands, orientation, copy=single),
         None if valid is None else upright(valid, orientation),
         appearance_of(stored.tags),
-        levels=samples.white == 255,
+        is_8_bit=samples.white == 255,
         notes=() if samples.alpha is None else _doubt_alpha(samples.alpha),
         duration=stored.duration,
     )
@@ -151,4 +146,4 @@ def _packed(image: Image.Image, cmyk_profile: bytes | None) -> Picture:
         np.multiply(packed, visible, out=pixels[rows].reshape(-1))
         if len(hidden) < 2 and len(transparent := packed[~visible]):
             hidden |= {int(transparent.min()), int(transparent.max())}
-    return Picture(pixels, hidden=frozenset(hidden))
+    return Picture(pixels, hidden_colors=frozenset(hidden))

@@ -10,7 +10,7 @@ from PIL import Image
 from imgquant.formats.images import pillow
 from imgquant.formats.images.stored import Reader, Stored, Tags, as_browsers_play, samples_of
 from imgquant.formats.png.metadata import ORIENTATION
-from imgquant.settings import Reading
+from imgquant.settings import ReadSettings
 
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
@@ -22,7 +22,7 @@ class PillowReader(Reader):
 
     plugin: str
 
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         self.image = pillow.open_as(self.plugin, stream)
         self.width, self.height = self.image.size
         self.count = getattr(self.image, "n_frames", 1)

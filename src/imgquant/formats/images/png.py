@@ -24,7 +24,7 @@ from imgquant.formats.png.chunks import COLOR_CHUNKS, Place, damaged, places, re
 from imgquant.formats.png.metadata import orientation_info
 from imgquant.formats.png.rows import inflate
 from imgquant.model import MAX_PROFILE_BYTES, Samples
-from imgquant.settings import Reading
+from imgquant.settings import ReadSettings
 
 MODES = {0: "L", 2: "RGB", 3: "P", 4: "LA", 6: "RGBA"}  # by color type
 DEPTHS = {"L": (1, 2, 4, 8, 16), "P": (1, 2, 4, 8)}  # the others have 8 or 16
@@ -51,7 +51,7 @@ class Header(NamedTuple):
 
 
 class PngReader(Reader):
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         self._stream = stream
         self._places = places(stream)
         self._first: dict[bytes, Place] = {}

@@ -6,13 +6,13 @@ from typing import BinaryIO
 import netpbmfile
 
 from imgquant.formats.images.stored import Reader, Stored, samples_of
-from imgquant.settings import Reading
+from imgquant.settings import ReadSettings
 
 FULL_RANGES = (255, 65535)  # writers give these whatever the data's range is
 
 
 class PnmReader(Reader):
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         self._file = netpbmfile.NetpbmFile(stream)
         self.width, self.height = self._file.width, self._file.height
         self.deep = self._file.dtype.itemsize > 1

@@ -83,7 +83,7 @@ def samples_of(array: Array, *, white: float | None = None, premultiplied: bool 
         bands = (straight if array.dtype.kind == "f" else np.rint(straight)).astype(array.dtype)
     alpha = np.maximum(np.rint(cover * 255), cover > 0)
     loss = float(np.square(cover * 255 - alpha).sum(dtype=np.float64))
-    return Samples(bands, alpha.astype(np.uint8), white, declared, loss=loss)
+    return Samples(bands, alpha.astype(np.uint8), white, declared, rounding_error=loss)
 
 
 def bands_of(array: Array, white: float | None = None) -> Samples:

@@ -21,7 +21,7 @@ from imgquant.formats.images.tiff_pages import NO_DATA, UNSIGNED, content_of, wi
 from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.formats.signatures import CAMERA_RAW
 from imgquant.model import Array
-from imgquant.settings import MAX_FRAMES, Reading
+from imgquant.settings import MAX_FRAMES, ReadSettings
 
 DNG_VERSION, CR2_SLICES = 50706, 50752  # tags
 SENSOR_DATA = (32803, 34892)  # the photometric interpretations of a camera raw
@@ -42,7 +42,7 @@ class Scene(NamedTuple):
 
 
 class TiffReader(Reader):
-    def __init__(self, stream: BinaryIO, settings: Reading) -> None:
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         self._stream, self._all_bands = stream, settings.bands
         stream.seek(0)
         # An OME file can name others, which tifffile is not to go and open.

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imgquant.errors import InputError
-from imgquant.model import Array, Bytes, strips
+from imgquant.model import Array, Bytes
+from imgquant.pixels.arrays import strips
 
 # Together these bound a decoder's steps per pixel, whatever the image's shape.
 MIN_SIDE = 64

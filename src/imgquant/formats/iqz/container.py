@@ -9,22 +9,15 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from imgquant.errors import InputError, check_size, too_large
-from imgquant.formats.encoder import Encoder
 from imgquant.formats.iqz import frames
 from imgquant.formats.iqz.methods import METHODS, decode_indices, smallest
 from imgquant.formats.png.chunks import COLOR_CHUNKS
 from imgquant.formats.png.encode import compress_profile, palette_chunks
 from imgquant.formats.png.rows import inflate
+from imgquant.formats.png.streams import PngStreams
 from imgquant.formats.signatures import IQZ
-from imgquant.model import (
-    MAX_PROFILE_BYTES,
-    Appearance,
-    Bytes,
-    CompressionLevel,
-    Indexed,
-    Timing,
-    stacked,
-)
+from imgquant.model import MAX_PROFILE_BYTES, Appearance, Bytes, CompressionLevel, Indexed, Timing
+from imgquant.pixels.arrays import stack_frames
 
 VERSION = 1
 HEADER = struct.Struct(">4sBBII")  # magic, version, method, width, height
@@ -67,7 +60,7 @@ class Iqz(NamedTuple):
         return [whole, *(whole if self.timing else each.width * each.height for each in self.more)]
 
     def decode(self) -> Indexed:
-        indices = stacked(self.each_frame(), self.frame_count)
+        indices = stack_frames(self.each_frame(), self.frame_count)
         return Indexed(indices, self.entries, self.appearance, self.compression, self.timing)
 
     def each_frame(self) -> Iterator[Bytes]:
@@ -81,11 +74,10 @@ class Iqz(NamedTuple):
             yield from frames.decode_more(first, self.more, colors, self.timing is not None)
 
 
-def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
+def encode_iqz(image: Indexed, streams: PngStreams) -> bytes:
     """The file, by the method that makes it smallest."""
-    image = encoder.image
     method, data = smallest(
-        image.frames[0], image.colors, lambda: encoder.rows, image.compression, image.pixels
+        image.frames[0], image.colors, lambda: streams.first, image.compression, image.pixels
     )
     appearance = image.appearance
     sections = [*palette_chunks(image.entries), *appearance.chunks]
@@ -97,7 +89,7 @@ def encode_iqz(encoder: Encoder[Indexed]) -> bytes:
         sections.append((LEVEL_SECTIONS[image.compression], b""))
     sections.append((b"DATA", data))
     if len(image.frames) > 1:
-        sections.append((b"MORE", frames.encode_more(encoder)))
+        sections.append((b"MORE", frames.encode_more(image, streams)))
         if image.timing:
             sections.append((b"TIME", frames.encode_time(image.timing)))
     header = HEADER.pack(IQZ, VERSION, method, image.width, image.height)

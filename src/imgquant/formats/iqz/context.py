@@ -5,6 +5,7 @@ batch of them. The arithmetic is exact.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from imgquant.errors import InputError
 from imgquant.formats.iqz import rans
 from imgquant.formats.iqz.columns import Columns, read_lanes, suits_columns
 from imgquant.formats.iqz.predictor import KNOWN, Predictor, digit_bits, digit_contexts
-from imgquant.model import Array, Bytes, strips
-from imgquant.threads import side_by_side
+from imgquant.model import Array, Bytes
+from imgquant.pixels.arrays import strips
+from imgquant.threads import run_all
 
 BATCH_PIXELS = 40_000  # between two updates of the model
 
@@ -66,10 +68,7 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
             predictor.learn(rows, symbols)
         return pieces
 
-    if digits == 1:
-        intervals = [predict(0)]
-    else:
-        intervals = list(side_by_side(indices.size, lambda: predict(0), lambda: predict(1)))
+    intervals = run_all((partial(predict, digit) for digit in range(digits)), indices.size)
     size = sum(map(rans.bytes_for, intervals))
     if size > 1.5 * to_beat:
         return None

@@ -9,9 +9,9 @@ import numpy as np
 
 from imgquant.errors import InputError
 from imgquant.formats.deltas import Delta
-from imgquant.formats.encoder import Encoder
 from imgquant.formats.iqz.methods import decode_indices, smallest
 from imgquant.formats.png.rows import Rows, compress_rows
+from imgquant.formats.png.streams import PngStreams
 from imgquant.model import Bytes, Indexed, Timing
 from imgquant.settings import MAX_FRAMES
 
@@ -30,10 +30,10 @@ class Patch(NamedTuple):
     data: bytes
 
 
-def encode_more(encoder: Encoder[Indexed]) -> bytes:
+def encode_more(image: Indexed, streams: PngStreams) -> bytes:
     """An animation's changes, just as its APNG has them, or else whole pages."""
-    image, pixels, parts = encoder.image, encoder.image.pixels, []
-    for delta, deflated in encoder.deltas if image.timing else _pages(image):
+    pixels, parts = image.pixels, []
+    for delta, deflated in streams.later if image.timing else _pages(image):
         keep = NO_KEEP if delta.keep is None else delta.keep
         symbols, rows = _symbols(image.colors, keep), partial(Rows, deflated, 8)
         method, data = smallest(delta.indices, symbols, rows, image.compression, pixels)

@@ -8,7 +8,7 @@ from imgquant.errors import InputError
 from imgquant.formats.iqz import context, mixing
 from imgquant.formats.png.rows import Rows, bit_depth, expand_rows
 from imgquant.model import Bytes, CompressionLevel
-from imgquant.threads import side_by_side
+from imgquant.threads import run_all
 
 QUICK_BITS = 1_000_000  # of all indices in a file: up to here, mixing takes little time
 
@@ -65,7 +65,8 @@ def smallest(
     Their file has so many `pixels` in all.
     """
     quick = partial(METHODS[CONTEXT].encode, indices, colors, indices.size)
-    coded, rows = side_by_side(indices.size, quick, deflate)
+    tasks: list[Callable[[], Any]] = [quick, deflate]
+    coded, rows = run_all(tasks, indices.size)
     best, data = DEFLATE, rows.stream
     if not rows.plain:
         best, data = FILTERED, bytes([rows.depth]) + rows.stream

@@ -12,7 +12,8 @@ import numpy as np
 from imgquant.errors import InputError
 from imgquant.formats.iqz import rans
 from imgquant.formats.iqz.columns import NEIGHBORS, Columns, read_lanes, suits_columns
-from imgquant.model import Array, Bytes, Ints, index_bits, strips
+from imgquant.model import Array, Bytes, Ints
+from imgquant.pixels.arrays import index_bits, strips
 
 # What is known of a cell: its neighbors, where it is, a guess, and how they lie around that.
 KNOWN = (*NEIGHBORS, "sum", "area", "guess", "busy", "dW", "dN", "dNE", "dNW", "parity")
@@ -169,7 +170,7 @@ class _Model:
         if not self._residuals:
             return indices.astype(np.int32)
         gaps = (indices - guess + self._radix // 2) % self._radix - self._radix // 2
-        return np.where(gaps < 0, -2 * gaps - 1, 2 * gaps)
+        return np.asarray(np.where(gaps < 0, -2 * gaps - 1, 2 * gaps))
 
     def indices(self, symbols: Ints, guess: Ints) -> Ints:
         if not self._residuals:

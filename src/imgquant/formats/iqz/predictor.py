@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import Array, Ints, index_bits
+from imgquant.model import Array, Ints
+from imgquant.pixels.arrays import index_bits
 
 # What is known of a pixel: its neighbors' indices, its band of 128 lines, and its own high digit.
 KNOWN = ("W", "NE", "N", "NW", "WW", "NN", "band", "high")

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from fractions import Fraction
+from functools import partial
 from itertools import count, pairwise
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from imgquant.formats.deltas import Delta, box_of, cheapest, timing_of
 from imgquant.formats.png.chunks import Chunk
 from imgquant.formats.png.rows import compress_rows
-from imgquant.model import Bytes, Indexed, look_up
-from imgquant.threads import two_at_a_time
+from imgquant.model import Bytes, Indexed
+from imgquant.pixels.arrays import look_up
+from imgquant.threads import run_all
 
 LONGEST = 65535  # of the two parts of a duration
 
@@ -28,8 +29,7 @@ def deflate_deltas(image: Indexed) -> list[tuple[Delta, bytes]]:
     """What each later frame changes, and that as a pixel stream."""
     keep, see_through = keep_index(image), image.entries[:, 3] < 255
 
-    def deflate(pair: tuple[Bytes, Bytes]) -> tuple[Delta, bytes]:
-        before, indices = pair
+    def deflate(before: Bytes, indices: Bytes) -> tuple[Delta, bytes]:
         changed = before != indices
         box = box_of(changed)
         # Drawing over the frame before is right only for opaque pixels.
@@ -41,7 +41,7 @@ def deflate_deltas(image: Indexed) -> list[tuple[Delta, bytes]]:
             delta.indices, 8, image.compression
         ) if image.compression else stream
 
-    return two_at_a_time(image.pixels, deflate, pairwise(image.frames))
+    return run_all((partial(deflate, *pair) for pair in pairwise(image.frames)), image.pixels)
 
 
 def animation_chunks(
@@ -71,5 +71,7 @@ def with_keep_entry(entries: Bytes, deltas: list[tuple[Delta, bytes]]) -> Bytes:
 
 
 def _seconds(milliseconds: float) -> tuple[int, int]:
+    from fractions import Fraction  # This takes 3 ms to import, and only animations need it.
+
     seconds = min(Fraction(milliseconds) / 1000, Fraction(LONGEST))
     return seconds.limit_denominator(int(LONGEST / max(Fraction(1), seconds))).as_integer_ratio()

@@ -4,33 +4,42 @@ import struct
 
 import deflate
 
-from imgquant.formats.encoder import Encoder
-from imgquant.formats.marks import PNG_OUTPUT
+from imgquant.formats.marks import PNG_IN_PLACE, PNG_OUTPUT
+from imgquant.formats.png.animation import animation_chunks, with_keep_entry
 from imgquant.formats.png.chunks import Chunk, join_chunks
 from imgquant.formats.png.rows import compress_rows
-from imgquant.model import Appearance, Bytes, Indexed
+from imgquant.formats.png.streams import PngStreams
+from imgquant.model import Appearance, Bytes, Indexed, Metadata
 
 GRAY, INDEXED = 0, 3  # color types
 END = b"IEND", b""
 
 
-def encode_png(encoder: Encoder[Indexed]) -> bytes:
-    """An indexed PNG, or APNG."""
-    image, metadata = encoder.image, encoder.encoding.metadata
-    header = _header(image.frames[0], encoder.rows.depth, INDEXED)
+def encode_png(image: Indexed, streams: PngStreams) -> bytes:
+    """An indexed PNG or APNG, or a gray PNG of raw labels."""
+    if image.raw_labels and image.frame_count == 1:
+        return _encode_gray(image.indices, 8, image.appearance)
+    header = _header(image.frames[0], streams.first.depth, INDEXED)
     tags = _tags(image.appearance)
-    carried = [chunk for chunk in metadata.before if chunk[0] not in dict(tags)]
-    entries, stream = image.entries, [(b"IDAT", encoder.rows.stream)]
-    if len(image.frames) > 1:
-        from imgquant.formats.png.animation import animation_chunks, with_keep_entry
+    entries, pixels = image.entries, [(b"IDAT", streams.first.stream)]
+    if image.frame_count > 1:
+        entries = with_keep_entry(entries, streams.later)
+        pixels = list(animation_chunks(image, streams.first.stream, streams.later))
+    before, after = image.metadata or Metadata()
+    carried = [chunk for chunk in before if chunk[0] not in dict(tags)]
+    mark = PNG_OUTPUT if image.metadata is None else PNG_IN_PLACE
+    chunks = [header, *tags, *palette_chunks(entries), *carried, *pixels, *after]
+    return join_chunks([*chunks, (mark, b""), END])
 
-        entries = with_keep_entry(entries, encoder.deltas)
-        stream = list(animation_chunks(image, encoder.rows.stream, encoder.deltas))
-    pixels = [*palette_chunks(entries), *carried, *stream]
-    return join_chunks([header, *tags, *pixels, *metadata.after, (metadata.mark, b""), END])
+
+def encode_mask(mask: Indexed) -> bytes:
+    """A black-and-white image as a gray PNG of one bit a pixel. Several frames make an APNG."""
+    if mask.frame_count > 1:
+        return encode_png(mask, PngStreams(mask))
+    return _encode_gray(mask.indices, 1, mask.appearance)
 
 
-def encode_gray_png(levels: Bytes, depth: int, appearance: Appearance) -> bytes:
+def _encode_gray(levels: Bytes, depth: int, appearance: Appearance) -> bytes:
     """A plain gray PNG, for masks and raw labels. Its levels are data, so no color tag applies."""
     tags = _tags(Appearance(density=appearance.density))
     pixels = b"IDAT", compress_rows(levels, depth)

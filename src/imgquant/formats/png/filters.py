@@ -5,7 +5,8 @@ Here *lines* are rows of packed indices (height, 1 + bytes), each after the numb
 
 import numpy as np
 
-from imgquant.model import Bytes, Floats, strips
+from imgquant.model import Bytes, Floats
+from imgquant.pixels.arrays import strips
 
 NONE, UP, FILTERS = 0, 2, 5
 

@@ -3,12 +3,12 @@
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from imgquant.errors import InputError
-from imgquant.formats.marks import PNG_IN_PLACE, PNG_OUTPUT
 from imgquant.formats.png.chunks import Chunk, Place, read_chunk
 from imgquant.formats.png.rows import inflate
+from imgquant.model import Metadata
 
 TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 XMP, HEX_EXIF = b"XML:com.adobe.xmp", b"Raw profile type exif"  # keywords of text chunks
@@ -18,14 +18,6 @@ ORIENTATION = 0x0112  # the tag's number, in EXIF and in TIFF
 GEOMETRY = (b"sCAL", b"sTER")  # these depend on the picture's size, and not on its colors
 SHORT = 3  # the type of its value
 MAX_TEXT_BYTES = 1 << 26  # of the text that we look into
-
-
-class Metadata(NamedTuple):
-    """Chunks to carry into a new file. Each must stay on its side of the pixels."""
-
-    before: tuple[Chunk, ...] = ()
-    after: tuple[Chunk, ...] = ()
-    mark: bytes = PNG_OUTPUT  # the name of the chunk by which we know the file
 
 
 def is_metadata(name: bytes) -> bool:
@@ -42,7 +34,7 @@ def metadata_of(chunks: Sequence[Chunk], turned: bool) -> Metadata:
             if is_metadata(name) or (name == b"pHYs" and not turned):
                 yield _upright(name, data) if turned else (name, data)
 
-    return Metadata(tuple(kept(chunks[:pixels])), tuple(kept(chunks[pixels:])), PNG_IN_PLACE)
+    return Metadata(tuple(kept(chunks[:pixels])), tuple(kept(chunks[pixels:])))
 
 
 def orientation_info(stream: BinaryIO, places: Sequence[Place]) -> dict[str, bytes]:

@@ -4,8 +4,9 @@ import numpy as np
 
 from imgquant.formats.png.encode import palette_chunks
 from imgquant.formats.png.tightest import rough_size
-from imgquant.model import Bytes, Ints, Pixels, look_up, strips, unpack
-from imgquant.threads import side_by_side
+from imgquant.model import Bytes, Ints, Pixels
+from imgquant.pixels.arrays import look_up, strips
+from imgquant.pixels.rgba import unpack
 
 WORTHWHILE = 0.99  # of the bytes: an .iqz would rather have its palette from dark to bright
 
@@ -17,8 +18,7 @@ def reordered(indices: Bytes, entries: Pixels, reserved: int) -> tuple[Bytes, Pi
     chain = _chain(_meetings(indices, len(entries))[reserved:, reserved:])
     order = np.append(np.arange(reserved), reserved + chain)
     other = look_up(np.argsort(order).astype(np.uint8), indices), entries[order]
-    sizes = side_by_side(indices.size, lambda: _size(indices, entries), lambda: _size(*other))
-    return other if sizes[1] < WORTHWHILE * sizes[0] else (indices, entries)
+    return other if _size(*other) < WORTHWHILE * _size(indices, entries) else (indices, entries)
 
 
 def _size(indices: Bytes, entries: Pixels) -> float:

@@ -9,7 +9,8 @@ from PIL import Image
 
 from imgquant.errors import InputError
 from imgquant.formats.png.filters import FILTERS, NONE, UP, filter_up
-from imgquant.model import Bytes, CompressionLevel, strips
+from imgquant.model import Bytes, CompressionLevel
+from imgquant.pixels.arrays import strips
 
 # Levels of libdeflate. The slowest takes about a second for each four megabytes.
 USUAL_LEVEL, SPARSE_LEVEL, HUGE_LEVEL, BEST_LEVEL = LEVELS = 7, 9, 10, 12

@@ -1,11 +1,12 @@
 """The search for the shortest pixel stream, which a target or the best effort has time for."""
 
+from functools import partial
 from typing import NamedTuple
 
 from imgquant.formats.png.filters import filter_each
 from imgquant.formats.png.rows import Rows, deflate_slowly, pack_rows, usual_size
 from imgquant.model import Bytes, CompressionLevel
-from imgquant.threads import two_at_a_time
+from imgquant.threads import run_all
 
 CONTENDING = 1.15  # a form that is this much larger at the usual level may still win at the best,
 FEW_PIXELS = 1_000_000  # which is worth finding out up to here
@@ -25,7 +26,7 @@ def tightest_rows(indices: Bytes, depth: int, compression: CompressionLevel) -> 
     for bits in dict.fromkeys([depth, 8]):
         lines = pack_rows(indices, bits, margin=1)
         forms += [_Form(lines, bits, bits == depth), _Form(filter_each(lines), bits, False)]
-    sizes = two_at_a_time(indices.size, usual_size, (form.lines for form in forms))
+    sizes = run_all((partial(usual_size, form.lines) for form in forms), indices.size)
     most = min(sizes) * (
         CONTENDING if compression == CompressionLevel.BEST and indices.size < FEW_PIXELS else 1
     )

@@ -9,12 +9,12 @@ from imgquant.formats import signatures
 from imgquant.formats.arrays import NPY, read_array
 from imgquant.formats.tables.text import Gap, Table, choose_columns, parse_table
 from imgquant.model import Array
-from imgquant.settings import TableReading
+from imgquant.settings import TableSettings
 
 
-def read_points(file: File, settings: TableReading | None = None) -> Table:
+def read_points(file: File, settings: TableSettings | None = None) -> Table:
     """A text table, a NumPy array or a MATLAB variable, told apart by content."""
-    settings = settings or TableReading()
+    settings = settings or TableSettings()
     with reading(file) as stream:
         head = stream.read(128)
         stream.seek(0)
@@ -31,7 +31,7 @@ def read_points(file: File, settings: TableReading | None = None) -> Table:
         return table._replace(points=as_points(table.points), encoding=text.encoding)
 
 
-def _from_array(array: Array, settings: TableReading) -> Table:
+def _from_array(array: Array, settings: TableSettings) -> Table:
     columns = settings.columns
     if array.ndim > 2 and array.size:  # such as an image: the last axis holds the coordinates
         array = array.reshape(-1, array.shape[-1])

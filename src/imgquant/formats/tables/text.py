@@ -15,7 +15,7 @@ from imgquant.errors import InputError, echo, listed, option
 from imgquant.formats.tables import layout
 from imgquant.formats.tables.layout import MISSING, Row, column_kind, is_number
 from imgquant.model import Array, Floats
-from imgquant.settings import TableReading
+from imgquant.settings import TableSettings
 
 CHUNK_ROWS = 10_000
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal mark, or thousands?
@@ -50,10 +50,10 @@ class Table(NamedTuple):
     encoding: str = "utf_8"  # of its text
 
 
-def parse_table(text: str, settings: TableReading) -> Table:
+def parse_table(text: str, settings: TableSettings) -> Table:
     """The numeric columns, or those that are asked for by name or by number from 0."""
     separator, start, names, body = found = layout.find_layout(text, settings.header)
-    wanted = settings.columns or (settings.usual_names if any(names) else None)
+    wanted = settings.columns or (settings.default_columns if any(names) else None)
     if wanted is None:
         kinds = [column_kind(body, column) for column in range(len(names))]
         if any(names) and not names[0] and layout.numbers_rows(body):

@@ -4,17 +4,16 @@ import io
 
 import numpy as np
 
-from imgquant.formats.encoder import Encoder
 from imgquant.formats.png.rows import bit_depth, pack_rows
 from imgquant.model import Indexed
 
 
-def encode_npy(encoder: Encoder[Indexed]) -> bytes:
+def encode_npy(image: Indexed) -> bytes:
     file = io.BytesIO()
-    np.save(file, encoder.image.indices)
+    np.save(file, image.indices)
     return file.getvalue()
 
 
-def encode_bin(encoder: Encoder[Indexed]) -> bytes:
+def encode_bin(image: Indexed) -> bytes:
     """At the least depth, from the high bits down, with each row padded to a byte."""
-    return pack_rows(encoder.image.indices, bit_depth(encoder.image.colors)).tobytes()
+    return pack_rows(image.indices, bit_depth(image.colors)).tobytes()

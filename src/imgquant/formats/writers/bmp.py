@@ -4,7 +4,6 @@ import struct
 
 import numpy as np
 
-from imgquant.formats.encoder import Encoder
 from imgquant.formats.marks import NAME
 from imgquant.formats.png.rows import pack_rows
 from imgquant.model import Indexed
@@ -14,9 +13,8 @@ BITMAP_HEADER_BYTES = 40
 USUAL_DENSITY = (3780, 3780)  # 96 DPI
 
 
-def encode_bmp(encoder: Encoder[Indexed]) -> bytes:
+def encode_bmp(image: Indexed) -> bytes:
     """An uncompressed file of the least depth that readers know: 1, 4 or 8 bits."""
-    image = encoder.image
     depth = next(depth for depth in (1, 4, 8) if image.colors <= 1 << depth)
     rows = pack_rows(image.indices[::-1], depth)
     pixels = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4))).tobytes()

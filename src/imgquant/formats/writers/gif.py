@@ -7,18 +7,18 @@ import numpy as np
 from PIL import Image
 
 from imgquant.formats.deltas import Delta, box_of, cheapest, timing_of
-from imgquant.formats.encoder import Encoder
 from imgquant.formats.marks import GIF_BLOCK
-from imgquant.model import Bytes, Indexed, Mask, index_bits, look_up
+from imgquant.model import Bytes, Indexed, Mask
+from imgquant.pixels.arrays import index_bits, look_up
+from imgquant.pixels.rgba import alphas_in_use
 
 LEAVE, ERASE = 1, 2  # disposals
 LONGEST = 65535  # of a delay or a loop count
 
 
-def encode_gif(encoder: Encoder[Indexed]) -> bytes:
-    image = encoder.image
+def encode_gif(image: Indexed) -> bytes:
     alphas, frames = image.entries[:, 3], image.frames
-    transparent = int(alphas.argmin()) if encoder.alphas else None
+    transparent = int(alphas.argmin()) if alphas_in_use(image) else None
     if (
         transparent is not None and np.count_nonzero(alphas == 0) > 1
     ):  # GIF has one transparent index
@@ -52,7 +52,7 @@ def _patches(
     canvas: Bytes | None = None
     for indices, following in zip(frames, [*frames[1:], frames[0]], strict=True):
         changed = np.ones(indices.shape, bool) if canvas is None else canvas != indices
-        # Nothing can be drawn transparent. So a frame reaches over what the next one must find erased.
+        # Transparency cannot be drawn, so a frame reaches over what the next must find erased.
         doomed = transparent is not None and (following == transparent) & (indices != transparent)
         box = box_of(changed | doomed)
         keep = _spare(indices, changed, room) if transparent is None else transparent

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from imgquant.formats.encoder import Encoder
 from imgquant.formats.images.pictures import as_stored
 from imgquant.formats.images.tiff_pages import NO_DATA
 from imgquant.formats.marks import NAME
@@ -15,16 +14,12 @@ from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.model import Calibration, Indexed
 
 
-def encode_tiff(encoder: Encoder[Indexed]) -> bytes:
-    image = encoder.image
+def encode_tiff(image: Indexed) -> bytes:
+    if image.raw_labels:
+        return _write(image, photometric="minisblack")
     colormap = np.zeros((3, 256), np.uint16)
     colormap[:, : image.colors] = image.entries.T[:3] * np.uint16(257)
     return _write(image, colormap=colormap)
-
-
-def encode_gray_tiff(image: Indexed) -> bytes:
-    """The indices as gray levels."""
-    return _write(image, photometric="minisblack")
 
 
 def _write(image: Indexed, **settings: Any) -> bytes:

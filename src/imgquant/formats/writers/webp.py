@@ -6,17 +6,17 @@ from typing import Any
 from PIL import Image
 
 from imgquant.formats.deltas import timing_of
-from imgquant.formats.encoder import Encoder
 from imgquant.formats.marks import marked_webp
 from imgquant.model import Bytes, Indexed
+from imgquant.pixels.rgba import alphas_in_use
 
 
-def encode_webp(encoder: Encoder[Indexed]) -> bytes:
-    image = encoder.image
+def encode_webp(image: Indexed) -> bytes:
+    mode = "RGBA" if alphas_in_use(image) else "RGB"
 
     def picture(indices: Bytes) -> Image.Image:
         frame = Image.fromarray(indices)
-        mode = "RGBA" if encoder.alphas else "RGB"
+
         frame.putpalette(image.entries[:, : len(mode)].tobytes(), mode)
         return frame
 
