@@ -1,156 +1,61 @@
-"""The values that flow between stages.
+"""The values that flow from stage to stage.
 
     file -> frames -> Picture -> Histogram -> palette -> Indexed -> file
 
-An input is a sequence of *frames*, and a still has one. A *pixel* is one uint32 whose bytes in
-memory are red, green, blue and straight alpha. It is *transparent*, *translucent* or *opaque* by its alpha,
-and every transparent pixel is `TRANSPARENT`. An *entry* is the same four bytes as a row of a palette.
+An input is a sequence of *frames*, and a still image has one. A *pixel* is one uint32 whose bytes
+in memory are red, green, blue and straight alpha, so that a color can be sorted, compared and
+counted as one number. By its alpha it is *transparent*, *translucent* or *opaque*. An *entry* is a
+color of a palette.
 """
 
-from collections.abc import Iterable, Iterator
+import os
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-Array = NDArray[Any]
+from imgquant.files import File
+
+Array = NDArray[Any]  # This is for data that comes in any type, such as a TIFF's samples.
 Bytes = NDArray[np.uint8]
+Pixels = NDArray[np.uint32]
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
-# NumPy's stubs lose track of these through arithmetic, so they are for the reader alone.
-Pixels = Array
-Floats = Array
-Ints = Array
-Box = tuple[slice, slice]  # rows, columns
+Box = tuple[slice, slice]  # These are its rows and its columns.
 
-PIXEL = np.dtype("<u4")
-TRANSPARENT = 0
-RGB = 0x00FFFFFF  # the bits of a pixel that are not alpha
-OPAQUE = 0xFF000000  # alpha is the top byte, so a pixel is opaque when it is at least this
 MAX_PROFILE_BYTES = 1 << 24
-GOLDEN_RATIO = 0.618034
-STRIP_PIXELS = 1 << 17  # whole-image temporaries cost memory and miss the cache
-
-
-def srgb_to_linear(levels: Floats) -> Floats:
-    """sRGB levels from 0 to 255 as light from 0 to 1."""
-    shares = levels / 255
-    return np.where(shares <= 0.04045, shares / 12.92, ((shares + 0.055) / 1.055) ** 2.4)
-
-
-SRGB_TO_LINEAR = srgb_to_linear(np.arange(256))
-
-
-def linear_to_srgb(light: Floats) -> Floats:
-    """Light from 0 to 1 as unrounded sRGB levels from 0 to 255."""
-    light = light.clip(0, 1)
-    return 255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
-
-
-def unpack(pixels: Pixels) -> Bytes:
-    """Pixels of shape (...) as channels of shape (..., 4)."""
-    return pixels[..., None].view(np.uint8)
-
-
-def pack(channels: Bytes) -> Pixels:
-    """Channels of shape (..., 4) as pixels of shape (...)."""
-    return np.ascontiguousarray(channels).view(PIXEL)[..., 0]
-
-
-def is_translucent(pixels: Pixels) -> Mask:
-    """Which pixels are neither transparent nor opaque."""
-    return (pixels > RGB) & (pixels < OPAQUE)
-
-
-def is_gray(pixels: Pixels) -> bool:
-    """Whether red, green and blue are equal throughout."""
-    parts = (pixels[rows] for rows in strips((len(pixels), pixels[:1].size or 1)))
-    return not any(((part ^ part >> 8) & 0xFFFF).any() for part in parts)
-
-
-def strips(shape: tuple[int, ...], pixels: int = STRIP_PIXELS) -> Iterator[slice]:
-    """Runs of rows that cover an image, each of about so many pixels."""
-    height, width = shape[:2]
-    rows = max(1, pixels // width)
-    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
-
-
-def index_bits(colors: int) -> int:
-    """The bits that an index into so many colors takes; at least 1."""
-    return max(1, (colors - 1).bit_length())
-
-
-def scattered(numbers: Ints) -> Floats:
-    """A share from 0 to 1 for each number. Those of any run lie evenly, and follow no pattern."""
-    return numbers * GOLDEN_RATIO % 1
-
-
-def look_up(table: Array, indices: Ints) -> Array:
-    """`table[indices]` for a whole image, without widening every index at once."""
-    result = np.empty(indices.shape + table.shape[1:], table.dtype)
-    for rows in strips(indices.shape):
-        table.take(indices[rows], axis=0, out=result[rows], mode="wrap")
-    return result
-
-
-def bounds(mask: Mask) -> Box | None:
-    """The least rectangle around the true cells of a mask (height, width), if it has any."""
-    rows = np.flatnonzero(mask.any(axis=1))
-    if not len(rows):
-        return None
-    top, bottom = int(rows[0]), int(rows[-1]) + 1
-    columns = np.flatnonzero(mask[top:bottom].any(axis=0))
-    return slice(top, bottom), slice(int(columns[0]), int(columns[-1]) + 1)
-
-
-def stacked(frames: Iterable[Bytes], count: int) -> Array:
-    """So many frames as `Indexed.indices` holds them, without ever holding them twice."""
-    stack: Array = np.empty(0)
-    for number, frame in enumerate(frames):
-        if count == 1:
-            return frame
-        if number == 0:
-            stack = np.empty((count, *frame.shape), np.uint8)
-        elif stack.ndim == 3 and frame.shape != stack.shape[1:]:
-            pages, stack = stack[:number], np.empty(count, object)
-            for earlier, page in enumerate(pages):
-                stack[earlier] = page
-        stack[number] = frame
-    return stack
-
-
-def frames_of(indices: Array) -> list[Bytes]:
-    """The reverse of `stacked`."""
-    return [indices] if indices.ndim == 2 else list(indices)
 
 
 class CompressionLevel(IntEnum):
     """How much time goes into making a file small."""
 
     DEFAULT = 0
-    HIGH = 1  # under a target: deflate's slowest search, and every form of a PNG's rows
-    BEST = 2  # at the best effort: every method of .iqz, and another order of the palette, too
+    HIGH = 1  # Under a target, PNG's filters are tried, and deflate searches longer.
+    BEST = 2  # At the best effort, so are every method of .iqz and another order of the palette.
 
 
 class Timing(NamedTuple):
     """How an animation plays."""
 
     durations: tuple[float, ...]  # of each frame, in milliseconds
-    plays: int = 0  # 0 is forever
+    plays: int = 0  # 0 means forever.
 
 
 class Calibration(NamedTuple):
-    """Where a TIFF's pixels lie and how large they are, in the form in which labels keep it."""
+    """Where a TIFF's pixels lie and how large they are, in the form in which its labels keep it."""
 
-    shape: tuple[int, ...] = ()  # of the axes that its frames lie along
+    shape: tuple[int, ...] = ()  # of the axes that its frames lie along, such as time and depth
     flavor: str | None = None  # 'imagej' or 'ome'
-    metadata: tuple[tuple[str, Any], ...] = ()  # of that flavor
+    metadata: tuple[tuple[str, Any], ...] = ()  # of that flavor, as tifffile takes it
     resolution: tuple[Any, Any, Any] | None = None  # across, down, and the unit's code
-    tags: tuple[tuple[Any, ...], ...] = ()  # the georeferencing
+    tags: tuple[tuple[Any, ...], ...] = ()  # GeoTIFF's tags
     pixel_area: float | None = None
     unit: str | None = None  # of length
-    orientation: int = 1  # as EXIF's. All of the above describes the pixels as they are stored.
+    orientation: int = 1  # This is EXIF's code. The fields above describe the pixels as stored.
 
     def of_one_frame(self) -> "Calibration":
         return self._replace(
@@ -162,7 +67,7 @@ class Appearance(NamedTuple):
     """What a viewer needs, beyond the pixels, to show an image as it was meant."""
 
     profile: bytes | None = None  # an RGB ICC profile
-    chunks: tuple[tuple[bytes, bytes], ...] = ()  # PNG's gAMA, cHRM, sRGB and cICP: (name, data)
+    chunks: tuple[tuple[bytes, bytes], ...] = ()  # PNG's color chunks, such as gAMA: (name, data)
     density: tuple[int, int] | None = None  # pixels per meter, across and down
 
     @property
@@ -170,19 +75,29 @@ class Appearance(NamedTuple):
         return self.density and (self.density[0] * 0.0254, self.density[1] * 0.0254)
 
 
+class Metadata(NamedTuple):
+    """What a file that is replaced in place hands on to its successor, such as text and EXIF.
+
+    Each block is a name and its data, and must stay on its side of the pixels.
+    """
+
+    before: tuple[tuple[bytes, bytes], ...] = ()
+    after: tuple[tuple[bytes, bytes], ...] = ()
+
+
 class Samples(NamedTuple):
     """An image's stored values, in its own units."""
 
-    bands: Array  # (height, width, bands): 1 or 3, unless all bands were asked for
+    bands: Array  # (height, width, bands); there are 1 or 3, unless all were asked for.
     alpha: Bytes | None = None  # (height, width)
-    white: float = 255  # the value that means white; 0 if nothing says
-    declared: bool = True  # whether the file says so, or only the custom for its type of number
-    inverted: bool = False  # zero is white
-    loss: float = 0.0  # as `Picture.loss`
+    white: float = 255  # This value means white. It is 0 if nothing tells.
+    declared: bool = True  # Whether the file says so, and not just the custom for its dtype.
+    inverted: bool = False  # Whether zero is white.
+    rounding_error: float = 0.0  # This is as for a `Picture`.
 
     @property
     def valid(self) -> Mask | None:
-        """The pixels that are visible and finite; None for all."""
+        """The pixels that are visible and finite, or None if all are."""
         valid = None if self.alpha is None else self.alpha > 0
         if self.bands.dtype.kind == "f":
             finite = np.asarray(np.isfinite(self.bands).all(axis=2))
@@ -200,17 +115,15 @@ class Samples(NamedTuple):
 
 
 class Picture(NamedTuple):
-    """An upright image with 8 bits a channel."""
+    """A frame to quantize: upright, with 8 bits a channel."""
 
     pixels: Pixels  # (height, width)
     appearance: Appearance = Appearance()
-    notes: tuple[str, ...] = ()  # what the user should know about how it was read
-    loss: float = 0.0  # the summed squared error of bringing deeper data down to 8 bits
-    hidden: frozenset[int] = (
-        frozenset()
-    )  # the RGB of its transparent pixels; if they differ, only a few
+    notes: tuple[str, ...] = ()  # These tell the user how it was read.
+    rounding_error: float = 0.0  # the summed squared error of bringing deeper data down to 8 bits
+    hidden_colors: frozenset[int] = frozenset()  # some of the RGB under its transparent pixels
     duration: float = 0.0  # in milliseconds
-    original: Pixels | None = None  # if `pixels` had to be changed to suit the palette
+    original: Pixels | None = None  # This is set if `pixels` had to change to suit the palette.
 
     @property
     def reference(self) -> Pixels:
@@ -219,46 +132,65 @@ class Picture(NamedTuple):
 
 
 class Measurements(NamedTuple):
-    """An upright image in its own units."""
+    """A frame to segment: upright, in its own units."""
 
-    values: Array  # (height, width) if gray, else (height, width, bands); integers or floats
-    valid: Mask | None  # the pixels that take part; None for all
+    values: Array  # (height, width) if gray, else (height, width, bands)
+    valid: Mask | None  # These pixels take part. None means all.
     appearance: Appearance = Appearance()
-    levels: bool = True  # whether the units are those of an 8-bit picture
+    is_8_bit: bool = True  # Whether the units are the levels of an 8-bit picture.
     notes: tuple[str, ...] = ()
     duration: float = 0.0
-    light: Floats | None = None  # the uneven light that was divided out, on a small grid
+    illumination: Floats | None = None  # What flat-field correction divided out, on a small grid.
 
 
 class Histogram(NamedTuple):
-    """The distinct pixels or gray values of an image, rising, and how often each occurs."""
+    """The distinct colors or gray values of an image, rising, and how often each occurs."""
 
-    values: Array
-    counts: Array
+    values: Array  # (n,)
+    counts: Array  # (n,)
 
 
 class Step(NamedTuple):
-    """One Lloyd update, for `--trace`."""
+    """One iteration of Lloyd's algorithm, for `--trace`."""
 
     iteration: int
     movement: float  # the centers' summed squared movement
-    sse: float
+    sse: float  # the sum of squared errors
     centers: Floats
+
+
+class ElbowPoint(NamedTuple):
+    """The error that one number of classes or clusters leaves."""
+
+    k: int
+    sse: float
+    explained: float | None  # This is the share of the variance, or None if there is no variance.
+
+
+class ClassFit(NamedTuple):
+    """What tells the classes of a segmentation apart: thresholds if it is gray, else centers."""
+
+    thresholds: tuple[float, ...] | None = None  # Each is the highest value of the class below it.
+    centers: Floats = np.empty((0, 1))  # (k, bands)
+    scale: Floats = np.ones(1)  # (bands,) Each band is divided by this before distances are taken.
+    exact: bool = False  # Whether it is proven to give the least squared error.
+    steps: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Indexed:
-    """An image as a palette and one index into it per pixel.
+    """An image as a palette, and one index into it for each pixel."""
 
-    Pages of different sizes are a one-dimensional array of their arrays.
-    """
-
-    indices: Bytes = field(repr=False)  # (height, width), or (frames, height, width)
-    entries: Bytes = field(repr=False)  # (colors, 4)
+    # The shape is (height, width), or (frames, height, width). Pages of different sizes are a
+    # one-dimensional array of their arrays.
+    indices: Bytes = field(repr=False)
+    entries: Bytes = field(repr=False)  # (colors, 4) RGBA
     appearance: Appearance = field(default=Appearance(), repr=False)
     compression: CompressionLevel = CompressionLevel.DEFAULT
-    timing: Timing | None = None  # without it, several frames are pages
-    calibration: Calibration | None = field(default=None, repr=False)  # labels only
+    timing: Timing | None = None  # Without it, several frames are pages.
+    calibration: Calibration | None = field(default=None, repr=False)  # Only labels have one.
+    metadata: Metadata | None = field(default=None, repr=False)  # This is set only in place.
+    raw_labels: bool = False  # Whether files show each index as its gray level, with no palette.
 
     @property
     def frames(self) -> list[Bytes]:
@@ -279,7 +211,7 @@ class Indexed:
 
     @property
     def pixels(self) -> int:
-        """How many there are in all frames."""
+        """How many pixels there are in all frames."""
         return sum(each.size for each in self.frames)
 
     @property
@@ -294,3 +226,13 @@ class Indexed:
     def palette(self) -> Bytes:
         """The entries as (colors, 3) RGB, or as (colors, 4) RGBA if any is not opaque."""
         return self.entries[:, :3] if self.opaque else self.entries
+
+
+def frames_of(indices: Array) -> list[Bytes]:
+    """The frames of `Indexed.indices`."""
+    return [indices] if indices.ndim == 2 else list(indices)
+
+
+# The API reads images from a `Source`, and writes files to a `Destination`.
+Source: TypeAlias = File | bytes | BinaryIO | Image.Image | Array | Indexed
+Destination: TypeAlias = str | os.PathLike[str] | BinaryIO

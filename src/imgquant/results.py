@@ -2,17 +2,30 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from imgquant.errors import OutputError
 from imgquant.files import identity, path_of
-from imgquant.formats.encoder import Encoder
-from imgquant.formats.registry import PALETTE_FORMATS, format_named
-from imgquant.model import Appearance, Bytes, Floats, Histogram, Indexed, Ints, Mask, Step
+from imgquant.formats.encoding import encode
+from imgquant.formats.registry import PALETTE_FORMATS, PICTURE_FORMAT, format_named
+from imgquant.formats.writers.pillow import to_pillow
+from imgquant.model import (
+    Appearance,
+    Bytes,
+    Destination,
+    Floats,
+    Histogram,
+    Indexed,
+    Ints,
+    Mask,
+    Step,
+)
 from imgquant.notation import counted
+from imgquant.pixels.arrays import stack_frames
 from imgquant.pixels.metrics import psnr
+from imgquant.pixels.tints import tints
 from imgquant.writing import write_files
 
 if TYPE_CHECKING:
@@ -37,21 +50,13 @@ class IndexedImage(Indexed):
 
     def to_pil(self, frame: int = 0) -> "Image.Image":
         """The image, or one of its frames, in Pillow's mode P."""
-        from imgquant.formats.writers.pillow import to_pillow
-
         return to_pillow(self, frame)
 
     def encode(self, format: str) -> bytes:
         """The bytes of a file in any format of the command line, such as 'png' or 'iqz'."""
-        return Encoder(self)[format_named(format)]
+        return encode(self, format)
 
-    def save(
-        self,
-        path: str | os.PathLike[str] | BinaryIO,
-        *,
-        format: str | None = None,
-        force: bool = False,
-    ) -> int:
+    def save(self, path: Destination, *, format: str | None = None, force: bool = False) -> int:
         """Write to a path, atomically, or to an open binary file. Returns the size in bytes.
 
         The format is by default that of the name's extension, and PNG for a file without one.
@@ -59,7 +64,7 @@ class IndexedImage(Indexed):
         """
         if not isinstance(path, str | os.PathLike):
             extension = os.path.splitext(path_of(path) or "")[1]
-            path.write(data := self.encode(format or extension or "png"))
+            path.write(data := self.encode(format or extension or PICTURE_FORMAT))
             return len(data)
         path = os.fspath(path)
         if self.source and identity(path) and identity(path) == identity(self.source):
@@ -81,7 +86,9 @@ class IndexedImage(Indexed):
 
     def _repr_png_(self) -> bytes:
         """Has a notebook show the picture."""
-        return Encoder(self if self.timing else replace(self, indices=self.frames[0]))["png"]
+        return encode(
+            self if self.timing else replace(self, indices=self.frames[0]), PICTURE_FORMAT
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -168,12 +175,18 @@ class Segmentation(IndexedImage):
 
     def tinted(self) -> Self:
         """The same labels in distinct colors, in place of the means."""
-        from imgquant.segmentation.thresholds import tints
-
         entries = self.entries.copy()
         entries[: self.classes, :3] = tints(self.classes)
         untagged = Appearance(density=self.appearance.density)
         return replace(self, entries=entries, appearance=untagged)
+
+    def mask_image(self, label: int) -> Indexed:
+        """One class in white on black."""
+        masks = ((frame == label).view(np.uint8) for frame in self.frames)
+        black_and_white = np.array([[0, 0, 0, 255], [255, 255, 255, 255]], np.uint8)
+        appearance = Appearance(density=self.appearance.density)
+        indices = stack_frames(masks, self.frame_count)
+        return Indexed(indices, black_and_white, appearance, timing=self.timing)
 
     def summary(self) -> str:
         optimal = ", optimal" if self.exact else ""
@@ -195,7 +208,7 @@ class FittedPalette(NamedTuple):
 
     def encode(self, format: str) -> bytes:
         """The bytes of a 'hex', 'gpl' or 'json' file, or of a 'png' of swatches."""
-        from imgquant.formats.palettes import encode_palette
+        from imgquant.formats.palettes import encode_palette  # Most runs are spared this import.
 
         name = format_named(format, PALETTE_FORMATS)
         return encode_palette(self.entries, self.shares.tolist(), name)
@@ -206,14 +219,6 @@ class FittedPalette(NamedTuple):
     def _repr_png_(self) -> bytes:
         """Has a notebook show the swatches."""
         return self.encode("png")
-
-
-class ElbowPoint(NamedTuple):
-    """What one number of classes or clusters leaves."""
-
-    k: int
-    sse: float
-    explained: float | None  # the share of the variance; None if there is none
 
 
 class SweepPoint(NamedTuple):

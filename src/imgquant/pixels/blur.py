@@ -7,13 +7,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from imgquant.model import Floats
 
-BLOCK = 16  # outputs per product; the matrix is mostly zeros beyond this
+BLOCK = 16  # Each product gives so many outputs. A larger matrix would be mostly zeros.
+SMALL_SIDE = 64  # Up to this side, a single product each way is quicker.
 
 
 def blur(planes: Floats, sigma: float, radius: int) -> Floats:
     """Blur the last two axes, with zeros beyond the edges."""
     height, width = planes.shape[-2:]
-    if max(height, width) <= 4 * BLOCK:  # then one product each way does it
+    if max(height, width) <= SMALL_SIDE:
         down, across = (
             _band(sigma, radius, side, planes.dtype)[:, radius : radius + side]
             for side in (height, width)

@@ -1,38 +1,31 @@
 """Distinct values and their counts. We cluster these, as they are far fewer than the pixels."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from imgquant.model import (
-    OPAQUE,
-    RGB,
-    TRANSPARENT,
-    Array,
-    Histogram,
-    Mask,
-    Pixels,
-    is_translucent,
-    strips,
-)
-from imgquant.threads import LARGE_PIXELS, side_by_side
+from imgquant.model import Array, Histogram, Mask, Pixels
+from imgquant.pixels.arrays import strips
+from imgquant.pixels.rgba import OPAQUE, RGB, TRANSPARENT, is_translucent
+from imgquant.threads import LARGE_PIXELS, run_all
 
-SORT_PIXELS = 1 << 19  # at a time. Larger pieces are no faster, and leave more memory behind.
-PENDING_VALUES = 1 << 22  # partial histograms are merged once they hold so many
-POOLED_VALUES = 1 << 16  # the same for those of several frames, of which there may be many
-SHARED_VALUES = 1 << 21  # a histogram over many images is thinned to this size
+SORT_PIXELS = 1 << 19  # So many are sorted at a time. More are no faster, and take more memory.
+PENDING_VALUES = 1 << 22  # The histograms of an image's parts are merged once they hold so many.
+POOLED_VALUES = 1 << 16  # So are those of frames, of which there may be thousands.
+ARRAY_OVERHEAD = 1000  # Each histogram counts as so many values more, for its arrays' own memory.
+BOUNDED_VALUES = 1 << 21  # A histogram over any number of images is thinned to this size.
 
 
 def histogram(image: Array, valid: Mask | None = None) -> Histogram:
     """Count the values of a (height, width) array, or only the `valid` ones."""
     if image.size < LARGE_PIXELS or len(image) < 2:
         return _count(image, valid)
-    top, bottom = (
-        partial(_count, image[rows], None if valid is None else valid[rows])
-        for rows in (slice(len(image) // 2), slice(len(image) // 2, None))
+    halves = slice(len(image) // 2), slice(len(image) // 2, None)
+    tasks = (
+        partial(_count, image[rows], None if valid is None else valid[rows]) for rows in halves
     )
-    return merge(side_by_side(image.size, top, bottom))
+    return merge(run_all(tasks, image.size))
 
 
 def _count(image: Array, valid: Mask | None) -> Histogram:
@@ -40,7 +33,7 @@ def _count(image: Array, valid: Mask | None) -> Histogram:
         image[rows].ravel() if valid is None else image[rows][valid[rows]]
         for rows in strips(image.shape, SORT_PIXELS)
     )
-    if image.dtype.kind in "iu" and image.itemsize <= 2:
+    if image.dtype.kind in "iu" and image.itemsize <= 2:  # A table of all codes beats sorting.
         codes = np.arange(256**image.itemsize, dtype=f"u{image.itemsize}")
         counts = np.zeros(len(codes), np.int64)
         for piece in pieces:
@@ -62,30 +55,40 @@ def merge(parts: Sequence[Histogram]) -> Histogram:
     if len(parts) == 1:
         return parts[0]
     values = np.concatenate([part.values for part in parts])
-    order = np.argsort(values, kind="stable")  # a merge sort, which finds the sorted runs
+    order = np.argsort(values, kind="stable")  # This merge sort exploits the sorted runs.
     values, counts = values[order], np.concatenate([part.counts for part in parts])[order]
     starts = _run_starts(values)
     return Histogram(values[starts], np.add.reduceat(counts, starts))
 
 
-def pool(parts: Iterable[Histogram], exact: bool = False) -> Histogram | None:
-    """Merge any number of histograms, in bounded memory unless `exact`. None if there are none."""
-    thin: Callable[[Histogram], Histogram] = (lambda whole: whole) if exact else _thin
-    held: list[Histogram] = []
-    size = 0
-    for part in parts:
-        held.append(part)
-        size += len(part.values) + 1000  # the constant stands for an array's own weight
-        if size > max(POOLED_VALUES, 2 * len(held[0].values)):
-            held = [thin(merge(held))]
-            size = len(held[0].values)
-    return thin(merge(held)) if held else None
+class HistogramPool:
+    """Merges any number of histograms as they come."""
+
+    def __init__(self, bounded: bool = False) -> None:
+        """If `bounded`, memory has a limit, beyond which the counts are approximate."""
+        self._bounded, self._size = bounded, 0
+        self._parts: list[Histogram] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._parts
+
+    def add(self, part: Histogram) -> None:
+        self._parts.append(part)
+        self._size += len(part.values) + ARRAY_OVERHEAD
+        if self._size > max(POOLED_VALUES, 2 * len(self._parts[0].values)):
+            self._parts = [self.total()]
+            self._size = len(self._parts[0].values)
+
+    def total(self) -> Histogram:
+        whole = merge(self._parts)
+        return _thin(whole) if self._bounded else whole
 
 
 def _thin(whole: Histogram) -> Histogram:
     """Shrink a huge histogram: every second rare value hands its count to the one before it."""
     values, counts = whole
-    while len(values) > SHARED_VALUES:
+    while len(values) > BOUNDED_VALUES:
         rare = 1 + np.flatnonzero(counts[1:-1] <= np.median(counts[1:-1]))
         givers = rare[1::2]
         counts[rare[: 2 * len(givers) : 2]] += counts[givers]
@@ -102,11 +105,13 @@ def _run_starts(ordered: Array) -> Array:
 class ColorTable:
     """A value for each distinct color of an image, to be looked up pixel by pixel.
 
-    A table of all opaque colors is quickest, but takes longer to allocate than a small image to
-    look up. That gets one with, for each green and blue, the reds from the least to the greatest.
+    A table of all 2^24 opaque colors is the quickest to read, but allocating it takes longer than
+    looking up a small image. So a small image gets a compact one, which holds for each green and
+    blue only the reds from the least to the greatest. Other colors are found by binary search.
     """
 
     def __init__(self, colors: Pixels, values: Array, pixels: int) -> None:
+        """`colors` (n,) are rising, `values` is (n,), and about so many `pixels` will be asked."""
         self._colors, self._values = colors, values
         first = colors.searchsorted(np.uint32(OPAQUE))
         self._shifts = _shifts(colors[first:]) if pixels < LARGE_PIXELS else None
@@ -138,12 +143,12 @@ def _shifts(colors: Pixels) -> Array:
     return shifts
 
 
-def remap(pixels: Pixels, colors: Pixels, values: Array) -> Array:
-    """An image of the value that belongs to each pixel's color."""
-    return next(remap_each([pixels], colors, values))
+def map_colors(pixels: Pixels, colors: Pixels, values: Array) -> Array:
+    """An image of the value that belongs to each pixel's color, of the rising `colors` (n,)."""
+    return next(map_colors_of_each([pixels], colors, values))
 
 
-def remap_each(frames: Iterable[Pixels], colors: Pixels, values: Array) -> Iterator[Array]:
+def map_colors_of_each(frames: Iterable[Pixels], colors: Pixels, values: Array) -> Iterator[Array]:
     """The same for any number of frames."""
     table = None
     for pixels in frames:
@@ -155,7 +160,7 @@ def remap_each(frames: Iterable[Pixels], colors: Pixels, values: Array) -> Itera
 
 
 def draw(colors: Histogram, size: int) -> Histogram:
-    """At most so many of the values, evenly by their counts, and counting as much together."""
+    """A systematic sample of at most so many values, whose counts have the same total."""
     if len(colors.values) <= size:
         return colors
     running = np.cumsum(colors.counts)

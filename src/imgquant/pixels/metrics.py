@@ -7,33 +7,25 @@ import math
 
 import numpy as np
 
-from imgquant.model import (
-    OPAQUE,
-    TRANSPARENT,
-    Bytes,
-    Floats,
-    Histogram,
-    Ints,
-    Pixels,
-    strips,
-    unpack,
-)
+from imgquant.model import Bytes, Floats, Histogram, Ints, Pixels
+from imgquant.pixels.arrays import strips
+from imgquant.pixels.rgba import OPAQUE, TRANSPARENT, unpack
 from imgquant.pixels.spaces import Space
 
-SEEN = Space("rgb", alpha=True)
+WITH_ALPHA = Space("rgb", alpha=True)  # Squared distance in this space is that very mean.
 
 
 def squared_errors(source: Pixels, result: Pixels) -> Floats:
     """The squared distance between each pair of colors, both of shape (n,)."""
     if min(source.min(), result.min()) < OPAQUE:
-        gaps = SEEN.points(source).T - SEEN.points(result).T
+        gaps = WITH_ALPHA.points(source).T - WITH_ALPHA.points(result).T
         return np.asarray(np.einsum("dn,dn->n", gaps, gaps))
     one, other = unpack(source), unpack(result)
     squares = np.square(np.maximum(one, other) - np.minimum(one, other), dtype=np.uint16)
     return np.asarray(squares[:, 0].astype(np.int32) + squares[:, 1] + squares[:, 2])
 
 
-def samples(colors: Histogram) -> int:
+def visible_samples(colors: Histogram) -> int:
     """How many channel values the error is averaged over."""
     return 3 * max(1, int(colors.counts[colors.values != TRANSPARENT].sum()))
 

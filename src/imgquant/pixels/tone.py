@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import PIXEL, TRANSPARENT, Array, Picture, Samples, strips, unpack
+from imgquant.model import Array, Picture, Samples
+from imgquant.pixels.arrays import strips
+from imgquant.pixels.rgba import PIXEL, TRANSPARENT, unpack
 
 OVERSHOOT = 0.01  # of the range: rounding and resampling leave this much, and it is clipped
 NEARLY_BLACK = 1 / 4  # as 14-bit data is in 16 bits
@@ -65,7 +67,7 @@ def to_picture(samples: Samples, spans: Spans) -> Picture:
             notes = (f"the values {black:g} to {white:g} were stretched to 0 to 255",)
 
     pixels = np.empty(bands.shape[:2], PIXEL)
-    loss = samples.loss
+    loss = samples.rounding_error
     for rows in strips(pixels.shape):
         levels = bands[rows]
         if (black, white) != (0, 255) or levels.dtype != np.uint8:
@@ -81,7 +83,7 @@ def to_picture(samples: Samples, spans: Spans) -> Picture:
         hidden = frozenset(int(end(pixels[~valid] << 8)) >> 8 for end in (np.min, np.max))
         pixels[~valid] = TRANSPARENT
     loss = loss if loss > FLOAT_NOISE * pixels.size else 0.0
-    return Picture(pixels, notes=notes, loss=loss, hidden=hidden)
+    return Picture(pixels, notes=notes, rounding_error=loss, hidden_colors=hidden)
 
 
 @np.errstate(over="ignore")

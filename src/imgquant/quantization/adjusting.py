@@ -3,27 +3,27 @@
 import numpy as np
 from PIL import Image
 
-from imgquant.model import (
+from imgquant.model import Pixels
+from imgquant.notation import Color
+from imgquant.pixels.arrays import strips
+from imgquant.pixels.histogram import histogram
+from imgquant.pixels.rgba import (
     OPAQUE,
     RGB,
     SRGB_TO_LINEAR,
     TRANSPARENT,
-    Pixels,
     is_translucent,
     linear_to_srgb,
     pack,
-    strips,
     unpack,
 )
-from imgquant.notation import Color
-from imgquant.pixels.histogram import histogram
-from imgquant.settings import MAX_COLORS, Fit
+from imgquant.settings import MAX_COLORS, ResizeMode
 
-PIXEL_ART_COLORS = 64  # the largest palettes of sprites; a gray photograph has more levels
+PIXEL_ART_COLORS = 64  # Sprites have at most so many, and even a gray photograph has more.
 
 
-def resized(pixels: Pixels, box: tuple[int, int], fit: Fit) -> Pixels:
-    """Within a box (width, height), covering it, or within it and padded to it with transparent."""
+def resized(pixels: Pixels, box: tuple[int, int], fit: ResizeMode) -> Pixels:
+    """A picture scaled to lie within a box (width, height), to cover it, or padded to fill it."""
     height, width = pixels.shape
     scales = box[0] / width, box[1] / height
     scale = {"inside": min(1, *scales), "pad": min(scales), "cover": max(scales)}[fit]
@@ -66,7 +66,7 @@ def _block_side(pixels: Pixels) -> int:
     return int(np.gcd.reduce([*changes, len(pixels)]))
 
 
-def harden(pixels: Pixels, threshold: int) -> None:
+def threshold_alpha(pixels: Pixels, threshold: int) -> None:
     """Make alpha opaque from a threshold up, and transparent below."""
     for rows in strips(pixels.shape):
         translucent = is_translucent(pixels[rows])
@@ -77,6 +77,7 @@ def harden(pixels: Pixels, threshold: int) -> None:
 
 
 def flatten(pixels: Pixels, background: Color) -> None:
+    """Composite a picture onto an opaque color."""
     for rows in strips(pixels.shape):
         channels = unpack(pixels[rows])
         alpha = channels[..., 3].astype(np.uint16)
@@ -86,7 +87,7 @@ def flatten(pixels: Pixels, background: Color) -> None:
         channels[..., 3] = 255
 
 
-def squeeze(pixels: Pixels, black: Color, white: Color) -> None:
+def compress_tones(pixels: Pixels, black: Color, white: Color) -> None:
     """Map black and white to these colors, and all else in proportion to its light."""
     for channel in range(3):
         dark, light = SRGB_TO_LINEAR[[black[channel], white[channel]]]

@@ -1,84 +1,80 @@
-"""Counting what a palette is fitted to, and pooling it over frames and over inputs."""
+"""Counting colors, over the frames of one input and over a set of inputs."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from imgquant.formats.images.frames import Frames
-from imgquant.model import Appearance, Histogram, Picture
-from imgquant.pixels.histogram import histogram, pool
-from imgquant.quantization.edges import edge_mask
-from imgquant.quantization.subsample import Proxy, ProxyPool, proxy_of
-
-# Opens each input of a set, here or in a worker, and gives what a function makes of its frames.
-Survey = Callable[[Callable[[Frames], Any]], Iterable[Any]]
+from imgquant.model import Appearance, Histogram, Picture, Timing
+from imgquant.pixels.histogram import HistogramPool, histogram
+from imgquant.quantization.subsample import Subsample, SubsamplePool, subsample_of
+from imgquant.settings import QuantizeSettings
 
 
-class Census(NamedTuple):
-    """What some pictures hold."""
+@dataclass(frozen=True, kw_only=True)
+class ColorStats:
+    """All that a palette needs to know of some pictures, gathered in one pass over them."""
 
-    colors: Histogram
-    loss: float  # the sum of theirs
-    hidden: frozenset[int]  # as a picture's
+    histogram: Histogram  # Its values are the N distinct colors, as packed pixels.
+    subsample: Subsample | None  # This is taken if a palette may be refined for dithering.
+    hidden_colors: frozenset[int]  # These lie under transparent pixels. Of many, a few are kept.
     notes: tuple[str, ...]
-    durations: tuple[float, ...]  # of each picture
-    appearance: Appearance  # of the first
-    altered: bool  # whether any has an `original` that differs from the pixels counted
-    proxy: Proxy | None = None  # if a palette is to be refined for dithering
+
+    # These describe a single input, and are not pooled over a set.
+    frame_count: int = 1
+    timing: Timing | None = None
+    appearance: Appearance = field(default=Appearance())
+    rounding_error: float = 0.0  # This is summed over the pictures.
+    altered: bool = False  # Whether the colors of any picture are not those of its `reference`.
 
 
-def count(pictures: Iterable[Picture], proxy_among: int = 0) -> Census:
-    """The census of one or more pictures. With their number, it includes a proxy."""
-    census = pool_censuses((_census_of(picture, proxy_among) for picture in pictures), exact=True)
-    assert census is not None
-    return census
-
-
-def _census_of(picture: Picture, proxy_among: int) -> Census:
-    proxy = None
-    if proxy_among:
-        proxy = proxy_of(picture.pixels, edge_mask(picture.pixels), proxy_among)
-    return Census(
-        histogram(picture.pixels),
-        picture.loss,
-        picture.hidden,
-        picture.notes,
-        (picture.duration,),
-        picture.appearance,
-        picture.original is not None,
-        proxy,
+def count_colors(
+    pictures: Iterable[Picture], frames: Frames, settings: QuantizeSettings
+) -> ColorStats:
+    """The statistics of an input's prepared pictures."""
+    may_dither = settings.dithers or (settings.has_target and settings.dither is None)
+    colors, subsamples = HistogramPool(), SubsamplePool()
+    hidden_colors: set[int] = set()
+    notes, durations, appearances = list(frames.notes), [], list[Appearance]()
+    rounding_error, altered = 0.0, False
+    for picture in pictures:
+        colors.add(histogram(picture.pixels))
+        if may_dither and settings.palette is None:
+            subsamples.add(subsample_of(picture.pixels, len(frames)))
+        hidden_colors |= picture.hidden_colors
+        notes += picture.notes
+        durations.append(picture.duration)
+        appearances = appearances or [picture.appearance]
+        rounding_error += picture.rounding_error
+        altered |= picture.original is not None
+    return ColorStats(
+        histogram=colors.total(),
+        subsample=subsamples.total(),
+        hidden_colors=frozenset(hidden_colors),
+        notes=tuple(dict.fromkeys(notes)),
+        frame_count=len(frames),
+        timing=None if frames.plays is None else Timing(tuple(durations), frames.plays),
+        appearance=appearances[0],
+        rounding_error=rounding_error,
+        altered=altered,
     )
 
 
-def pool_censuses(parts: Iterable[Census], exact: bool = False) -> Census | None:
-    """One census for any number of them, as `pool` merges histograms. None if there are none."""
-    loss, altered = 0.0, False
-    hidden: frozenset[int] = frozenset()
+def pool_stats(inputs: Iterable[ColorStats]) -> ColorStats | None:
+    """The statistics of a set of inputs together, in bounded memory. None if there are none."""
+    colors, subsamples = HistogramPool(bounded=True), SubsamplePool()
+    hidden_colors: set[int] = set()
     notes: dict[str, None] = {}
-    durations: list[float] = []
-    appearances: list[Appearance] = []
-    proxies = ProxyPool()
-
-    def histograms() -> Iterator[Histogram]:
-        nonlocal loss, hidden, altered
-        for part in parts:
-            loss += part.loss
-            altered |= part.altered
-            hidden = hidden | part.hidden if len(hidden) < 2 else hidden
-            notes.update(dict.fromkeys(part.notes))
-            durations.extend(part.durations)
-            appearances[:] = appearances or [part.appearance]
-            if part.proxy:
-                proxies.add(part.proxy)
-            yield part.colors
-
-    colors = pool(histograms(), exact)
-    return colors and Census(
-        colors,
-        loss,
-        hidden,
-        tuple(notes),
-        tuple(durations),
-        appearances[0],
-        altered,
-        proxies.result(),
+    for stats in inputs:
+        colors.add(stats.histogram)
+        if stats.subsample:
+            subsamples.add(stats.subsample)
+        hidden_colors |= stats.hidden_colors
+        notes |= dict.fromkeys(stats.notes)
+    if colors.is_empty:
+        return None
+    return ColorStats(
+        histogram=colors.total(),
+        subsample=subsamples.total(),
+        hidden_colors=frozenset(hidden_colors),
+        notes=tuple(notes),
     )

@@ -1,15 +1,21 @@
-"""What `--dither auto` leaves alone: flat fills, and the text and outlines on them."""
+"""The edge mask: the pixels of flat fills, and of the text and outlines on them.
+
+`--dither auto` leaves these alone, since specks would show on them and gain nothing.
+"""
 
 import numpy as np
 
-from imgquant.model import STRIP_PIXELS, TRANSPARENT, Array, Bytes, Mask, Pixels, strips, unpack
+from imgquant.model import Array, Bytes, Mask, Pixels
+from imgquant.pixels.arrays import STRIP_PIXELS, strips
+from imgquant.pixels.rgba import TRANSPARENT, unpack
 
-BLOCK = 4
-GENTLE = 6  # the greatest step, summed over channels, in a drawn gradient
-REACH = 12  # blocks: how far apart the steps of a drawn gradient may be
-EDGE = 24  # a greater step beside a fill is an outline, and not the grain of a photograph
-DRAWN_SHARE = 0.3  # of pixels that equal the one before; photographs have fewer
-FILL_SHARE = 0.002  # of places where a block's corners are equal; with fewer, there are no fills
+BLOCK = 4  # Regions are told apart in blocks of this side.
+# A *step* is the difference from a pixel to its neighbor, summed over the channels.
+GRADIENT_STEP = 6  # A drawn gradient has no greater steps,
+GRADIENT_BLOCKS = 12  # and they lie at most so many blocks apart.
+OUTLINE_STEP = 24  # A greater step beside a fill is an outline, and not the grain of a photograph.
+DRAWN_SHARE = 0.3  # In a photograph, a smaller share of the pixels equal the one before.
+FILL_SHARE = 0.002  # If fewer blocks than this have four equal corners, there are no fills.
 
 
 def is_drawn(pixels: Pixels) -> bool:
@@ -20,7 +26,7 @@ def is_drawn(pixels: Pixels) -> bool:
 
 
 def edge_mask(pixels: Pixels) -> Mask | None:
-    """The pixels of fills and of outlines on fills; None if there are next to none."""
+    """The mask (height, width) of a picture, or None if it has next to no fills."""
     corners = [
         pixels[y : -BLOCK + y : BLOCK, x : -BLOCK + x : BLOCK] for y in (0, 3) for x in (0, 3)
     ]
@@ -33,17 +39,17 @@ def edge_mask(pixels: Pixels) -> Mask | None:
     for y, x in np.ndindex(BLOCK, BLOCK):
         np.maximum(highest, steps[y::BLOCK, x::BLOCK], out=highest)
     # Equal neighbors are a fill, unless gentle steps can be reached without crossing an edge.
-    quiet = highest <= GENTLE
-    gradient = (highest > 0) & ~_spread(~quiet)
-    for _ in range(REACH):
-        gradient = _spread(gradient) & quiet
-    by_fill = _spread(_spread((highest == 0) & ~gradient)) & ~gradient
+    quiet = highest <= GRADIENT_STEP
+    gradient = (highest > 0) & ~_dilate(~quiet)
+    for _ in range(GRADIENT_BLOCKS):
+        gradient = _dilate(gradient) & quiet
+    by_fill = _dilate(_dilate((highest == 0) & ~gradient)) & ~gradient
 
-    crisp = steps.view(bool)
+    mask = steps.view(bool)  # It takes the place of the steps, strip by strip, to save memory.
     for rows in strips((len(by_fill), steps.shape[1]), STRIP_PIXELS // BLOCK):
         own = slice(rows.start * BLOCK, rows.stop * BLOCK)
-        crisp[own] = ((steps[own] == 0) | (steps[own] > EDGE)) & _enlarge(by_fill[rows])
-    return crisp[: pixels.shape[0], : pixels.shape[1]]
+        mask[own] = ((steps[own] == 0) | (steps[own] > OUTLINE_STEP)) & _enlarge(by_fill[rows])
+    return mask[: pixels.shape[0], : pixels.shape[1]]
 
 
 def _steps(pixels: Pixels) -> Bytes:
@@ -63,10 +69,10 @@ def _distance(one: Pixels, other: Pixels) -> Bytes:
     """The channels' absolute differences, each up to 63, summed."""
     a, b = unpack(one), unpack(other)
     gaps = np.minimum(np.maximum(a, b) - np.minimum(a, b), 63).view(one.dtype)[..., 0]
-    return np.asarray((gaps * 0x01010101 >> 24).astype(np.uint8))  # adds the four in the top byte
+    return np.asarray((gaps * 0x01010101 >> 24).astype(np.uint8))  # The top byte gets the sum.
 
 
-def _spread(mask: Mask) -> Mask:
+def _dilate(mask: Mask) -> Mask:
     grown = mask.copy()
     grown[1:] |= mask[:-1]
     grown[:-1] |= mask[1:]

@@ -1,83 +1,95 @@
-"""Frames to the pictures that a palette is for."""
+"""Preparing frames for a palette: bringing them to 8 bits, resizing, and settling their alpha."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
-from typing import Generic, TypeVar
+
+import numpy as np
 
 from imgquant.errors import check_size
-from imgquant.formats.images.frames import Frames
+from imgquant.formats.images.frames import Frames, Replayable
 from imgquant.formats.images.pictures import as_picture, as_spans
 from imgquant.formats.profiles import srgb_picture
-from imgquant.model import OPAQUE, Picture, is_translucent
+from imgquant.formats.registry import format_of
+from imgquant.model import Picture
 from imgquant.notation import Color
+from imgquant.pixels.rgba import OPAQUE, is_translucent, pack_colors, unpack
+from imgquant.pixels.spaces import luma
 from imgquant.pixels.tone import Spans, pool_spans
-from imgquant.settings import Preparing
+from imgquant.quantization import adjusting
+from imgquant.settings import MAX_COLORS, QuantizeSettings
 
-HELD_PIXELS = 1 << 22  # frames that hold more than this together are decoded anew for each pass
-WHITE = (255, 255, 255, 255)  # pads an opaque picture, unless a background is given
+WHITE = (255, 255, 255, 255)  # This pads an opaque picture, unless a background is given.
 HALF_OPAQUE = 128
-Frame = TypeVar("Frame")
 
 
-class Reread(Generic[Frame]):
-    """What is made of an input's frames. It can be gone through any number of times."""
+def prepare(
+    frames: Frames, settings: QuantizeSettings, spans: Spans | None = None
+) -> Iterable[Picture]:
+    """An input's frames as upright 8-bit pictures, which can be gone through again and again.
 
-    def __init__(self, frames: Frames, decode: Callable[[], Iterable[Frame]]) -> None:
-        self._decode = decode
-        self._held = list(decode()) if len(frames) == 1 or frames.pixels <= HELD_PIXELS else None
-
-    def __iter__(self) -> Iterator[Frame]:
-        return iter(self._held or self._decode())
-
-
-def prepare(frames: Frames, settings: Preparing) -> Iterable[Picture]:
-    """An input's frames, ready for a palette. They can be gone through any number of times."""
+    `spans` are the ranges of deep data in a set of inputs that share a palette.
+    """
     if settings.resize and settings.fit != "inside":
         check_size(settings.resize[0], settings.resize[1] * len(frames), frames.max_pixels)
-    if len(frames) > 1:  # one palette gives them one range and one meaning
-        spans = find_spans(frames) if settings.spans is None else settings.spans
-        settings = settings._replace(spans=spans, srgb=settings.srgb or frames.reader.mixed)
+    # Colors that a user gives, or that several images share, have to mean the same everywhere.
+    to_srgb = bool(settings.keep or settings.palette or spans is not None)
+    if len(frames) > 1:
+        to_srgb |= frames.reader.mixed
+        spans = find_spans(frames) if spans is None else spans
 
     def decode() -> Iterable[Picture]:
-        pictures = frames.each(partial(as_picture, spans=settings.spans))
-        return (_prepare(picture, settings) for picture in pictures)
+        pictures = frames.each(partial(as_picture, spans=spans))
+        return (_adjusted(picture, settings, to_srgb) for picture in pictures)
 
-    return Reread(frames, decode)
+    return Replayable(frames, decode)
 
 
 def find_spans(frames: Frames) -> Spans:
-    """The range of an input's deep data. One without any is not even decoded."""
+    """The range of an input's deep data. An input that has none is not even decoded."""
     return pool_spans(frames.each(as_spans)) if frames.reader.deep else {}
 
 
-def _prepare(picture: Picture, settings: Preparing) -> Picture:
-    if settings == Preparing(spans=settings.spans):
-        return picture
-    from imgquant.quantization import adjusting
-
+def _adjusted(picture: Picture, settings: QuantizeSettings, to_srgb: bool) -> Picture:
     background = settings.background
     if settings.resize:
         if settings.fit == "pad" and picture.pixels.min() >= OPAQUE:
             background = background or WHITE
-        pixels = adjusting.resized(picture.pixels, settings.resize, settings.fit)
-        if settings.keep_alpha_binary and not (background or is_translucent(picture.pixels).any()):
-            adjusting.harden(pixels, settings.alpha_threshold or HALF_OPAQUE)
-        picture = picture._replace(
-            pixels=pixels, loss=picture.loss * pixels.size / picture.pixels.size
-        )
+        picture = _resized(picture, settings.resize, settings, flattens=background is not None)
     if settings.alpha_threshold:
-        adjusting.harden(picture.pixels, settings.alpha_threshold)
+        adjusting.threshold_alpha(picture.pixels, settings.alpha_threshold)
     if background and picture.pixels.min() >= OPAQUE:
         background = None
-    if settings.srgb or (background and not _means_the_same(background, picture)):
+    if to_srgb or (background and not _means_the_same(background, picture)):
         picture = srgb_picture(picture)
     if background:
         adjusting.flatten(picture.pixels, background)
-    if settings.ends:
-        adjusting.squeeze(picture.pixels, *settings.ends)
-    if settings.opaque_from and is_translucent(picture.pixels).any():
+    return _suited_to(settings.palette, picture, settings) if settings.palette else picture
+
+
+def _resized(
+    picture: Picture, box: tuple[int, int], settings: QuantizeSettings, flattens: bool
+) -> Picture:
+    pixels = adjusting.resized(picture.pixels, box, settings.fit)
+    # Resampling makes edges translucent. That must not cost a picture its place in a GIF.
+    needs_binary_alpha = any(format_of(name).alpha == "binary" for name in settings.formats)
+    if needs_binary_alpha and not flattens and not is_translucent(picture.pixels).any():
+        adjusting.threshold_alpha(pixels, settings.alpha_threshold or HALF_OPAQUE)
+    rounding_error = picture.rounding_error * pixels.size / picture.pixels.size
+    return picture._replace(pixels=pixels, rounding_error=rounding_error)
+
+
+def _suited_to(palette: tuple[Color, ...], picture: Picture, settings: QuantizeSettings) -> Picture:
+    """The picture within the range of tones and of alpha that a given palette has."""
+    entries = pack_colors(palette)
+    if settings.device_palette and len(inks := entries[entries >= OPAQUE]):
+        darkest, lightest = unpack(inks[np.argsort(luma(inks))[[0, -1]]]).tolist()
+        adjusting.compress_tones(picture.pixels, darkest, lightest)
+    if not is_translucent(entries).any() and is_translucent(picture.pixels).any():
+        # The nearest entry to a faint shadow would be an opaque gray, so the shadow has to go.
+        # The user did not ask for that, and so it counts as error against the original.
+        can_be_transparent = len(entries) < MAX_COLORS or entries.min() < OPAQUE
         picture = picture._replace(original=picture.pixels.copy())
-        adjusting.harden(picture.pixels, settings.opaque_from)
+        adjusting.threshold_alpha(picture.pixels, HALF_OPAQUE if can_be_transparent else 1)
     return picture
 
 

@@ -1,4 +1,4 @@
-"""Applying a palette to pictures."""
+"""Remapping: giving every pixel the index of an entry."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -6,101 +6,115 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import Bytes, Picture, Pixels, Timing, frames_of, look_up, stacked
-from imgquant.pixels.histogram import remap_each
-from imgquant.pixels.metrics import histogram_sse, image_sse, samples
-from imgquant.quantization.color_stats import Census
-from imgquant.quantization.matching import as_seen
-from imgquant.quantization.palette import Palette, tidy, used_entries
-from imgquant.settings import Dithering, SpaceName
+from imgquant.model import Bytes, Picture, Pixels, Step, frames_of
+from imgquant.pixels.arrays import look_up, stack_frames, used_entries
+from imgquant.pixels.histogram import map_colors_of_each
+from imgquant.pixels.metrics import histogram_sse, image_sse, visible_samples
+from imgquant.pixels.rgba import without_hidden_colors
+from imgquant.quantization.color_stats import ColorStats
+from imgquant.quantization.palette import Palette, sort_entries
+from imgquant.settings import QuantizeSettings
 
 
-class Style(NamedTuple):
-    """How pixels get their entries."""
+class Remapped(NamedTuple):
+    """Pictures as indices into entries."""
 
-    space: SpaceName
-    dithering: Dithering
-    refined: bool  # whether the palette is moved to suit the dithering
-    weighted: bool = False  # whether the fit favors smooth places, where bands would show
-    quick: bool = False  # whether the fit takes the fast effort in place of the default
-
-
-class Mapped(NamedTuple):
-    """Pictures as indices."""
-
-    entries: Pixels
-    indices: Bytes  # as `Indexed.indices`
-    sse: float
-
-    @property
-    def frames(self) -> list[Bytes]:
-        return frames_of(self.indices)
+    entries: Pixels  # (k,)
+    indices: Bytes  # (height, width), or (frames, height, width)
+    mse: float  # This is the mean squared error as we report it, with any from reading.
+    steps: tuple[Step, ...]  # These are the iterations of the palette's fit.
 
 
-class Scene:
-    """Prepared pictures and their census."""
+def remap(
+    pictures: Iterable[Picture],
+    stats: ColorStats,
+    palette: Palette,
+    settings: QuantizeSettings,
+    penalty: float | None = None,
+) -> Remapped:
+    """Map every frame to a palette.
 
-    def __init__(self, pictures: Iterable[Picture], census: Census, plays: int | None) -> None:
-        """`plays` is None unless they are an animation."""
-        self.pictures, self.census = pictures, census
-        self.timing = None if plays is None else Timing(census.durations, plays)
+    A `penalty` makes pixels repeat their neighbors' indices, which saves bytes. Without one, the
+    method of dithering decides.
+    """
+    if (settings.dithers or penalty) and not _holds_every_color(palette, stats):
+        indices, sse = _dithered(pictures, stats, palette, settings, penalty)
+        palette = _without_unused_entries(palette, indices)
+    else:
+        indices, sse = _nearest(pictures, stats, palette, settings)
+    samples = visible_samples(stats.histogram)
+    if stats.altered:
+        sse, samples = _error_from_originals(pictures, palette, indices)
+    return Remapped(palette.entries, indices, (sse + stats.rounding_error) / samples, palette.steps)
 
-    def apply(self, palette: Palette, style: Style, rate: float | None = None) -> Mapped:
-        """Map every frame. The price of differing from a neighbor is in step with `rate`."""
-        colors, count = self.census.colors, len(self.census.durations)
-        sources = (picture.pixels for picture in self.pictures)
-        if (not rate and style.dithering.method == "none") or self._is_within(palette):
-            nearest = palette.nearest_to(colors.values, style.space)
-            indices = stacked(remap_each(sources, colors.values, nearest), count)
-            sse = histogram_sse(colors, as_seen(palette.entries), nearest)
-            return Mapped(palette.entries, indices, sse)
 
-        from imgquant.quantization.dithering.ditherer import Ditherer
+def _nearest(
+    pictures: Iterable[Picture], stats: ColorStats, palette: Palette, settings: QuantizeSettings
+) -> tuple[Bytes, float]:
+    """Find the nearest entry once for each distinct color, and look the pixels up."""
+    colors = stats.histogram
+    labels = palette.nearest_to(colors.values, settings.color_space)
+    frames = map_colors_of_each((picture.pixels for picture in pictures), colors.values, labels)
+    sse = histogram_sse(colors, without_hidden_colors(palette.entries), labels)
+    return stack_frames(frames, stats.frame_count), sse
 
-        waiting: deque[Pixels] = deque()
 
-        def remembered() -> Iterator[Pixels]:
-            for pixels in sources:
-                waiting.append(pixels)
-                yield pixels
+def _dithered(
+    pictures: Iterable[Picture],
+    stats: ColorStats,
+    palette: Palette,
+    settings: QuantizeSettings,
+    penalty: float | None,
+) -> tuple[Bytes, float]:
+    """Dither the frames, and take each one's error while its pixels are still at hand."""
+    from imgquant.quantization.dithering.animation import dither_animation  # This takes 10 ms.
+    from imgquant.quantization.dithering.ditherer import Ditherer
 
-        ditherer = Ditherer(palette, style.space, style.dithering, colors)
-        if self.timing:
-            frames = ditherer.animate(remembered(), rate)
-        else:
-            frames = (ditherer(each, rate or 0) for each in remembered())
-        sse = 0.0
+    in_progress: deque[Pixels] = deque()
+    errors: list[float] = []
 
-        def measured() -> Iterator[Bytes]:
-            """Each frame's indices, with its error taken while its pixels are at hand."""
-            nonlocal sse
-            for indices in frames:
-                sse += image_sse(waiting.popleft(), as_seen(palette.entries), indices)
-                yield indices
+    def sources() -> Iterator[Pixels]:
+        for picture in pictures:
+            in_progress.append(picture.pixels)
+            yield picture.pixels
 
-        indices = stacked(measured(), count)
-        mapped = Mapped(palette.entries, indices, sse)
-        used = used_entries(mapped.frames, len(palette.entries))
-        if used[palette.reserved :].all():
-            return mapped
-        palette, renumbered = tidy(palette, used)
-        for indices in mapped.frames:
-            indices[:] = look_up(renumbered, indices)
-        return mapped._replace(entries=palette.entries)
+    def measured(indices: Bytes) -> Bytes:
+        entries = without_hidden_colors(palette.entries)
+        errors.append(image_sse(in_progress.popleft(), entries, indices))
+        return indices
 
-    def mse(self, mapped: Mapped) -> float:
-        """The error as we report it, with what was lost in reading."""
-        if not self.census.altered:
-            return (mapped.sse + self.census.loss) / samples(self.census.colors)
-        sse, visible = self.census.loss, 0
-        for picture, indices in zip(self.pictures, mapped.frames, strict=True):
-            sse += image_sse(picture.reference, as_seen(mapped.entries), indices)
-            visible += int(np.count_nonzero(picture.reference))
-        return sse / (3 * visible)
+    ditherer = Ditherer(palette, stats.histogram, settings)
+    if stats.timing:
+        frames = dither_animation(ditherer, sources(), penalty)
+    else:
+        frames = (ditherer.dither(pixels, penalty or 0) for pixels in sources())
+    indices = stack_frames(map(measured, frames), stats.frame_count)
+    return indices, sum(errors)
 
-    def _is_within(self, palette: Palette) -> bool:
-        """Whether the palette holds every color. Then there is no error to dither or trade."""
-        colors = self.census.colors.values
-        return len(colors) <= len(palette.entries) and bool(
-            np.isin(colors, as_seen(palette.entries)).all()
-        )
+
+def _holds_every_color(palette: Palette, stats: ColorStats) -> bool:
+    """If it does, there is no error to dither or to trade for bytes."""
+    colors, entries = stats.histogram.values, without_hidden_colors(palette.entries)
+    return len(colors) <= len(entries) and bool(np.isin(colors, entries).all())
+
+
+def _without_unused_entries(palette: Palette, indices: Bytes) -> Palette:
+    """The palette without the entries that no pixel took. The indices are renumbered in place."""
+    used = used_entries(frames_of(indices), len(palette.entries))
+    if used[palette.reserved :].all():
+        return palette
+    palette, new_indices = sort_entries(palette, used)
+    for frame in frames_of(indices):
+        frame[:] = look_up(new_indices, frame)
+    return palette
+
+
+def _error_from_originals(
+    pictures: Iterable[Picture], palette: Palette, indices: Bytes
+) -> tuple[float, int]:
+    """The summed squared error and its number of samples, for pictures that were altered."""
+    sse, visible = 0.0, 0
+    for picture, frame in zip(pictures, frames_of(indices), strict=True):
+        sse += image_sse(picture.reference, without_hidden_colors(palette.entries), frame)
+        visible += int(np.count_nonzero(picture.reference))
+    return sse, 3 * visible

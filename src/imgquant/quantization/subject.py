@@ -1,13 +1,14 @@
-"""What a picture shows, without the flat or transparent canvas around it."""
+"""A picture's subject: what it shows, without a flat or transparent margin around it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import Array, Ints, Mask, Pixels, strips
+from imgquant.model import Array, Ints, Mask, Pixels
+from imgquant.pixels.arrays import strips
 
-MOST_SHARE = 0.7  # of the picture; a narrower margin is part of what it shows
-WIDE_GAP = 64  # between parts of the subject, flat rows or columns beyond so many are margin
+MOST_SHARE = 0.7  # If a subject covers more of the picture, its margin is part of what it shows.
+WIDE_GAP = 64  # Between the parts of a subject, flat rows or columns beyond so many are margin.
 
 
 class Subject(NamedTuple):

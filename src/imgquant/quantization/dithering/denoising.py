@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from imgquant.model import Pixels, unpack
+from imgquant.model import Pixels
 from imgquant.pixels.blur import blur
+from imgquant.pixels.rgba import unpack
 from imgquant.quantization.edges import edge_mask
 
 SIGMA, RADIUS = 1.5, 3  # of the blur that averages noise away, and leaves true changes

@@ -1,168 +1,166 @@
-"""From pixels to indices, where each pixel's choice depends on those before it.
+"""Floyd-Steinberg error diffusion, with a penalty that trades error for bytes.
 
-A pixel takes the entry of least cost: the squared distance from its color plus the error that
-its neighbors left, and a price for differing from those neighbors or the frame before.
+A pixel takes the entry of least cost. That is the squared distance from the pixel's color plus the
+error that its neighbors passed on, and a penalty for differing from those neighbors. The penalty
+makes runs, which compress well, and the diffused error keeps the runs from becoming flat patches.
 
-Carrying the error is Floyd-Steinberg dithering. The price buys bytes, and the carried error keeps
-it from making slabs.
+The pixels of a diagonal are independent, and are done in one step: see `wavefront.py`.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import OPAQUE, Array, Bytes, Floats, Mask, Pixels, is_gray, pack, unpack
+from imgquant.model import Array, Bytes, Floats, Mask, Pixels
+from imgquant.pixels.rgba import OPAQUE, is_gray, pack, unpack, without_hidden_colors
 from imgquant.pixels.spaces import TRANSFORMS, XYB, space_for
-from imgquant.quantization.dithering.lookup import Grid, Scorer
-from imgquant.quantization.dithering.wavefront import MEMORY, Run, runs
-from imgquant.quantization.matching import as_seen, usable_entries
+from imgquant.quantization.dithering.lookup import ExhaustiveLookup, GridLookup
+from imgquant.quantization.dithering.wavefront import HISTORY, Block, wavefront_blocks
+from imgquant.quantization.matching import usable_entries
 
+# These are Floyd and Steinberg's weights, as seen from the pixel that receives the error.
 FROM_WEST = 7 / 16
-FROM_ABOVE = np.array([1, 5, 3], np.float32) / 7  # northwest, north, northeast, as shares of that
-NORTH_PRICE = 0.45  # as a share of the west's; without it, the picture streaks sideways
-SOFT_LIMIT = 3  # on the error that a translucent pixel takes on: more would speckle a shadow
-# The kinds of pixel. An opaque one takes an opaque entry, and a translucent one any. Among a panel's
-# inks a gray one takes only grays, though a dull green may be nearer.
-SOFT, GRAY = 1, 2
-GRAY_PIXEL, GRAY_INK = 5, 30  # how far their channels may differ
-FEW_ENTRIES = 4  # lie so far apart that a grid's cells would shift the tone
-FEW_LANES = 100  # for up to so many pixels at a time, trying each entry is as quick as a grid
+FROM_ABOVE = np.array([1, 5, 3], np.float32) / 7  # northwest, north, northeast; relative to west
+
+# The second neighbor's penalty, as a share of the west's. Without it, pictures streak sideways.
+SECOND_PENALTY = 0.45
+TRANSLUCENT_ERROR_LIMIT = 3  # With more diffused error than this, a shadow would be speckled.
+
+# Each kind of pixel may take other entries. An opaque pixel takes an opaque entry, and a
+# translucent one any. Among a panel's inks, a gray pixel takes only grays, though a dull green
+# may be nearer.
+OPAQUE_KIND, TRANSLUCENT_KIND, GRAY_KIND = range(3)
+GRAY_PIXEL_SPREAD = 5  # The channels of a gray pixel differ by at most so many levels,
+GRAY_INK_SPREAD = 30  # and those of a gray ink by so many.
+
+FEW_ENTRIES = 4  # So few lie so far apart that the cells of a lookup grid would shift the tone.
+FEW_LANES = 100  # For so few pixels at a time, trying every entry is as quick as a grid.
 
 
-class Mixing(NamedTuple):
-    """The mapper's settings. With all at zero, each pixel takes its nearest entry."""
-
-    carry: float = 0.0  # the share of a pixel's error that its neighbors take on
-    price: float = 0.0  # in squared distance, for differing from the west
-
-
-class Mapper:
-    """Maps pictures to one palette."""
+class ErrorDiffusion:
+    """Maps stacks of pictures to one palette."""
 
     def __init__(self, entries: Pixels, space_name: str, translucent: bool, limit: float) -> None:
-        """`translucent` is whether any pixel will be. Along no axis is more error carried than `limit`."""
-        self.entries = entries = as_seen(entries)
+        """`translucent` is whether any pixel will be. No axis takes on more error than `limit`."""
+        self.entries = entries = without_hidden_colors(entries)
         space = space_for(space_name, len(entries), entries)
         self.space = space._replace(alpha=translucent or space.alpha, exact=False)
-        self.centers = np.ascontiguousarray(self.space.points(entries).T)
+        self.centers = np.ascontiguousarray(self.space.points(entries).T)  # (axes, k)
         self._usable = usable_entries(entries, self.space)
         opaque = self._usable & (entries >= OPAQUE)
-        grays = opaque & (_colorfulness(entries) <= GRAY_INK)
-        self._keeps_gray = space_name == "light" and 2 <= grays.sum() < opaque.sum()
-        self._grays = entries[grays]
-        allowed = [opaque, self._usable, grays if self._keeps_gray else opaque]
-        self._scorer = Scorer(self.centers, np.array(allowed))
-        self.spacing = spacing_of(self.centers.T[self._usable])
-        self.gray = is_gray(entries[self._usable]) and not self.space.alpha
+        grays = opaque & (_channel_spread(entries) <= GRAY_INK_SPREAD)
+        self._keeps_gray = space_name == "linear" and 2 <= grays.sum() < opaque.sum()
+        self._gray_inks = entries[grays]
+        allowed_by_kind = [opaque, self._usable, grays if self._keeps_gray else opaque]
+        self._exhaustive = ExhaustiveLookup(self.centers, np.array(allowed_by_kind))
+        self._grid: GridLookup | None = None
         self._limit = np.float32(limit)
-        self._grid: Grid | None = None
+        self.spacing = _median_spacing(self.centers.T[self._usable])
+        self.gray = is_gray(entries[self._usable]) and not self.space.alpha
 
-    def __call__(
-        self, pixels: Pixels, indices: Bytes, free: Mask, mixing: Mixing, held: Mask | None = None
+    def run(
+        self,
+        pixels: Pixels,
+        indices: Bytes,
+        free: Mask,
+        strength: float,
+        penalty: float = 0.0,
+        unchanged: Mask | None = None,
     ) -> None:
-        """Choose the `free` ones of `indices`, for a stack of pictures (count, height, width).
+        """Choose the `free` ones of `indices`, in place. All arrays are (count, height, width).
 
-        The others stay as they are, and take and leave no error. With `held`, the pictures are
-        frames, the first of which is not free, and those pixels repeat the frame before,
-        though the free ones among them still pass error on.
+        The other pixels keep their indices, and neither take nor pass on error. `strength` is the
+        share of a pixel's error that is passed on, and `penalty` is a squared distance.
+
+        With `unchanged`, the pictures are the frames of an animation, and the first has no free
+        pixels. An unchanged pixel repeats the frame before, but still passes error on.
         """
         count, height, width = pixels.shape
         self._grid = self._grid or self._grid_for(count, height, width)
         source, result = pixels.reshape(-1), indices.reshape(-1)
-        errors = np.zeros((MEMORY, len(self.centers), 0), np.float32)
-        chosen, top = np.zeros((MEMORY, 0), np.uint8), -1
-        for run in runs(count, height, width, lag=int(held is not None)):
-            ended, top = (run.top - top) * count, run.top
-            errors = _continued(errors[..., ended:], run)
-            chosen = _continued(chosen[..., ended:], run)
-            if mixing.price or held is not None:
-                chosen[MEMORY:] = result.take(run.places, mode="clip")
-            cells = written = free.take(run.places, mode="clip") & run.inside
-            repeats = None
-            if held is not None:
-                repeats = held.take(run.places, mode="clip") & run.inside
-                written = cells | repeats
-            if written.any():
-                colors = source.take(run.places, mode="clip")
-                self._map_run(colors, cells, repeats, errors, chosen, count, mixing)
-                result[run.places[written]] = chosen[MEMORY:][written]
+        errors = np.zeros((HISTORY, len(self.centers), 0), np.float32)
+        chosen, top = np.zeros((HISTORY, 0), np.uint8), -1
+        # Each frame runs one step behind the frame before, whose indices it needs.
+        for block in wavefront_blocks(count, height, width, lag=int(unchanged is not None)):
+            ended_lanes, top = (block.top - top) * count, block.top
+            errors = _continued(errors[..., ended_lanes:], block)
+            chosen = _continued(chosen[..., ended_lanes:], block)
+            if penalty or unchanged is not None:  # Then the indices of fixed neighbors matter.
+                chosen[HISTORY:] = result.take(block.places, mode="clip")
+            cells = free.take(block.places, mode="clip") & block.inside
+            if cells.any():
+                colors = source.take(block.places, mode="clip")
+                repeats = None if unchanged is None else unchanged.take(block.places, mode="clip")
+                self._run_block(colors, cells, repeats, errors, chosen, count, strength, penalty)
+                result[block.places[cells]] = chosen[HISTORY:][cells]
 
-    def _map_run(
+    def _run_block(
         self,
         colors: Pixels,
         free: Mask,
-        held: Mask | None,
+        unchanged: Mask | None,
         errors: Floats,
         chosen: Bytes,
-        row: int,
-        mixing: Mixing,
+        row_lanes: int,
+        strength: float,
+        penalty: float,
     ) -> None:
-        """Fill `errors` and `chosen` after their first `MEMORY` steps. A row is `row` lanes."""
+        """Take the steps of one block, whose `colors` and masks are (steps, lanes).
+
+        This fills `errors` (steps, axes, lanes) and `chosen` (steps, lanes), which each begin
+        with `HISTORY` earlier steps. A pixel's upper neighbors lie `row_lanes` lanes before it.
+        """
         steps, lanes = colors.shape
         planes = self.space.points(colors.ravel()).T
         points = planes.reshape(-1, steps, lanes).swapaxes(0, 1).copy()
         opaque = colors >= OPAQUE
-        share = free * np.float32(mixing.carry * FROM_WEST)
-        shares = share[:, None].repeat(len(self.centers), axis=1)
-        kinds = (~opaque).view(np.uint8) * np.uint8(SOFT)
+        shares = (free * np.float32(strength * FROM_WEST))[:, None].repeat(len(planes), axis=1)
+        kinds = (~opaque).view(np.uint8) * np.uint8(TRANSLUCENT_KIND)
         if self._keeps_gray:
             gray = opaque & self._is_gray(colors)
-            kinds[gray] = GRAY
+            kinds[gray] = GRAY_KIND
             shares[:, 1:3] *= ~gray[:, None]
-        bends = self._bends(points[:, 0], opaque) if mixing.carry else None
+        gamma = self._gamma_correction(points[:, 0], opaque) if strength else None
         highs = np.full((1, *points.shape[1:]), self._limit)
         if self.space.alpha:
-            highs = np.where(opaque[:, None], highs, np.float32(SOFT_LIMIT))
+            highs = np.where(opaque[:, None], highs, np.float32(TRANSLUCENT_ERROR_LIMIT))
         lows, highs = (np.broadcast_to(each, points.shape) for each in (-highs, highs))
-        grid = self._grid
+        grid, animated = self._grid, unchanged is not None
 
-        # Shifted by a row, each lane lies on the one above it. The first row's get nothing of use.
-        above, size = errors.reshape(len(errors), -1), errors[0].size
-        shifted = np.zeros(row + size, np.float32)
-        wanted, below = shifted[:size].reshape(errors[0].shape), shifted[row:]
-        for t, (point, error) in enumerate(zip(points, errors[MEMORY:], strict=True)):
-            FROM_ABOVE.dot(above[t : t + MEMORY], out=below)
-            wanted += errors[t + MEMORY - 1]
+        # `wanted` and `from_above` are two views of one buffer, a row of lanes apart. So the error
+        # of the upper neighbors is summed right into the lanes below them.
+        flat_errors, size = errors.reshape(len(errors), -1), errors[0].size
+        buffer = np.zeros(row_lanes + size, np.float32)
+        wanted, from_above = buffer[:size].reshape(errors[0].shape), buffer[row_lanes:]
+        for t, (point, error) in enumerate(zip(points, errors[HISTORY:], strict=True)):
+            FROM_ABOVE.dot(flat_errors[t : t + HISTORY], out=from_above)
+            wanted += errors[t + HISTORY - 1]
             np.minimum(wanted, highs[t], out=wanted)
             np.maximum(wanted, lows[t], out=wanted)
             wanted += point
             found = grid(wanted) if grid else self._nearest(wanted, free[t], kinds[t])
-            before, now = chosen[t : t + MEMORY], chosen[t + MEMORY]
-            if mixing.price:
-                animated = held is not None
-                found = self._cheapest(wanted, found, before, row, kinds[t], mixing.price, animated)
-            if held is not None:  # the frame before is one lane and one wavefront back
-                np.putmask(found[1:], held[t, 1:], before[-1, :-1])
-                np.putmask(now, free[t] | held[t], found)
-            elif mixing.price:
+            before, now = chosen[t : t + HISTORY], chosen[t + HISTORY]
+            if penalty:
+                found = self._cheapest(
+                    wanted, found, before, row_lanes, kinds[t], penalty, animated
+                )
+            if unchanged is not None:  # The frame before lies one lane and one step back.
+                np.putmask(found[1:], unchanged[t, 1:], before[-1, :-1])
+            if penalty or animated:
                 np.putmask(now, free[t], found)
             else:
                 now[:] = found
             center = self.centers.take(found, axis=1, mode="wrap")
             np.subtract(wanted, center, out=error)
-            if bends is not None:
+            if gamma is not None:
                 gap = center[0] - point[0]
                 gap *= gap
-                gap *= bends[t]
+                gap *= gamma[t]
                 error[0] -= gap
             error *= shares[t]
-
-    def _is_gray(self, colors: Pixels) -> Mask:
-        """Which colors the gray inks can mix: those in their range, neutral or of their tint."""
-        inks, channels = unpack(self._grays).astype(int), unpack(colors)
-        inks = inks[np.argsort(inks[:, 1])]
-        tinted = np.ones(colors.shape, bool)
-        for channel in 0, 2:
-            tints = np.interp(np.arange(256), inks[:, 1], inks[:, channel]).astype(np.int16)
-            tinted &= np.abs(tints.take(channels[..., 1]) - channels[..., channel]) <= GRAY_PIXEL
-        darkest, lightest = inks[0, 1] - GRAY_INK, inks[-1, 1] + GRAY_PIXEL
-        in_range = (channels[..., 1] >= darkest) & (channels[..., 1] <= lightest)
-        return np.asarray(in_range & (tinted | (_colorfulness(colors) <= GRAY_PIXEL)))
 
     def _nearest(self, wanted: Floats, free: Mask, kinds: Bytes) -> Bytes:
         found = np.zeros(len(free), np.uint8)
         some = free.nonzero()[0]
-        found[some] = self._scorer(wanted.take(some, axis=1), kinds.take(some))
+        found[some] = self._exhaustive(wanted.take(some, axis=1), kinds.take(some))
         return found
 
     def _cheapest(
@@ -170,58 +168,73 @@ class Mapper:
         wanted: Floats,
         nearest: Bytes,
         before: Bytes,
-        row: int,
+        row_lanes: int,
         kinds: Bytes,
-        price: float,
+        penalty: float,
         animated: bool,
     ) -> Bytes:
-        """The nearest entry or a neighbor's, given the entries of the last wavefronts."""
+        """For each lane, the nearest entry or a neighbor's, given the steps `before`.
+
+        The neighbors are the west, and the north or, in an animation, the frame before.
+        """
         choices = np.zeros((3, len(nearest)), np.uint8)
         choices[0], choices[1] = nearest, before[-1]
-        west, other = choices[1:]
+        west, second = choices[1:]
         if animated:
             # A file stores "as in the frame before" as a symbol of its own. Where the west has
             # that symbol, it is the frame before that continues its run.
-            other[1:] = before[-1, :-1]
-            np.putmask(west[1:], west[1:] == before[-2, :-1], other[1:])
+            second[1:] = before[-1, :-1]
+            np.putmask(west[1:], west[1:] == before[-2, :-1], second[1:])
         else:
-            other[row:] = before[-2, :-row]  # the north
+            second[row_lanes:] = before[-2, :-row_lanes]
         gaps = self.centers.take(choices, axis=1, mode="wrap")
         gaps -= wanted[:, None]
         costs = np.einsum("dcn,dcn->cn", gaps, gaps)
-        costs += (choices != west) * np.float32(price)
-        costs += (choices != other) * np.float32(price * NORTH_PRICE)
-        if self._scorer.bars_any:
-            costs += self._scorer.barred[kinds, choices]
+        costs += (choices != west) * np.float32(penalty)
+        costs += (choices != second) * np.float32(penalty * SECOND_PENALTY)
+        if self._exhaustive.forbids_any:
+            costs += self._exhaustive.surcharges[kinds, choices]
         return np.asarray((choices * (costs == costs.min(axis=0))).max(axis=0))
 
-    def _bends(self, lightness: Floats, opaque: Mask) -> Floats | None:
-        """Dots mix as light does, and so look lighter than their mean lightness.
+    def _is_gray(self, colors: Pixels) -> Mask:
+        """Which colors the gray inks can mix: those in their range, neutral or of their tint."""
+        inks, channels = unpack(self._gray_inks).astype(int), unpack(colors)
+        inks, green = inks[np.argsort(inks[:, 1])], channels[..., 1]
+        tinted = np.ones(colors.shape, bool)
+        for channel in 0, 2:
+            tints = np.interp(np.arange(256), inks[:, 1], inks[:, channel]).astype(np.int16)
+            tinted &= np.abs(tints.take(green) - channels[..., channel]) <= GRAY_PIXEL_SPREAD
+        darkest, lightest = inks[0, 1] - GRAY_INK_SPREAD, inks[-1, 1] + GRAY_PIXEL_SPREAD
+        neutral = _channel_spread(colors) <= GRAY_PIXEL_SPREAD
+        return np.asarray((green >= darkest) & (green <= lightest) & (tinted | neutral))
 
-        To second order, a dot adds its squared gap from the pixel times this.
+    def _gamma_correction(self, lightness: Floats, opaque: Mask) -> Floats | None:
+        """Dots mix in linear light, and so look lighter than the mean of their lightness.
+
+        To second order, a dot adds its squared difference from the pixel, times this factor.
         """
-        eye = TRANSFORMS.get(self.space.name)
-        if not (eye and eye.roots):
+        transform = TRANSFORMS.get(self.space.name)
+        if not (transform and transform.cube_roots):
             return None
-        darkest = eye.axes[0].sum() * XYB.bias ** (1 / 3)
-        return np.asarray(opaque / (lightness + np.float32(darkest)))
+        black = transform.axes[0].sum() * XYB.bias ** (1 / 3)
+        return np.asarray(opaque / (lightness + np.float32(black)))
 
-    def _grid_for(self, count: int, height: int, width: int) -> Grid | None:
+    def _grid_for(self, count: int, height: int, width: int) -> GridLookup | None:
         """A grid for a stack of pictures, unless trying every entry is needed or as quick."""
         if self.space.alpha or self._keeps_gray or self._usable.sum() <= FEW_ENTRIES:
             return None
         # Single rows are those of ordered dithering, which must get the same answer in each frame.
         if height > 1 and count * min(height, width // 2) <= FEW_LANES:
             return None
-        cube = np.indices((6, 6, 6, 1), np.uint8).reshape(4, -1).T * np.uint8(51)
-        gamut, reach = self.space.points(pack(cube)), self._limit + 2
+        rgb_cube = np.indices((6, 6, 6, 1), np.uint8).reshape(4, -1).T * np.uint8(51)
+        gamut, reach = self.space.points(pack(rgb_cube)), self._limit + 2
         low, high = gamut.min(axis=0) - reach, gamut.max(axis=0) + reach
-        numbers = self._usable.nonzero()[0]
-        return Grid(self.centers[:, numbers], numbers, low, high, self.spacing, width + 2 * height)
+        numbers, steps = self._usable.nonzero()[0], width + 2 * height
+        return GridLookup(self.centers[:, numbers], numbers, low, high, self.spacing, steps)
 
 
-def spacing_of(points: Floats) -> float:
-    """The usual distance from one of these points (n, d) to the next."""
+def _median_spacing(points: Floats) -> float:
+    """The median distance from one of these points (n, d) to its nearest neighbor."""
     if len(points) < 2:
         return 0.0
     norms = np.einsum("nd,nd->n", points, points)
@@ -230,16 +243,17 @@ def spacing_of(points: Floats) -> float:
     return float(np.sqrt(max(0, np.sort(distances.min(axis=1))[len(points) // 2])))
 
 
-def _colorfulness(colors: Pixels) -> Bytes:
+def _channel_spread(colors: Pixels) -> Bytes:
+    """How far apart each color's greatest and least channel lie."""
     red, green, blue = (unpack(colors)[..., channel] for channel in range(3))
     return np.asarray(
         np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
     )
 
 
-def _continued(history: Array, run: Run) -> Array:
-    """Room for a run's wavefronts, after the last `MEMORY` of those before it."""
-    steps, lanes = run.places.shape
-    grown = np.zeros((MEMORY + steps, *history.shape[1:-1], lanes), history.dtype)
-    grown[:MEMORY, ..., : history.shape[-1]] = history[-MEMORY:]
+def _continued(history: Array, block: Block) -> Array:
+    """Room for a block's steps, after the last `HISTORY` steps of the block before."""
+    steps, lanes = block.places.shape
+    grown = np.zeros((HISTORY + steps, *history.shape[1:-1], lanes), history.dtype)
+    grown[:HISTORY, ..., : history.shape[-1]] = history[-HISTORY:]
     return grown

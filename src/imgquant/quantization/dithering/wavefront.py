@@ -1,8 +1,14 @@
-"""The order in which work that passes from pixel to pixel vectorizes.
+"""The order in which error diffusion can be vectorized.
 
 A pixel's choice depends on its neighbors to the west, northwest, north and northeast. All of
-those lie on an earlier diagonal x + 2y = t, so a whole diagonal, a *wavefront*, is one NumPy
-step. The pictures of a stack share each step.
+those lie on an earlier diagonal x + 2y = t. So a whole diagonal, a *wavefront*, is one NumPy step:
+
+    t = 0 1 2 3 4 5
+            2 3 4 5 6 7
+                4 5 6 7 8 9
+
+A *lane* is one row of one picture, and moves on by a pixel in each step. The pictures of a stack
+share their steps, which spreads NumPy's cost per call over more pixels.
 """
 
 from collections.abc import Iterator
@@ -12,34 +18,36 @@ import numpy as np
 
 from imgquant.model import Ints, Mask
 
-MEMORY = 3  # how many wavefronts back the farthest neighbor, the northwest, lies
-RUN_CELLS = 1 << 16  # so that a run's arrays stay in the cache
-LONGEST_RUN = 64  # a longer one has many cells outside the picture
+HISTORY = 3  # The farthest neighbor, the northwest, lies so many steps back.
+BLOCK_CELLS = 1 << 16  # The arrays of a block of this size stay in the cache.
+LONGEST_BLOCK = 64  # With more steps than this, many cells would lie outside the picture.
 
 
-class Run(NamedTuple):
-    """Some wavefronts in a row, as arrays (wavefronts, lanes). A lane is one row of one picture.
+class Block(NamedTuple):
+    """Some steps in a row, as arrays (steps, lanes).
 
-    Lanes are in order of row, then picture. The first row's cells are all outside, and so are
-    the last few cells of a row that has ended, so every neighbor of a pixel has a lane.
+    The lanes are in order of row, and then of picture. They begin with a row that lies wholly
+    outside, and a row stays for a few steps after it has ended. So every neighbor has a lane.
     """
 
-    top: int  # the row of the first lanes
-    places: Ints  # of each cell's pixel in the flattened stack; arbitrary where it is outside
+    top: int  # This is the row of the first lanes.
+    places: Ints  # Each cell's place in the flattened stack. It is arbitrary outside the picture.
     inside: Mask
 
 
-def runs(count: int, height: int, width: int, lag: int = 0) -> Iterator[Run]:
-    """Cover a stack of pictures, each `lag` wavefronts behind the one before it."""
+def wavefront_blocks(count: int, height: int, width: int, lag: int = 0) -> Iterator[Block]:
+    """Cover a stack of pictures, each `lag` steps behind the one before it."""
     delays = lag * np.arange(count)
-    total = width + 2 * (height - 1) + int(delays[-1])
-    lanes = count * min(height, (width + int(delays[-1])) // 2 + 1)
-    length = min(LONGEST_RUN, max(2 * MEMORY, RUN_CELLS // lanes))
-    for first in range(0, total, length):
-        times = np.arange(first, min(total, first + length))[:, None]
-        top = max(0, (first - MEMORY - width - int(delays[-1])) // 2 + 1) - 1
-        rows = np.arange(top, min(height, int(times[-1, 0]) // 2 + 1))[:, None]
-        delayed = np.where(rows < 0, total, 2 * rows + delays).ravel()  # when each lane starts
-        starts = ((rows + height * np.arange(count)) * width).ravel()
-        columns = times - delayed
-        yield Run(top, columns + starts, columns.view(np.uintp) < width)
+    last_delay = int(delays[-1])
+    total_steps = width + 2 * (height - 1) + last_delay
+    lanes = count * min(height, (width + last_delay) // 2 + 1)
+    length = min(LONGEST_BLOCK, max(2 * HISTORY, BLOCK_CELLS // lanes))
+    for first in range(0, total_steps, length):
+        steps = np.arange(first, min(total_steps, first + length))[:, None]
+        top = max(0, (first - HISTORY - width - last_delay) // 2 + 1) - 1
+        rows = np.arange(top, min(height, int(steps[-1, 0]) // 2 + 1))[:, None]
+        start_steps = np.where(rows < 0, total_steps, 2 * rows + delays).ravel()
+        row_starts = ((rows + height * np.arange(count)) * width).ravel()
+        columns = steps - start_steps
+        # As an unsigned number, a negative column is beyond the width too.
+        yield Block(top, columns + row_starts, columns.view(np.uintp) < width)

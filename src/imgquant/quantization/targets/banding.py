@@ -6,7 +6,8 @@ this measure looks only at smooth places, and reports the worst of them.
 
 import numpy as np
 
-from imgquant.model import Floats, Ints, Mask, strips
+from imgquant.model import Array, Floats, Ints, Mask
+from imgquant.pixels.arrays import strips
 from imgquant.pixels.blur import blur_inside
 
 # From RGB to luma and two opponent colors, which are scaled down as the eye is less keen on them.
@@ -55,7 +56,7 @@ def banding(original: tuple[Floats, Ints], result: tuple[Floats, Ints], smooth: 
     steps = np.zeros((len(smooth), -(-height // BLOCK), -(-width // BLOCK)), np.float32)
     for rows in _strips(original[1]):
         wider = slice(rows.start, rows.stop + 2 * reach)
-        error = tables[1].take(padded[1][wider], axis=2)
+        error: Floats = tables[1].take(padded[1][wider], axis=2)
         error -= tables[0].take(padded[0][wider], axis=2)
         error = blur_inside(error, SIGMA, RADIUS)
         down = error[..., 2:, 1:-1] - error[..., :-2, 1:-1]
@@ -88,7 +89,7 @@ def _block_means(planes: Floats) -> Floats:
     return np.asarray(means.reshape(*rows.shape[:2], -1))
 
 
-def _sliding(combine: np.ufunc, planes: Floats, side: int) -> Floats:
+def _sliding(combine: np.ufunc, planes: Array, side: int) -> Array:
     """Combine the values in every square of this side. The last two axes shrink by side - 1."""
     for _ in range(2):
         length = planes.shape[-2] - side + 1

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import OPAQUE, Bytes, Floats, Pixels, unpack
-from imgquant.pixels.histogram import histogram, remap
+from imgquant.model import Bytes, Floats, Pixels
+from imgquant.pixels.histogram import histogram, map_colors
+from imgquant.pixels.rgba import OPAQUE, unpack
 from imgquant.quantization.subject import Subject, cut_out, find_subject
 from imgquant.quantization.targets.banding import banding, flat_fills, smoothness
 from imgquant.quantization.targets.ssimulacra import pyramid, ssimulacra2
@@ -48,7 +49,7 @@ class Judge:
         colors = histogram(pixels).values
         self._as_shown, self._subject = as_shown, find_subject(pixels)
         self._backgrounds = BACKGROUNDS if colors[0] < OPAQUE else BACKGROUNDS[:1]
-        numbers = remap(pixels, colors, np.arange(len(colors), dtype=np.int32))
+        numbers = map_colors(pixels, colors, np.arange(len(colors), dtype=np.int32))
         self._original = self._on_backgrounds(colors), numbers
 
     def scores(self, entries: Pixels, indices: Bytes) -> Scores:
@@ -71,7 +72,7 @@ class Judge:
         """For each distinct color, its pixels, with those of gradients counted several times."""
         numbers = self._original[1]
         weights = 1 + SMOOTH_WEIGHT * self._smoothness.max(axis=0) * ~flat_fills(numbers)
-        return np.bincount(numbers.ravel(), weights.ravel())
+        return np.asarray(np.bincount(numbers.ravel(), weights.ravel()), np.float64)
 
     @cached_property
     def _pyramids(self) -> list[tuple[Subject | None, list[Floats]]]:

@@ -7,16 +7,16 @@ pixels and bytes that are written.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from imgquant.errors import UnmetTargetError
-from imgquant.formats.encoder import Encoder, Encoding
+from imgquant.model import Histogram, Metadata, Picture
 from imgquant.pixels.metrics import mse_at, psnr
 from imgquant.quantization.accents import fewest_for_accents
-from imgquant.quantization.palette import fewest_colors
-from imgquant.quantization.pipeline import Quantizer
+from imgquant.quantization.color_stats import ColorStats
+from imgquant.quantization.palette_fitting import fewest_colors
 from imgquant.quantization.targets.candidates import Candidate, Candidates, Recipe
 from imgquant.quantization.targets.judge import distortion_at
 from imgquant.quantization.targets.secant import SearchRange, secant_search
@@ -27,7 +27,7 @@ from imgquant.quantization.targets.strategies import (
     strategies_for_psnr,
 )
 from imgquant.results import Quantized
-from imgquant.settings import Targets
+from imgquant.settings import QuantizeSettings
 
 SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
 # A search ends when it is within these shares of its limit.
@@ -43,7 +43,7 @@ CAREFUL_SIZE = 0.96  # This is the usual size of a final file, as a share of a q
 
 
 class Limit(NamedTuple):
-    """What a result must keep to. Its ratios, of a measure to the limit, must be at most 1."""
+    """A constraint on a result. Its *ratio*, of a measure to its limit, must be at most 1."""
 
     ratio: Callable[[Candidate], float]
     estimated_ratio: Callable[[Candidate], float]  # from a sample, or from quickly made files
@@ -56,48 +56,55 @@ class Limit(NamedTuple):
         return self.ratio(candidate) <= 1
 
 
-def meet_targets(quantizer: Quantizer, encoding: Encoding) -> Encoder[Quantized]:
-    """The best result within `max_bytes` or, without that, the smallest that meets the floors."""
-    targets = quantizer.settings.targets
-    assert targets is not None
-    candidates, budget = Candidates(quantizer, encoding), targets.max_bytes
-    best = None if budget is None else _best_within(budget, candidates)
-    if best is None or _shortfall(best, targets):
-        smallest = _smallest_above(targets, candidates)
+def meet_targets(
+    pictures: Iterable[Picture],
+    stats: ColorStats,
+    settings: QuantizeSettings,
+    metadata: Metadata | None,
+) -> Quantized:
+    """The best result within `max_bytes` or, without that, the smallest that meets the floors.
+
+    The *floors* are `quality` and `min_psnr`.
+    """
+    candidates, budget = Candidates(pictures, stats, metadata), settings.max_bytes
+    best = None if budget is None else _best_within(budget, candidates, settings)
+    if best is None or _shortfall(best, settings):
+        smallest = _smallest_above_floors(candidates, settings)
         if best and budget and smallest.size > budget:
             raise UnmetTargetError(
-                f"{budget:,} bytes reach only {_shortfall(best, targets)}, "
+                f"{budget:,} bytes reach only {_shortfall(best, settings)}, "
                 f"which takes {smallest.size:,} bytes"
             )
         best = smallest
-    result = quantizer.result(best.encoder.image, best.mse)
-    quality = None if targets.quality is None else best.scores.whole
-    return best.encoder.of(replace(result, quality=quality))
+    quality = None if settings.quality is None else best.scores.whole
+    return replace(best.result, quality=quality, trace=())
 
 
-def _smallest_above(targets: Targets, candidates: Candidates) -> Candidate:
+def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -> Candidate:
     """The smallest result that meets the floors or, if only a guard fails, the closest."""
-    limit, found = _floor(targets), []
-    if targets.quality is None:
-        first, *others = (_search(candidates, limit, s) for s in strategies_for_psnr(candidates))
+    limit, colors = _floor(settings), _color_range(candidates.stats.histogram, settings)
+    found: list[Candidate] = []
+    if settings.quality is None:
+        strategies = strategies_for_psnr(candidates, settings)
+        first, *others = (_search(candidates, limit, each, colors) for each in strategies)
         if limit.holds(first):  # PSNR is blind to streaks, so the others must look as good.
             others = [each for each in others if each.scores.whole >= first.scores.whole]
         found = [first, *others]
     else:
-        for strategy in strategies_for_look(candidates):
-            found.append(_search(candidates, limit, strategy))
+        for strategy in strategies_for_look(candidates, settings):
+            found.append(_search(candidates, limit, strategy, colors))
             if limit.holds(found[-1]):
                 break
-    found += _lossless(candidates, found[-1])
+    found += _lossless(candidates, found[-1], colors)
     if met := list(filter(limit.holds, found)):
         return min(met, key=lambda each: each.estimated_size) if len(met) > 1 else met[0]
-    closest = min(found, key=lambda each: (bool(_shortfall(each, targets)), limit.ratio(each)))
-    if shortfall := _shortfall(closest, targets):
-        raise UnmetTargetError(f"{len(closest.mapped.entries)} colors reach only {shortfall}")
+    closest = min(found, key=lambda each: (bool(_shortfall(each, settings)), limit.ratio(each)))
+    if shortfall := _shortfall(closest, settings):
+        raise UnmetTargetError(f"{len(closest.remapped.entries)} colors reach only {shortfall}")
     return closest
 
 
-def _best_within(budget: int, candidates: Candidates) -> Candidate:
+def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings) -> Candidate:
     """The result of least distortion whose files all fit."""
     limit = Limit(
         ratio=lambda candidate: candidate.size / budget,
@@ -107,14 +114,17 @@ def _best_within(budget: int, candidates: Candidates) -> Candidate:
         colors_exponent=0.4,
         penalty_exponent=-0.25,
     )
+    colors = _color_range(candidates.stats.histogram, settings)
     found: list[Candidate] = []
-    for strategy in strategies_for_look(candidates):
+    for strategy in strategies_for_look(candidates, settings):
         if not any(limit.holds(each) and (strategy.last_resort or not each.mse) for each in found):
-            found.append(_search(candidates, limit, strategy))
-            found += _with_one_more_color(candidates, limit, strategy, found[-1])
-    found += _lossless(candidates, found[-1])
+            found.append(_search(candidates, limit, strategy, colors))
+            # Among few colors, one more may be far over the budget, and yet fit with a penalty.
+            if (k := found[-1].recipe.k + 1) <= min(FEW_COLORS, colors[-1]):
+                found.append(_solve(candidates, limit, strategy, range(k, k + 1)))
+    found += _lossless(candidates, found[-1], colors)
     if not any(map(limit.holds, found)):  # Even a single color is better than no file.
-        found.append(candidates.make(found[0].recipe._replace(k=_color_range(candidates)[0])))
+        found.append(candidates.make(found[0].recipe.with_k(colors[0])))
     if not (fitting := list(filter(limit.holds, found))):
         least = min(each.size for each in found)
         raise UnmetTargetError(f"its smallest output takes {least:,} bytes, not {budget:,}")
@@ -124,25 +134,15 @@ def _best_within(budget: int, candidates: Candidates) -> Candidate:
     return min(fitting, key=lambda each: each.guards + distortion_at(each.scores.least))
 
 
-def _with_one_more_color(
-    candidates: Candidates, limit: Limit, strategy: Strategy, found: Candidate
-) -> list[Candidate]:
-    """Among few colors, one more may be far over a budget, and yet fit with a higher penalty."""
-    k = found.recipe.k + 1
-    if k > min(FEW_COLORS, _color_range(candidates)[1]):
-        return []
-    return [_solve(candidates, limit, strategy, range(k, k + 1))]
-
-
-def _search(candidates: Candidates, limit: Limit, strategy: Strategy) -> Candidate:
+def _search(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
     """The result of a strategy that just keeps a limit, with a graphic's accents if it can."""
-    fewest, most = _color_range(candidates)
-    fewest = min(most, max(2, fewest))  # One color is no picture.
+    most = colors[-1]
+    fewest = min(most, max(2, colors[0]))  # One color is no picture.
     found = _solve(candidates, limit, strategy, range(fewest, most + 1))
     needed = fewest_for_accents(
-        candidates.scene.census.colors,
+        candidates.stats.histogram,
         range(found.recipe.k, most + 1),
-        lambda k: candidates.palette(k, strategy.start.style).entries,
+        lambda k: candidates.palette(strategy.start.with_k(k)._replace(penalty=0)).entries,
     )
     if needed > found.recipe.k:
         with_accents = _solve(candidates, limit, strategy, range(needed, most + 1))
@@ -152,7 +152,7 @@ def _search(candidates: Candidates, limit: Limit, strategy: Strategy) -> Candida
 
 def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
     """Make a strategy's moves until the estimate keeps the limit, then until the result does."""
-    recipe = strategy.start._replace(k=min(max(strategy.start.k, colors[0]), colors[-1]))
+    recipe = strategy.start.with_k(min(max(strategy.start.k, colors[0]), colors[-1]))
 
     def estimated_ratio(recipe: Recipe) -> float:
         return limit.estimated_ratio(candidates.sample.make(recipe))
@@ -175,7 +175,7 @@ def _moved(
 
     def with_setting(setting: float) -> Recipe:
         if move.setting == "k":
-            return recipe._replace(k=int(setting))
+            return recipe.with_k(int(setting))
         return recipe._replace(penalty=round(setting - 1, 3))
 
     if move.setting == "k":
@@ -191,49 +191,47 @@ def _moved(
     return with_setting(best)
 
 
-def _color_range(candidates: Candidates) -> tuple[int, int]:
-    """The fewest colors that the settings allow, and the most that are of any use."""
-    fitting, colors = candidates.quantizer.settings.fitting, candidates.scene.census.colors
-    if fitting.given is not None:
-        return fitting.k, fitting.k
-    fewest = min(fitting.k, fewest_colors(colors, fitting))
-    return fewest, max(fewest, min(fitting.k, len(colors.values) + len(fitting.keep)))
+def _color_range(colors: Histogram, settings: QuantizeSettings) -> range:
+    """From the fewest colors that the settings allow, to the most that are of any use."""
+    if settings.palette is not None:
+        return range(settings.k, settings.k + 1)
+    fewest = min(settings.k, fewest_colors(colors, settings))
+    most = min(settings.k, len(colors.values) + len(settings.keep))
+    return range(fewest, max(fewest, most) + 1)
 
 
-def _lossless(candidates: Candidates, found: Candidate) -> list[Candidate]:
+def _lossless(candidates: Candidates, found: Candidate, colors: range) -> list[Candidate]:
     """The result with every color, where there is one: it may be smaller than a few dithered."""
-    most = _color_range(candidates)[1]
-    dithered = found.recipe.style.dithering.method != "none"
-    if dithered and most >= len(candidates.scene.census.colors.values):
-        return [candidates.make(found.recipe._replace(k=most, penalty=0))]
+    if found.recipe.settings.dithers and colors[-1] >= len(candidates.stats.histogram.values):
+        return [candidates.make(found.recipe.with_k(colors[-1])._replace(penalty=0))]
     return []
 
 
-def _floor(targets: Targets) -> Limit:
+def _floor(settings: QuantizeSettings) -> Limit:
     def ratio(candidate: Candidate) -> float:
         ratios = []
-        if targets.min_psnr is not None:
-            ratios.append(max(candidate.mse, *candidate.subject_errors) / mse_at(targets.min_psnr))
-        if targets.quality is not None:
-            allowed = distortion_at(targets.quality + SCORE_MARGIN) or 1e-9
+        if settings.min_psnr is not None:
+            ratios.append(max(candidate.mse, *candidate.subject_errors) / mse_at(settings.min_psnr))
+        if settings.quality is not None:
+            allowed = distortion_at(settings.quality + SCORE_MARGIN) or 1e-9
             # A result that fails a guard needs no score, which takes most of the time.
             failed = candidate.guards > allowed
             ratios.append((candidate.guards if failed else candidate.distortion) / allowed)
         return max(ratios)
 
     tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
-    if targets.quality is not None:  # Below 80, a point is a smaller share of the distortion.
-        tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - targets.quality))
+    if settings.quality is not None:  # Below 80, a point is a smaller share of the distortion.
+        tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - settings.quality))
         trials = NOISY_TRIALS
     return Limit(ratio, ratio, tolerance, trials, colors_exponent=-1.2, penalty_exponent=0.5)
 
 
-def _shortfall(candidate: Candidate, targets: Targets) -> str | None:
+def _shortfall(candidate: Candidate, settings: QuantizeSettings) -> str | None:
     """What a result reaches, if that breaks a floor's promise."""
-    if targets.min_psnr is not None and candidate.mse > mse_at(targets.min_psnr):
-        return f"{_rounded_down(psnr(candidate.mse) or 0, 2)} dB, not {targets.min_psnr:g}"
-    if targets.quality is not None and candidate.scores.whole < targets.quality:
-        return f"a quality of {_rounded_down(candidate.scores.whole, 1)}, not {targets.quality:g}"
+    if settings.min_psnr is not None and candidate.mse > mse_at(settings.min_psnr):
+        return f"{_rounded_down(psnr(candidate.mse) or 0, 2)} dB, not {settings.min_psnr:g}"
+    if settings.quality is not None and candidate.scores.whole < settings.quality:
+        return f"a quality of {_rounded_down(candidate.scores.whole, 1)}, not {settings.quality:g}"
     return None
 
 

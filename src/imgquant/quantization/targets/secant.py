@@ -57,7 +57,7 @@ def secant_search(
 
 
 def _between(within: Trial, beyond: Trial, aim: float, span: SearchRange) -> float:
-    """The next setting to try, by interpolation. It stays transparent of the ends, which are known."""
+    """The next setting to try, by interpolation. It keeps away from the ends, which are known."""
     share = math.log(aim / within.ratio) / math.log(beyond.ratio / within.ratio)
     setting = within.setting * (beyond.setting / within.setting) ** min(max(share, 0.15), 0.85)
     low, high = sorted([within.setting, beyond.setting])

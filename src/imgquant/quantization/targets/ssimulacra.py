@@ -14,8 +14,10 @@ import math
 
 import numpy as np
 
-from imgquant.model import SRGB_TO_LINEAR, Floats, Ints, strips
+from imgquant.model import Floats, Ints
+from imgquant.pixels.arrays import strips
 from imgquant.pixels.blur import blur_inside
+from imgquant.pixels.rgba import SRGB_TO_LINEAR
 from imgquant.pixels.spaces import XYB
 
 SCALES = 5  # the sixth has no weight

@@ -1,13 +1,14 @@
 """Where a target search starts, and which settings it moves, for each kind of input."""
 
 import math
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from imgquant.quantization.edges import is_drawn
-from imgquant.quantization.remapping import Style
+from imgquant.quantization.palette_fitting import with_fast_effort
 from imgquant.quantization.subject import cut_out, find_subject
 from imgquant.quantization.targets.candidates import Candidates, Recipe
-from imgquant.settings import MAX_COLORS, Dithering
+from imgquant.settings import MAX_COLORS, QuantizeSettings
 
 ICON_PIXELS = 128 * 128  # Up to this size, dithering shows as specks and saves nothing.
 MOST_STRETCH = 3  # A linear gamma stretches the dark levels more than this, and usual tags less.
@@ -21,7 +22,7 @@ ANIMATION_PENALTY = 30
 # On photographs, fewer colors save more than a penalty above this one, at the same score.
 DITHERED_PENALTY = 0.8
 # Weaker error diffusion costs little PSNR, and still keeps a penalty from making flat patches.
-PSNR_DITHERING = Dithering("auto", strength=0.6)
+PSNR_DITHER_STRENGTH = 0.6
 
 
 class Move(NamedTuple):
@@ -48,53 +49,48 @@ class Strategy(NamedTuple):
     last_resort: bool = False  # If so, it is tried only when those before it fail.
 
 
-def strategies_for_look(candidates: Candidates) -> list[Strategy]:
+def strategies_for_look(candidates: Candidates, settings: QuantizeSettings) -> list[Strategy]:
     """The strategies for a quality or a budget, the most promising first."""
-    method = candidates.quantizer.settings.dithering.method
-    undithered, dithered = _undithered(candidates), _dithered(candidates)
-    if method is not None:
-        return [undithered if method == "none" else dithered]
-    first_frame = next(iter(candidates.scene.pictures)).pixels
-    subject = cut_out(first_frame, find_subject(first_frame))
-    if is_drawn(subject) or (subject.size <= ICON_PIXELS and not candidates.scene.timing):
+    undithered, dithered = _undithered(candidates, settings), _dithered(candidates, settings)
+    if settings.dither is not None:
+        return [dithered if settings.dithers else undithered]
+    first_frame = next(iter(candidates.pictures)).pixels
+    subject, animated = cut_out(first_frame, find_subject(first_frame)), candidates.stats.timing
+    if is_drawn(subject) or (subject.size <= ICON_PIXELS and not animated):
         return [undithered, dithered]
-    return [dithered, undithered._replace(last_resort=candidates.scene.timing is not None)]
+    return [dithered, undithered._replace(last_resort=bool(animated))]
 
 
-def strategies_for_psnr(candidates: Candidates) -> list[Strategy]:
+def strategies_for_psnr(candidates: Candidates, settings: QuantizeSettings) -> list[Strategy]:
     """The strategies for a PSNR: plain k-means, and then more colors with a penalty."""
-    settings = candidates.quantizer.settings
-    space, dithering = settings.fitting.space or "rgb", settings.dithering
-    if dithering.method not in (None, "none"):
-        return [_dithered(candidates)]
-    plain = Style(space, Dithering("none"), refined=False)
-    penalized = Style(space, dithering if dithering.method else PSNR_DITHERING, refined=False)
+    if settings.dithers:
+        return [_dithered(candidates, settings)]
+    plain = penalized = replace(settings, k=UNDITHERED_COLORS, space=settings.color_space)
+    if settings.dither is None:
+        penalized = replace(plain, dither="auto", dither_strength=PSNR_DITHER_STRENGTH)
     return [
-        Strategy(Recipe(plain, UNDITHERED_COLORS, 0), (COLORS,)),
-        Strategy(Recipe(penalized, UNDITHERED_COLORS, DITHERED_PENALTY), (COLORS, MILD_PENALTY)),
+        Strategy(Recipe(plain, "plain"), (COLORS,)),
+        Strategy(Recipe(penalized, "plain", DITHERED_PENALTY), (COLORS, MILD_PENALTY)),
     ]
 
 
-def _undithered(candidates: Candidates) -> Strategy:
-    settings = candidates.quantizer.settings
-    has_budget = settings.targets is not None and settings.targets.max_bytes is not None
-    space = settings.fitting.space or "rgb"
-    style = Style(space, Dithering("none"), refined=False, weighted=True, quick=not has_budget)
-    # Under a floor, a penalty takes more time than its bytes are worth, if the colors can move.
-    moves = (COLORS, PENALTY) if has_budget or settings.fitting.given is not None else (COLORS,)
-    k = min(UNDITHERED_COLORS, math.isqrt(len(candidates.scene.census.colors.values)))
-    return Strategy(Recipe(style, k, 0), moves)
+def _undithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
+    k = min(UNDITHERED_COLORS, math.isqrt(len(candidates.stats.histogram.values)))
+    settings = replace(settings, k=k, dither="none")
+    if settings.max_bytes is None and settings.palette is None:
+        # Under a floor, neither a careful fit nor a penalty saves bytes that are worth its time.
+        return Strategy(Recipe(with_fast_effort(settings), "weighted"), (COLORS,))
+    return Strategy(Recipe(settings, "weighted"), (COLORS, PENALTY))
 
 
-def _dithered(candidates: Candidates) -> Strategy:
-    settings = candidates.quantizer.settings
-    dithering = settings.dithering._replace(method=settings.dithering.method or "auto")
+def _dithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
+    settings = replace(settings, k=DITHERED_COLORS, dither=settings.dither or "auto")
     # Refining takes stored levels for sRGB. Where a tag says otherwise, only weights can tell.
-    like_srgb = bool(candidates.level_stretch.max() < MOST_STRETCH)
-    space = settings.fitting.space or "xyb"
-    style = Style(space, dithering, refined=like_srgb, weighted=not like_srgb)
-    if dithering.method == "ordered":  # A fixed pattern has no use for a penalty.
-        return Strategy(Recipe(style, DITHERED_COLORS, 0), (COLORS,))
-    if candidates.scene.timing:
-        return Strategy(Recipe(style, ANIMATION_COLORS, ANIMATION_PENALTY), ANIMATION_MOVES)
-    return Strategy(Recipe(style, DITHERED_COLORS, DITHERED_PENALTY), (COLORS, PENALTY))
+    like_srgb = candidates.level_stretch.max() < MOST_STRETCH
+    start = Recipe(settings, "usual" if like_srgb else "weighted")
+    if settings.dither == "ordered":  # A fixed pattern has no use for a penalty.
+        return Strategy(start, (COLORS,))
+    if candidates.stats.timing:
+        start = start.with_k(ANIMATION_COLORS)._replace(penalty=ANIMATION_PENALTY)
+        return Strategy(start, ANIMATION_MOVES)
+    return Strategy(start._replace(penalty=DITHERED_PENALTY), (COLORS, PENALTY))
