@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgquant.clustering.cloud import Cloud, as_points
+from imgquant.clustering.cloud import Cloud, as_points, sum_by_label
 from imgquant.clustering.exact import optimal_runs, run_means
 from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import Budget, search
 from imgquant.clustering.textbook import textbook
 from imgquant.errors import InputError
-from imgquant.model import Floats, Ints, Step
+from imgquant.model import ElbowPoint, Floats, Ints, Step
 from imgquant.settings import Method
 
 BUDGETS = {
@@ -103,10 +103,23 @@ def cluster_points(
     )
 
 
+def elbow_of_points(
+    points: Floats, most: int, method: Method, standardize: bool
+) -> list[ElbowPoint]:
+    """The error that each number of clusters leaves, up to `most` or to the distinct points."""
+    elbow = []
+    for k in range(1, most + 1):
+        clusters = cluster_points(points, k, method, standardize=standardize, at_most=True)
+        if len(clusters.centers) < k:
+            break
+        elbow.append(ElbowPoint(k, clusters.sse, clusters.explained))
+    return elbow
+
+
 def _default(cloud: Cloud, k: int, method: Method, trace: list[Step]) -> Fit:
     if cloud.points.shape[1] == 1:
         values, labels = np.unique(cloud.points[:, 0], return_inverse=True)
-        weights = np.bincount(labels, cloud.weights)
+        weights = sum_by_label(cloud.weights[None], labels, len(values))[0]
         starts, _ = optimal_runs(values, weights, k)
         return assign(cloud, run_means(values, weights, starts)[0][:, None])
     budget = BUDGETS[method.effort]

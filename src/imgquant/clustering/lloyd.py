@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.clustering.cloud import Cloud
+from imgquant.clustering.cloud import Cloud, sum_by_label
 from imgquant.model import Floats, Ints, Step
 
 # Centers creep for long in the same direction. In a hurry, each goes so many times the way to
@@ -80,7 +80,7 @@ def fill_clusters(
     """Move only the centers that no point chose, until every free center has a point."""
     for _ in range(MAX_REFILLS):
         moved = fit.centers.copy()
-        empty = _empty(np.bincount(fit.labels, cloud.weights, len(moved)), pinned)
+        empty = _empty(sum_by_label(cloud.weights[None], fit.labels, len(moved))[0], pinned)
         if not _refill(cloud, fit, moved, empty, constrain):
             break
         fit = assign(cloud, moved)._replace(iterations=fit.iterations)

@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 
 from imgquant.clustering.exact import optimal_runs, run_means
-from imgquant.model import Array, Floats, Mask, strips
+from imgquant.model import Array, Floats, Mask
+from imgquant.pixels.arrays import strips
 from imgquant.pixels.blur import blur, blur_inside, kernel
 
 REACH = 3.5  # of the Gaussian, in standard deviations

@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 
 from imgquant.errors import InputError, option
-from imgquant.formats.images.frames import Frames, Source, open_frames
+from imgquant.formats.images.frames import Frames, Replayable, open_frames
 from imgquant.formats.images.pictures import as_values
 from imgquant.formats.images.stored import holds_no_data
-from imgquant.model import Array, Mask, Measurements, strips
+from imgquant.model import Array, Mask, Measurements, Source
+from imgquant.pixels.arrays import strips
 from imgquant.pixels.spaces import LUMA
-from imgquant.quantization.preparing import Reread
-from imgquant.settings import Measuring, Reading
+from imgquant.settings import ReadSettings, SegmentSettings
 
 
-def measure(frames: Frames, settings: Measuring, k: int) -> Iterable[Measurements]:
+def measure(frames: Frames, settings: SegmentSettings) -> Iterable[Measurements]:
     """An input's frames, ready for k classes. They can be gone through any number of times."""
     mask = settings.mask
     if mask is not None and len(mask) not in (1, len(frames)):
@@ -25,23 +25,23 @@ def measure(frames: Frames, settings: Measuring, k: int) -> Iterable[Measurement
         images = frames.each(partial(as_values, keep_bands=settings.channel is not None))
         for number, image in enumerate(images):
             shown = None if mask is None else mask[number % len(mask)]
-            yield _evened(_chosen(image, settings, shown), settings, k)
+            yield _evened(_chosen(image, settings, shown), settings, settings.k)
 
-    return Reread(frames, decode)
+    return Replayable(frames, decode)
 
 
-def read_mask(source: Source) -> list[Mask]:
+def read_mask(source: Source) -> tuple[Mask, ...]:
     """For each frame of an image, the pixels that are neither zero nor transparent."""
-    with open_frames(source, Reading()) as frames:
-        return [
-            np.asarray(
-                np.atleast_3d(image.values).any(axis=2) & (image.valid is None or image.valid)
-            )
-            for image in frames.each(as_values)
-        ]
+
+    def shown(image: Measurements) -> Mask:
+        nonzero = np.atleast_3d(image.values).any(axis=2)
+        return np.asarray(nonzero if image.valid is None else nonzero & image.valid)
+
+    with open_frames(source, ReadSettings()) as frames:
+        return tuple(map(shown, frames.each(as_values)))
 
 
-def _chosen(image: Measurements, settings: Measuring, shown: Mask | None) -> Measurements:
+def _chosen(image: Measurements, settings: SegmentSettings, shown: Mask | None) -> Measurements:
     """The bands and the pixels that are asked for."""
     values, valid = image.values, image.valid
     bands = np.atleast_3d(values)
@@ -63,7 +63,7 @@ def _chosen(image: Measurements, settings: Measuring, shown: Mask | None) -> Mea
     return image._replace(values=values, valid=valid)
 
 
-def _evened(image: Measurements, settings: Measuring, k: int) -> Measurements:
+def _evened(image: Measurements, settings: SegmentSettings, k: int) -> Measurements:
     if not (settings.smooth or settings.flat_field):
         return image
     from imgquant.segmentation.flat_field import find_light, remove_light, smooth
@@ -72,7 +72,9 @@ def _evened(image: Measurements, settings: Measuring, k: int) -> Measurements:
         image = image._replace(values=smooth(image.values, image.valid, settings.smooth))
     if settings.flat_field:
         light = find_light(image.values, image.valid, k)
-        image = image._replace(values=remove_light(image.values, image.valid, light), light=light)
+        image = image._replace(
+            values=remove_light(image.values, image.valid, light), illumination=light
+        )
     return image
 
 
