@@ -1,99 +1,52 @@
-"""What the commands that read images have in common."""
+"""What the commands that read images have in common: finding them, and naming their outputs."""
 
-import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from imgquant.checks import Options
-from imgquant.cli.batch.plan import Files, Naming
-from imgquant.cli.batch.work import Input
+from imgquant.cli.batch.plan import FileKind, Naming
 from imgquant.cli.launch import Batch
 from imgquant.errors import ImgquantError
-from imgquant.formats.marks import UNMARKED_FORMATS, is_our_image
-from imgquant.formats.signatures import ARRAYS, is_image, promised_kind
-from imgquant.settings import Reading
+from imgquant.formats.marks import is_our_image
+from imgquant.formats.registry import BARE_FORMATS, PAGES_FORMAT, PICTURE_FORMAT
+from imgquant.formats.signatures import is_image, may_have_pages
+from imgquant.rules import GivenOptions
+from imgquant.settings import ReadSettings
 
 if TYPE_CHECKING:
-    from imgquant.formats.encoder import Encoder
-    from imgquant.formats.images.frames import Frames
-    from imgquant.formats.iqz.container import Iqz
-    from imgquant.model import Indexed
-    from imgquant.quantization.color_stats import Survey
+    from imgquant.formats.images.frames import MapInputs
 
-
-IMAGES = Files(
+IMAGES = FileKind(
     is_image,
     is_our_image,
-    UNMARKED_FORMATS,
+    BARE_FORMATS,
     suffixes=r"-(?:k\d+|q[\d.]+|seg\d+|fit|sweep)",
     extras=r"-mask\d+|-plot",
 )
 
 
-@contextlib.contextmanager
-def opened(source: Input, reading: Reading) -> Iterator["Frames"]:
-    """An input's frames, once there is room to decode them."""
-    from imgquant.formats.images.frames import open_frames
+def map_inputs_of(batch: Batch, reading: ReadSettings) -> "MapInputs":
+    """A way to go over the frames of all of a batch's inputs, in its workers."""
+    from imgquant.cli.work.common import on_frames
 
-    with open_frames(source.file, reading) as frames:
-        source.reserve(frames.pixels)
-        yield frames
+    return lambda function: batch.first_pass(partial(on_frames, function, reading))
 
 
-def survey_of(batch: Batch, reading: Reading) -> "Survey":
-    """A way to go over all of a batch's inputs, in its workers."""
-    return lambda function: batch.survey(partial(_on_frames, function, reading))
-
-
-def image_facts(image: "Indexed | Iqz") -> dict[str, Any]:
-    """The fields of the JSON line that describe an indexed image."""
-    from imgquant.formats.profiles import hex_codes
-
-    codes = hex_codes(image.entries, image.appearance)
-    facts = {"width": image.width, "height": image.height, "colors": len(codes), "palette": codes}
-    return facts | timing_facts(image)
-
-
-def timing_facts(image: "Indexed | Iqz") -> dict[str, Any]:
-    facts: dict[str, Any] = {"frames": image.frame_count} if image.frame_count > 1 else {}
-    if image.timing:
-        facts |= {"durations": list(image.timing.durations), "loop": image.timing.plays}
-    return facts
-
-
-def file_facts(encoder: "Encoder[Indexed]") -> dict[str, dict[str, Any]]:
-    """What is true of one output alone, by format: a bare file's depth, or its own frames."""
-    from imgquant.formats.png.rows import bit_depth
-
-    facts = {}
-    for name in encoder.encoding.formats:
-        written = encoder.as_written(name)
-        facts[name] = timing_facts(written) if written.timing != encoder.image.timing else {}
-        if name == "bin":
-            facts[name]["bits_per_pixel"] = bit_depth(written.colors)
-    return facts
-
-
-def frame_fact(reading: Reading) -> dict[str, int]:
-    """The field that says which frame was picked, if one was."""
-    return {} if reading.frame is None else {"frame": reading.frame}
-
-
-def naming_by_pages(given: Options, naming: Naming, reading: Reading) -> Callable[[str], Naming]:
-    """The same outputs for every input, but a TIFF by default for what a PNG cannot hold."""
-    paged = naming._replace(
-        formats=tuple("tif" if each == "png" else each for each in naming.formats)
-    )
+def naming_by_input(
+    given: GivenOptions, naming: Naming, reading: ReadSettings
+) -> Callable[[str], Naming]:
+    """The outputs of each input. The default format gives way where it cannot hold the input."""
     if given.has_any(["format", "output", "in_place"]):
         return lambda _: naming
-    return lambda path: paged if _needs_tiff(path, reading) else naming
+    formats = tuple(PAGES_FORMAT if each == PICTURE_FORMAT else each for each in naming.formats)
+    paged = naming._replace(formats=formats)
+    return lambda path: paged if _needs_pages_format(path, reading) else naming
 
 
-def _needs_tiff(path: str, reading: Reading) -> bool:
+def _needs_pages_format(path: str, reading: ReadSettings) -> bool:
     """Whether an input has pages, or georeferencing that its labels are to keep."""
-    if promised_kind(path) not in ("TIFF", "IQZ", *ARRAYS) or not os.path.isfile(path):
+    if not (may_have_pages(path) and os.path.isfile(path)):
         return False
     from imgquant.formats.images.frames import open_frames
 
@@ -102,9 +55,4 @@ def _needs_tiff(path: str, reading: Reading) -> bool:
             has_pages = len(frames) > 1 and frames.plays is None
             return has_pages or bool(frames.reader.calibration.tags)
     except ImgquantError:
-        return False  # the work will say what is wrong
-
-
-def _on_frames(function: Callable[["Frames"], Any], reading: Reading, source: Input) -> Any:
-    with opened(source, reading) as frames:
-        return function(frames)
+        return False  # The work on it will say what is wrong.

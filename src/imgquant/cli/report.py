@@ -1,29 +1,28 @@
 """Telling the user what happened: results on standard output, all else on standard error."""
 
+import csv
 import io
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from imgquant.checks import Options
 from imgquant.cli.batch.request import STREAM
 from imgquant.cli.batch.runner import Outcome
 from imgquant.cli.streams import write_error, write_out
 from imgquant.cli.wording import complain, printable, worded
 from imgquant.errors import option
 from imgquant.notation import as_text, counted
+from imgquant.rules import GivenOptions
 
 if TYPE_CHECKING:
     from imgquant.model import Step
 
-BAR_WIDTH = 30
-Item = TypeVar("Item")
-
 
 class Reporter:
-    def __init__(self, given: Options, columns: Sequence[str]) -> None:
+    """Prints what it is told, in the form that the options ask for, and keeps the totals."""
+
+    def __init__(self, given: GivenOptions, columns: Sequence[str]) -> None:
         """`columns` are the facts that a table has, between the usual ones."""
         self.json, self.quiet, self._csv = "json" in given, "quiet" in given, "csv" in given
         self.for_people = not (self.json or self._csv or self.quiet)
@@ -31,42 +30,32 @@ class Reporter:
         self._columns = ["input", "status", *columns, "output", "bytes", "message"]
         self._tracing, self._dry_run = "trace" in given, "dry_run" in given
         self.write = write_error if STREAM in given.get("output", ()) else write_out
+        self.statuses: Counter[str] = Counter()
+        self._bytes_read = self._bytes_written = 0
 
-    def progress(self, items: Iterable[Item], total: int) -> Iterator[Item]:
-        """The items, with a bar on the terminal while the next one is awaited."""
-        if total < 2 or self.quiet or not sys.stderr.isatty():
-            yield from items
-            return
-        iterator = iter(items)
-        for done in range(total + 1):
-            bar = f"[{'#' * (BAR_WIDTH * done // total):{BAR_WIDTH}}] {done}/{total}"
-            write_error(f"{bar}\r")
-            try:
-                item = next(iterator)
-            except StopIteration:
-                return
-            finally:
-                write_error(f"{' ' * len(bar)}\r")
-            yield item
+    def report_header(self) -> None:
+        """Print what comes before any outcome."""
+        if self._csv:
+            self._write_rows([self._columns])
 
-    def report(self, outcomes: Iterable[Outcome], passed_over: int) -> int:
-        """Print each outcome as it arrives, then a total, and return the exit status."""
-        statuses: Counter[str] = Counter()
-        read, written = 0, 0
-        for outcome in outcomes:
-            statuses[outcome.status] += 1
-            self.announce(outcome)
-            listed = outcome.status == "outdated" if self._checking else outcome.status != "failed"
-            if self.for_people and listed:
-                self.write("".join(f"{printable(line)}\n" for line in self._lines(outcome)))
-            if outcome.outputs and "input_bytes" in outcome.product.facts:
-                read += outcome.product.facts["input_bytes"]
-                written += outcome.outputs[0].size
-        if (statuses.total() != 1 or passed_over) and not self.quiet:
-            write_error(_total(statuses, passed_over, read, written) + "\n")
-        return int(statuses["failed"] + statuses["outdated"] > 0)
+    def report(self, outcome: Outcome) -> None:
+        """Print how one job ended."""
+        self.statuses[outcome.status] += 1
+        self.report_details(outcome)
+        listed = outcome.status == "outdated" if self._checking else outcome.status != "failed"
+        if self.for_people and listed:
+            self.write("".join(f"{printable(line)}\n" for line in self._lines(outcome)))
+        if outcome.outputs and "input_bytes" in outcome.product.facts:
+            self._bytes_read += outcome.product.facts["input_bytes"]
+            self._bytes_written += outcome.outputs[0].size
 
-    def announce(self, outcome: Outcome) -> None:
+    def report_total(self, passed_over: int) -> None:
+        """Print a closing line, unless there was just one input."""
+        if (self.statuses.total() != 1 or passed_over) and not self.quiet:
+            total = _total(self.statuses, passed_over, self._bytes_read, self._bytes_written)
+            write_error(total + "\n")
+
+    def report_details(self, outcome: Outcome) -> None:
         """Print an outcome's error, notes and trace, and its JSON line or its rows."""
         name = outcome.input if isinstance(outcome.input, str) else None
         if outcome.status == "failed":
@@ -80,14 +69,7 @@ class Reporter:
         if self._csv:
             self._write_rows(self._rows(outcome))
 
-    def begin(self) -> None:
-        """Print what comes before any outcome."""
-        if self._csv:
-            self._write_rows([self._columns])
-
     def _write_rows(self, rows: Iterable[Sequence[object]]) -> None:
-        import csv
-
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
         self.write(text.getvalue())
 

@@ -4,8 +4,9 @@ import click
 
 from imgquant.cli.streams import write_error
 from imgquant.errors import MENTION, spelled
+from imgquant.options import OPTIONS
 
-SHORT_FLAGS = {"k": "-k", "output": "-o", "out_dir": "-d"}
+KNOWN_BY_SHORT_FLAG = ("k", "output", "out_dir")
 
 
 def worded(template: str) -> str:
@@ -15,7 +16,7 @@ def worded(template: str) -> str:
     statement, separator, advice = template.rpartition("; ")
     if separator and any(mention[1] not in offered for mention in MENTION.finditer(advice)):
         template = statement
-    return spelled(template, _as_flag)
+    return spelled(template, _spell)
 
 
 def complain(template: str) -> None:
@@ -30,6 +31,11 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def _as_flag(name: str, value: str) -> str:
-    flag = SHORT_FLAGS.get(name, "--" + name.replace("_", "-"))
+def as_flag(name: str) -> str:
+    """An option's long form on the command line."""
+    return "--" + name.replace("_", "-")
+
+
+def _spell(name: str, value: str) -> str:
+    flag = str(OPTIONS[name].short) if name in KNOWN_BY_SHORT_FLAG else as_flag(name)
     return flag if value in ("", "True") else f"{flag} {value}"

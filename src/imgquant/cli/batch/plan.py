@@ -13,7 +13,7 @@ from imgquant.errors import OptionError, option
 from imgquant.files import identity, location, modified
 
 
-class Files(NamedTuple):
+class FileKind(NamedTuple):
     """The kind of file that a command works on."""
 
     accepts: Callable[[str], bool]  # whether a file in a folder is an input
@@ -67,7 +67,7 @@ class Plan(NamedTuple):
 def plan(
     found: list[Found],
     request: Request,
-    files: Files,
+    files: FileKind,
     naming: Callable[[str], Naming],
     also_read: Sequence[str] = (),
 ) -> Plan:
@@ -112,7 +112,7 @@ def replaced_input(path: str, inputs: Sequence[str]) -> str | None:
 
 
 def _named_like_outputs(
-    found: list[Found], jobs: list[Job], request: Request, files: Files
+    found: list[Found], jobs: list[Job], request: Request, files: FileKind
 ) -> set[str]:
     """The inputs whose names say that they were made from another input.
 

@@ -1,14 +1,17 @@
 """Where inputs come from, where outputs go, and who does the work."""
 
 import os
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from imgquant.errors import OptionError, option
 
 STREAM = "-"
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The options that a batch itself follows, under their own names."""
+
     inputs: tuple[str, ...]
     exclude: tuple[str, ...] = ()
     output: tuple[str, ...] = ()

@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from imgquant.cli.batch.plan import Files, Job, Plan
+from imgquant.cli.batch.plan import FileKind, Job, Plan
 from imgquant.cli.batch.request import STREAM, Request
-from imgquant.cli.batch.work import Product, Task, Work, failing_alone
+from imgquant.cli.batch.task import Product, Task, Work, failing_alone
 from imgquant.cli.streams import write_out
 from imgquant.errors import ImgquantError, OutputError, UnmetTargetError, naming, option
 from imgquant.files import File, Piped, drained, reading, version
@@ -46,7 +46,7 @@ class Outcome(NamedTuple):
 class Runner(contextlib.ExitStack):
     """Carries out a plan. Leaving its context stops the workers."""
 
-    def __init__(self, request: Request, plan: Plan, files: Files) -> None:
+    def __init__(self, request: Request, plan: Plan, files: FileKind) -> None:
         super().__init__()
         self.request, self._files = request, files
         self.jobs = plan.jobs
@@ -63,7 +63,7 @@ class Runner(contextlib.ExitStack):
 
             self._executor = self.enter_context(WorkerPool(self._workers))
 
-    def survey(self, work: Work) -> Iterator[Any]:
+    def first_pass(self, work: Work) -> Iterator[Any]:
         """A first pass, also over inputs that will be skipped. Those that fail are marked so."""
         live = {n: job for n, job in enumerate(self.jobs) if not job.error}
         for n, result in zip(live, self._compute(work, live.values()), strict=True):

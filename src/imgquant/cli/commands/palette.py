@@ -4,79 +4,70 @@ import sys
 
 import click
 
-from imgquant import options
-from imgquant.checks import Options
-from imgquant.cli import flags
+from imgquant import configuring, options
 from imgquant.cli.batch.plan import Job, Output, replaced_input
 from imgquant.cli.batch.request import STREAM
 from imgquant.cli.batch.runner import Outcome
-from imgquant.cli.batch.work import Product
-from imgquant.cli.command import command
-from imgquant.cli.images import IMAGES, survey_of
+from imgquant.cli.batch.task import Product
+from imgquant.cli.command import Usage, command
+from imgquant.cli.images import IMAGES, map_inputs_of
 from imgquant.cli.launch import launch, output_formats
 from imgquant.cli.wording import printable
 from imgquant.errors import OutputError, naming
 from imgquant.formats.registry import PALETTE_FORMATS
-from imgquant.settings import PALETTE_COLORS, Dither
+from imgquant.options import names_in
+from imgquant.rules import GivenOptions
+from imgquant.settings import DEFAULT_PALETTE_COLORS
 
-SECTIONS = {
-    "Options": [
-        flags.k("--colors", f"Colors, from 1 to 256.  [default: {PALETTE_COLORS}]"),
-        flags.choice("--dither", Dither, "Fit it for this dithering.  [default: none]"),
-        flags.dither_strength,
-        flags.keep,
-        flags.bits,
-        flags.resize,
-        flags.fit,
-        flags.alpha_threshold,
-        flags.background,
-        flags.space,
-    ],
-    "Outputs": [
-        flags.output("Write .hex, .gpl, .json or a .png swatch; - prints .hex."),
-        flags.force,
-        flags.dry_run,
-    ],
-    "Inputs": flags.reading,
-    "Running": flags.running,
-    "Clustering": flags.method,
-}
-EXAMPLES = """
-    palette photo.png -k 8
-    palette sprites/ -k 32 -o game.gpl
-"""
+USAGE = Usage(
+    sections={
+        "Colors": ["k", *names_in(options.ColorOptions)],
+        "Outputs": ["output", "force", "dry_run"],
+        "Before the palette": names_in(options.PrepareOptions),
+        "Inputs": names_in(options.ReadOptions),
+        "Running": names_in(options.RunOptions),
+        "Clustering": [*names_in(options.MethodOptions), "trace"],
+    },
+    everyday=["k", "dither", "keep", "output", "force", "json"],
+    examples=["photo.png -k 8", "sprites/ -k 32 -o game.gpl"],
+    wording={
+        "k": f"Colors, from 1 to 256.  [default: {DEFAULT_PALETTE_COLORS}]",
+        "dither": "Fit it for auto, fs or ordered dithering.",
+        "output": "Write .hex, .gpl, .json or a .png swatch; - prints .hex.",
+    },
+)
 
 
-@command(SECTIONS, EXAMPLES)
-def palette(given: Options) -> int:
+@command(USAGE)
+def palette(inputs: tuple[str, ...], given: GivenOptions) -> int:
     """Print one palette for all inputs, with each color's share."""
     paths = given.get("output", ())
-    outputs = tuple(map(Output, paths, output_formats(given, ("hex",), PALETTE_FORMATS)))
-    settings = options.compression(given, PALETTE_COLORS)
+    outputs = tuple(map(Output, paths, output_formats(given, PALETTE_FORMATS[:1], PALETTE_FORMATS)))
+    settings = configuring.quantize_settings(given, default_k=DEFAULT_PALETTE_COLORS)
 
     from imgquant.formats.profiles import hex_codes
-    from imgquant.quantization.pipeline import share_palette
+    from imgquant.quantization.sharing import share_palette
 
-    with launch(given, IMAGES, ("palette", "shares")) as batch:
+    with launch(inputs, given, IMAGES, ("palette", "shares")) as batch:
         names = [job.input for job in batch.runner.jobs]
         for path in paths:
             if victim := replaced_input(path, names):
                 raise OutputError(f"{path} would replace the input {victim}")
-        with naming(", ".join(given["inputs"])):
-            shared = share_palette(survey_of(batch, options.reading(given)), settings)
+        with naming(", ".join(inputs)):
+            shared = share_palette(map_inputs_of(batch, configuring.read_settings(given)), settings)
         outcome = Outcome(names, "failed", reason="no inputs found")
         if shared:
-            fitted = shared[0]
+            fitted = shared.fitted
             files = {output.key: fitted.encode(output.key) for output in outputs}
             facts = {"palette": hex_codes(fitted.entries), "shares": fitted.shares.tolist()}
             product = Product(files, facts, notes=fitted.notes, trace=fitted.trace)
-            outcome = batch.runner.deliver(Job(given["inputs"][0], outputs), product)
+            outcome = batch.runner.deliver(Job(inputs[0], outputs), product)
         errors = [job.error for job in batch.runner.jobs if job.error]
     if errors and not (shared and outcome.reason):
         outcome = outcome._replace(status="failed", reason="; ".join(errors))
 
     reporter = batch.reporter
-    reporter.announce(outcome._replace(input=names))
+    reporter.report_details(outcome._replace(input=names))
     if reporter.for_people:
         terminal = (sys.stderr if STREAM in paths else sys.stdout).isatty()
         reporter.write(_text(outcome, terminal, dry_run="dry_run" in given))

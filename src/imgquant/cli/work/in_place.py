@@ -1,36 +1,33 @@
-"""`imgquant compress --in-place`: when a PNG is replaced, and what it keeps."""
+"""`imgquant compress --in-place`: when a file is replaced, and what it keeps."""
 
 import io
 import os
-from functools import partial
 
 import numpy as np
 
-from imgquant.cli.batch.work import Input, Product
-from imgquant.cli.commands.compress import product_of
-from imgquant.cli.images import image_facts, opened
+from imgquant.cli.batch.task import Input, Product
+from imgquant.cli.work.common import image_facts, opened
+from imgquant.cli.work.compressing import Compressing, product_of
 from imgquant.errors import UnmetTargetError, option
 from imgquant.files import Piped, reading
 from imgquant.formats import signatures
-from imgquant.formats.encoder import Encoding
 from imgquant.formats.images.frames import Frames
 from imgquant.formats.images.pictures import as_indexed, as_picture
 from imgquant.formats.images.png import PngReader
 from imgquant.formats.marks import PNG_IN_PLACE, PNG_OUTPUT
 from imgquant.formats.png import replacing
 from imgquant.formats.png.chunks import APPLE_VARIANT, Chunk, is_apple_variant, read_chunks
-from imgquant.formats.png.metadata import Metadata, metadata_of
-from imgquant.model import Indexed, Samples
-from imgquant.quantization.matching import as_seen
-from imgquant.quantization.pipeline import Quantizer
-from imgquant.quantization.preparing import find_spans
-from imgquant.settings import Compression, Fitting, Reading
+from imgquant.formats.png.metadata import metadata_of
+from imgquant.model import Indexed, Metadata, Samples
+from imgquant.pixels.rgba import without_hidden_colors
+from imgquant.quantization.color_stats import ColorStats, count_colors
+from imgquant.quantization.palette_fitting import fit_palette
+from imgquant.quantization.pipeline import quantize_frames
+from imgquant.quantization.preparing import find_spans, prepare
 
 
-def replace_png(
-    how: Reading, settings: Compression, plot: bool, strip: bool, source: Input
-) -> Product:
-    """The file that is to stand in a PNG's place: its result or, if that is no gain, itself."""
+def replace_input(work: Compressing, strip: bool, source: Input) -> Product:
+    """The file that is to stand in an input's place: its result or, if that is no gain, itself."""
     with reading(source.file) as stream:
         head = stream.read(signatures.HEAD_BYTES)
         if signatures.identify(head) not in ("PNG", None):
@@ -40,35 +37,36 @@ def replace_png(
         data = head + stream.read()
     name = str(source.file)
     source = source._replace(file=Piped(data, name))
-    with opened(source, how) as frames:
+    with opened(source, work.reading) as frames:
         assert isinstance(frames.reader, PngReader)
-        chunks, orientation = (
-            read_chunks(file := io.BytesIO(data)),
-            frames.reader.tags().orientation,
-        )
+        chunks = read_chunks(file := io.BytesIO(data))
+        orientation = frames.reader.tags().orientation
         if reason := replacing.why_untouchable(os.path.realpath(name), chunks):
             return Product(skip=reason)
         original = replacing.stripped(chunks, orientation) if strip else data
-        keep = partial(_kept, frames, original, len(data))
+
+        def keep(reason: str) -> Product:
+            return _kept(frames, {source.formats[0]: original}, len(data), reason)
+
         if reason := _would_lose(frames, chunks, len(file.read()), strip):
             return Product(skip=reason) if original == data else keep(reason)
-
-        quantizer = Quantizer(frames, settings)
-        may_stay = _may_stay(frames, quantizer, len(original))
-        if may_stay and (reason := _needs_no_run(frames.reader, quantizer, chunks)):
-            return keep(reason)
-        metadata = Metadata(mark=PNG_IN_PLACE) if strip else metadata_of(chunks, orientation != 1)
+        may_stay = _may_stay(frames, work, len(original))
+        if may_stay and frames.reader.header.mode == "P":
+            is_ours = any(name in (PNG_OUTPUT, PNG_IN_PLACE) for name, _ in chunks)
+            if reason := _needs_no_run(frames, work, is_ours):
+                return keep(reason)
+        metadata = Metadata() if strip else metadata_of(chunks, orientation != 1)
         try:
-            encoder = quantizer.run(Encoding(("png",), metadata))
+            result = quantize_frames(frames, work.settings, work.spans, metadata)
         except UnmetTargetError as error:
             if not may_stay:
                 raise
-            return keep(error.template)  # the original meets any floor
-        may_grow = settings.fitting.given is not None and not settings.targets
-        if may_stay and not may_grow and len(encoder["png"]) >= len(original):
+            return keep(error.template)  # The original meets any floor.
+        product = product_of(result, frames, work, source)
+        may_grow = work.settings.palette is not None and not work.settings.has_target
+        if may_stay and not may_grow and len(product.files[source.formats[0]]) >= len(original):
             return keep("its result is no smaller")
-        first = next(iter(quantizer.scene.pictures)) if plot else None
-        return product_of(encoder, settings, source, first)
+        return product
 
 
 def _would_lose(
@@ -82,33 +80,6 @@ def _would_lose(
     return _too_deep(frames)
 
 
-def _may_stay(frames: Frames, quantizer: Quantizer, size: int) -> bool:
-    """Whether the original, of this size, has all that is asked of it but fewer colors."""
-    fitting, targets = quantizer.settings.fitting, quantizer.settings.targets
-    if targets and targets.max_bytes and size > targets.max_bytes:
-        return False
-    if _is_altered(frames, quantizer):
-        return False
-    return not _limits_colors(fitting) or _has_its_colors(quantizer)
-
-
-def _needs_no_run(reader: PngReader, quantizer: Quantizer, chunks: list[Chunk]) -> str | None:
-    """Why an original that may stay is not even worth a try."""
-    fitting, targets = quantizer.settings.fitting, quantizer.settings.targets
-    if reader.header.mode != "P" or len(quantizer.scene.census.colors.values) > fitting.k:
-        return None
-    if not (targets or _limits_colors(fitting)):
-        return f"it is indexed and within {fitting.k} colors"
-    if targets and any(name in (PNG_OUTPUT, PNG_IN_PLACE) for name, _ in chunks):
-        return "imgquant wrote it, and another run would only degrade it"
-    return None
-
-
-def _limits_colors(fitting: Fitting) -> bool:
-    """Whether the user has said which colors the picture may have."""
-    return fitting.given is not None or fitting.bits is not None
-
-
 def _too_deep(frames: Frames) -> str | None:
     """Why 8 bits would destroy data that is more than a picture."""
     if not frames.reader.deep:
@@ -120,32 +91,53 @@ def _too_deep(frames: Frames) -> str | None:
     return None
 
 
-def _is_altered(frames: Frames, quantizer: Quantizer) -> bool:
-    """Whether options such as a background or a new size have changed the picture."""
-    preparing = quantizer.settings.preparing
-    if not (preparing.background or preparing.resize or preparing.alpha_threshold):
+def _may_stay(frames: Frames, work: Compressing, size: int) -> bool:
+    """Whether the original, of this size, has all that is asked of it but fewer colors."""
+    settings = work.settings
+    if (settings.max_bytes and size > settings.max_bytes) or _is_altered(frames, work):
         return False
-    pairs = zip(frames.each(as_picture), quantizer.scene.pictures, strict=True)
+    if not _restricts_colors(work):
+        return True
+    stats = _color_stats(frames, work)
+    entries = without_hidden_colors(fit_palette(stats, settings).entries)
+    return bool(np.isin(stats.histogram.values, entries).all())
+
+
+def _needs_no_run(frames: Frames, work: Compressing, is_ours: bool) -> str | None:
+    """Why an indexed original that may stay is not even worth a try."""
+    settings = work.settings
+    if settings.has_target and is_ours:
+        reason = "imgquant wrote it, and another run would only degrade it"
+    elif not (settings.has_target or _restricts_colors(work)):
+        reason = f"it is indexed and within {settings.k} colors"
+    else:
+        return None
+    return reason if len(_color_stats(frames, work).histogram.values) <= settings.k else None
+
+
+def _restricts_colors(work: Compressing) -> bool:
+    """Whether the user has said which colors the picture may have."""
+    return work.settings.palette is not None or work.settings.bits is not None
+
+
+def _is_altered(frames: Frames, work: Compressing) -> bool:
+    """Whether options such as a background or a new size change the picture."""
+    settings = work.settings
+    if not (settings.background or settings.resize or settings.alpha_threshold):
+        return False
+    pairs = zip(frames.each(as_picture), prepare(frames, settings, work.spans), strict=True)
     return any(not np.array_equal(before.pixels, after.pixels) for before, after in pairs)
 
 
-def _has_its_colors(quantizer: Quantizer) -> bool:
-    """Whether the palette that is asked for holds every color of the picture."""
-    palette = quantizer.fit(quantizer.settings.fitting.k, quantizer.style)
-    return bool(np.isin(quantizer.scene.census.colors.values, as_seen(palette.entries)).all())
+def _color_stats(frames: Frames, work: Compressing) -> ColorStats:
+    return count_colors(prepare(frames, work.settings, work.spans), frames, work.settings)
 
 
-def _kept(frames: Frames, original: bytes, input_bytes: int, reason: str) -> Product:
+def _kept(frames: Frames, files: dict[str, bytes], input_bytes: int, reason: str) -> Product:
     image = next(frames.each(lambda frame: as_indexed(frame) or as_picture(frame)))
     if isinstance(image, Indexed):
         facts = image_facts(image)
     else:
         facts = {"width": image.pixels.shape[1], "height": image.pixels.shape[0]}
-    facts |= {
-        "mse": 0.0,
-        "psnr": None,
-        "lossless": True,
-        "input_bytes": input_bytes,
-        "reason": reason,
-    }
-    return Product({"png": original}, facts, [f"kept, since {reason}"])
+    facts |= {"mse": 0.0, "psnr": None, "lossless": True, "input_bytes": input_bytes}
+    return Product(files=files, facts=facts | {"reason": reason}, lines=[f"kept, since {reason}"])

@@ -1,0 +1,61 @@
+"""The work of `imgquant compress` on one input."""
+
+import os
+from dataclasses import replace
+from typing import NamedTuple
+
+from imgquant.cli.batch.task import Input, Product
+from imgquant.cli.launch import PLOT
+from imgquant.cli.work.common import file_facts, frame_fact, image_facts, opened, timing_facts
+from imgquant.files import Piped
+from imgquant.formats.encoding import as_written, encode_all
+from imgquant.formats.images.frames import Frames
+from imgquant.pixels.tone import Spans
+from imgquant.quantization.pipeline import quantize_frames
+from imgquant.results import Quantized
+from imgquant.settings import QuantizeSettings, ReadSettings
+
+
+class Compressing(NamedTuple):
+    """What is the same for every input of a run."""
+
+    reading: ReadSettings
+    settings: QuantizeSettings
+    plot: bool
+    spans: Spans | None = None  # These are set if the inputs share a palette.
+
+
+def compress_input(work: Compressing, source: Input) -> Product:
+    with opened(source, work.reading) as frames:
+        settings = replace(work.settings, formats=source.formats)
+        return product_of(quantize_frames(frames, settings, work.spans), frames, work, source)
+
+
+def product_of(result: Quantized, frames: Frames, work: Compressing, source: Input) -> Product:
+    """The files of a result, and what to say about it."""
+    files, file = encode_all(result, source.formats), source.file
+    input_bytes = len(file.data) if isinstance(file, Piped) else os.path.getsize(file)
+    if work.plot:
+        from imgquant.plots import plot_quantized
+
+        sizes = ", ".join(f"{name} {len(data):,}" for name, data in files.items())
+        caption = f"\n{input_bytes:,} bytes became {sizes}"
+        files[PLOT.ending] = plot_quantized(frames, work.settings, result, caption)
+    facts = {
+        **image_facts(result),
+        **timing_facts(as_written(result, source.formats[0])),
+        "mse": result.mse,
+        "psnr": result.psnr,
+        "lossless": result.lossless,
+        "input_bytes": input_bytes,
+        **({} if result.quality is None else {"quality": result.quality}),
+        **frame_fact(work.reading),
+    }
+    return Product(
+        files=files,
+        facts=facts,
+        lines=[result.summary()],
+        notes=result.notes,
+        trace=result.trace if work.settings.palette is None else None,
+        file_facts=file_facts(result, source.formats),
+    )
