@@ -122,3 +122,38 @@ def test_any_false_value_is_off(off):
 def test_bare_digits_are_no_color(keyword, color):
     with pytest.raises(imgquant.OptionError, match="ambiguous"):
         imgquant.quantize(photo(), **{keyword: color})
+
+
+def test_raw_labels_are_the_commands(cli):
+    cli("segment", write("a.png", photo()), "--raw-labels", "--format", "png,tif,gif")
+    result = imgquant.segment("a.png", raw_labels=True)
+    for kind in "png", "tif", "gif":
+        assert result.encode(kind) == Path(f"a-seg3.{kind}").read_bytes()
+        assert np.array_equal(rgba(f"a-seg3.{kind}")[..., 0], result.labels)
+
+
+def test_elbows_are_the_commands(cli, photo_png):
+    (record,) = cli("sweep", photo_png, "--segment", "-k", 4, "--json").records
+    assert record["points"] == [each._asdict() for each in imgquant.segment_elbow(photo_png, 4)]
+    points = np.loadtxt(SAMPLES / "points.csv", delimiter=",", skiprows=1)
+    (record,) = cli("sweep", SAMPLES / "points.csv", "--json").records
+    assert record["points"] == [each._asdict() for each in imgquant.kmeans_elbow(points)]
+
+
+@pytest.mark.parametrize("name", ["quantize", "segment", "sweep", "segment_elbow", "kmeans"])
+def test_python_draws_the_plots(name):
+    arguments = (photo()[0], 3) if name == "kmeans" else (photo(20, 24),)
+    getattr(imgquant, name)(*arguments, plot="plot.png")
+    assert rgba("plot.png")[..., :3].std() > 5
+
+
+def test_a_plot_replaces_an_earlier_plot_but_no_other_file(photo_png):
+    for k in 2, 3:
+        imgquant.kmeans_elbow([1, 2, 9], k, plot="plot.png")
+    with pytest.raises(imgquant.OutputError, match="already exists"):
+        imgquant.kmeans_elbow([1, 2, 9], plot=photo_png)
+
+
+def test_an_unknown_keyword_is_a_type_error():
+    with pytest.raises(TypeError, match="'sede'"):
+        imgquant.quantize(photo(), sede=1)

@@ -20,20 +20,24 @@ if TYPE_CHECKING:
     from imgquant.api import (
         fit_palette,
         kmeans,
+        kmeans_elbow,
         load,
         quantize,
         quantize_shared,
         segment,
+        segment_elbow,
         segment_shared,
         sweep,
     )
     from imgquant.clustering.kmeans import Clustering
+    from imgquant.model import ElbowPoint
     from imgquant.pillow_plugin import register_pillow
     from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
 
 __version__ = "2.1.0"
 __all__ = [
     "Clustering",
+    "ElbowPoint",
     "FittedPalette",
     "ImgquantError",
     "IndexedImage",
@@ -48,22 +52,23 @@ __all__ = [
     "UnmetTargetError",
     "fit_palette",
     "kmeans",
+    "kmeans_elbow",
     "load",
     "quantize",
     "quantize_shared",
     "register_pillow",
     "segment",
+    "segment_elbow",
     "segment_shared",
     "sweep",
 ]
-
-_HOMES = {"Clustering": "clustering.kmeans", "register_pillow": "pillow_plugin"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'imgquant' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"imgquant.{_HOMES.get(name, 'api')}"), name)
+    module = "pillow_plugin" if name == "register_pillow" else "api"
+    return getattr(importlib.import_module(f"imgquant.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,8 +1,8 @@
-"""The Python API: check the options, open the input, and run the stages.
+"""The Python API. Each function checks its keywords, opens its input, and calls a pipeline.
 
-Keywords mirror the command line's options. An *image* is a path, the bytes of a file, an open
-binary file, a Pillow image, one of our own results, or an array of shape (height, width) or
-(height, width, 1 to 4).
+The keywords mirror the command line's options, and `imgquant.options` declares both. An *image* is
+a path, the bytes of a file, an open binary file, a Pillow image, one of our own results, or an
+array of shape (height, width) or (height, width, 1 to 4).
 
 Functions that cluster share these keywords:
 
@@ -16,75 +16,61 @@ Functions that read images share these:
     frame: which frame or page to read, from 0. Default all.
     variable: which array of a .mat file to read.
     max_pixels: refuse larger images.
+
+Those with a single result take `plot`: a path or an open file, to which they write the PNG that
+the command's `--plot` draws.
 """
 
+import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, BinaryIO
+from types import ModuleType
+from typing import Any, BinaryIO, TypeVar, Unpack, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgquant import options
-from imgquant.checks import Options
-from imgquant.errors import InputError, option
+from imgquant import configuring, options
+from imgquant.clustering.cloud import as_points
+from imgquant.clustering.kmeans import Clustering, cluster_points, elbow_of_points
+from imgquant.errors import InputError, OptionError, import_extra, option
 from imgquant.files import Piped, as_file, drained, is_file, path_of, reading
-from imgquant.formats.encoder import Encoding
-from imgquant.formats.images.frames import Frames, Source, open_frames
-from imgquant.formats.registry import USUAL_FORMATS
-from imgquant.quantization.color_stats import Survey
-from imgquant.quantization.pipeline import Quantizer, share_palette
+from imgquant.formats.images.frames import Frames, MapInputs, open_frames
+from imgquant.formats.iqz.container import read_iqz
+from imgquant.formats.marks import is_our_plot
+from imgquant.formats.registry import DEFAULT_FORMATS
+from imgquant.model import ClassFit, Destination, ElbowPoint, Source
+from imgquant.quantization.pipeline import quantize_frames, sweep_frames
+from imgquant.quantization.sharing import SharedPalette, share_palette
 from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
+from imgquant.rules import GivenOptions
+from imgquant.segmentation.pipeline import elbow_points, segment_frames, share_fit
 from imgquant.settings import (
+    DEFAULT_ELBOW_K,
+    DEFAULT_PALETTE_COLORS,
     MAX_PIXELS,
-    PALETTE_COLORS,
-    Classing,
-    Compression,
-    Dither,
-    Effort,
-    Fit,
-    Init,
-    Reading,
-    SpaceName,
+    QuantizeSettings,
+    SegmentSettings,
 )
+from imgquant.writing import write_files
 
-if TYPE_CHECKING:
-    from imgquant.clustering.kmeans import Clustering
-    from imgquant.segmentation.thresholds import Thresholds
-
-ColorLike = str | Sequence[int]  # a hex code, a CSS name, or three or four integers
-Colors = ColorLike | Iterable[ColorLike]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _lists_keywords(function: Function) -> Function:
+    """Spell out `**keywords` in a function's signature, for `help` and for notebooks."""
+    signature = inspect.signature(function)
+    *parameters, keywords = signature.parameters.values()
+    for name in options.names_in(*get_args(keywords.annotation)):
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None))
+    vars(function)["__signature__"] = signature.replace(parameters=parameters)
+    return function
+
+
+@_lists_keywords
 def quantize(
-    image: Source,
-    k: int | None = None,
-    *,
-    dither: Dither | None = None,
-    dither_strength: float | None = None,
-    quality: float | None = None,
-    min_psnr: float | None = None,
-    max_bytes: int | str | None = None,
-    formats: str | Iterable[str] = USUAL_FORMATS,
-    palette: Source | FittedPalette | Iterable[ColorLike] | None = None,
-    device_palette: Source | Iterable[ColorLike] | None = None,
-    keep: Colors = (),
-    bits: str | Sequence[int] | None = None,
-    resize: str | tuple[int, int] | None = None,
-    fit: Fit | None = None,
-    alpha_threshold: int | None = None,
-    background: ColorLike | None = None,
-    space: SpaceName | None = None,
-    frame: int | None = None,
-    variable: str | None = None,
-    max_pixels: int = MAX_PIXELS,
-    effort: Effort | None = None,
-    seed: int | None = None,
-    init: Init | None = None,
-    restarts: int | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
+    image: Source, k: int | None = None, **keywords: Unpack[options.QuantizeOptions]
 ) -> Quantized:
     """Reduce an image to a palette.
 
@@ -96,7 +82,7 @@ def quantize(
         quality: find the smallest result with this SSIMULACRA 2 score, from 0 to 100.
         min_psnr: reach this PSNR, in decibels, in as few bytes as keep the look of a plain run.
         max_bytes: find the best result that fits, as in 40_000 or "40kB".
-        formats: the files that are to be written. A target holds for them.
+        formats: the files for which a target holds. Default ("png", "iqz").
         palette: use these colors, from a file, an image, a fit or a list. With `k`, the best k.
         device_palette: write these colors in the place of those of `palette`.
         keep: colors that get an entry whatever the image holds.
@@ -105,7 +91,7 @@ def quantize(
         fit: how. Default "inside", which never enlarges.
         alpha_threshold: make alpha opaque from this level up, and transparent below it.
         background: flatten transparency onto this color.
-        space: where distance is measured. Default "rgb", or "xyb" when the look counts.
+        space: where distance is measured. Default "rgb", or "xyb" for dithering.
         The rest: see `imgquant.api`.
 
     Returns:
@@ -116,34 +102,21 @@ def quantize(
         >>> result.palette[result.indices].shape
         (300, 450, 3)
     """
-    given = Options(locals())
-    encoding = Encoding(given.get("formats", USUAL_FORMATS))
-    settings = options.compression(given, formats=encoding.formats)
-    return _quantize(image, options.reading(given), settings, encoding)
+    given = _given(k, keywords, options.QuantizeOptions)
+    formats = given.get("formats", DEFAULT_FORMATS)
+    settings = configuring.quantize_settings(given, formats)
+    with open_frames(image, configuring.read_settings(given)) as frames:
+        result = quantize_frames(frames, settings)
+        if "plot" in given:
+            _write_plot(given["plot"], _plots().plot_quantized(frames, settings, result))
+    return replace(result, source=_path(image))
 
 
+@_lists_keywords
 def quantize_shared(
     images: Source | Iterable[Source],
     k: int | None = None,
-    *,
-    dither: Dither | None = None,
-    dither_strength: float | None = None,
-    keep: Colors = (),
-    bits: str | Sequence[int] | None = None,
-    resize: str | tuple[int, int] | None = None,
-    fit: Fit | None = None,
-    alpha_threshold: int | None = None,
-    background: ColorLike | None = None,
-    space: SpaceName | None = None,
-    frame: int | None = None,
-    variable: str | None = None,
-    max_pixels: int = MAX_PIXELS,
-    effort: Effort | None = None,
-    seed: int | None = None,
-    init: Init | None = None,
-    restarts: int | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
+    **keywords: Unpack[options.PaletteOptions],
 ) -> Iterator[Quantized]:
     """Reduce images to one palette of at most k colors (16). The keywords are `quantize`'s.
 
@@ -154,34 +127,22 @@ def quantize_shared(
         >>> bool((cup.palette == cat.palette).all())
         True
     """
-    given = Options(locals())
-    sources, how = _listed(images), options.reading(given)
-    _, settings = _share_palette(sources, how, options.compression(given))
-    return (_quantize(source, how, settings, Encoding()) for source in sources)
+    given, sources = _given(k, keywords, options.PaletteOptions), _listed(images)
+    shared = _share_palette(sources, given, configuring.quantize_settings(given))
+
+    def apply(source: Source) -> Quantized:
+        with open_frames(source, configuring.read_settings(given)) as frames:
+            result = quantize_frames(frames, shared.settings, shared.spans)
+        return replace(result, source=_path(source))
+
+    return map(apply, sources)
 
 
+@_lists_keywords
 def fit_palette(
     images: Source | Iterable[Source],
     k: int | None = None,
-    *,
-    dither: Dither | None = None,
-    dither_strength: float | None = None,
-    keep: Colors = (),
-    bits: str | Sequence[int] | None = None,
-    resize: str | tuple[int, int] | None = None,
-    fit: Fit | None = None,
-    alpha_threshold: int | None = None,
-    background: ColorLike | None = None,
-    space: SpaceName | None = None,
-    frame: int | None = None,
-    variable: str | None = None,
-    max_pixels: int = MAX_PIXELS,
-    effort: Effort | None = None,
-    seed: int | None = None,
-    init: Init | None = None,
-    restarts: int | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
+    **keywords: Unpack[options.PaletteOptions],
 ) -> FittedPalette:
     """Fit a palette of at most k colors (8) to one or more images. The keywords are `quantize`'s.
 
@@ -192,39 +153,30 @@ def fit_palette(
         >>> fit_palette("sample_images/coffee.png", k=5).palette.shape
         (5, 3)
     """
-    given = Options(locals())
-    settings = options.compression(given, PALETTE_COLORS)
-    return _share_palette(_listed(images), options.reading(given), settings)[0]
+    given = _given(k, keywords, options.PaletteOptions)
+    settings = configuring.quantize_settings(given, default_k=DEFAULT_PALETTE_COLORS)
+    return _share_palette(_listed(images), given, settings).fitted
 
 
-def sweep(
-    image: Source,
-    *,
-    dither: Dither | None = None,
-    dither_strength: float | None = None,
-    bits: str | Sequence[int] | None = None,
-    background: ColorLike | None = None,
-    space: SpaceName | None = None,
-    frame: int | None = None,
-    variable: str | None = None,
-    max_pixels: int = MAX_PIXELS,
-    effort: Effort | None = None,
-    seed: int | None = None,
-    init: Init | None = None,
-    restarts: int | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
-) -> list[SweepPoint]:
+@_lists_keywords
+def sweep(image: Source, **keywords: Unpack[options.SweepOptions]) -> list[SweepPoint]:
     """Measure PSNR and file sizes at each power of two. The keywords are `quantize`'s.
 
     Example:
         >>> [point.colors for point in sweep("sample_images/coffee.png")]
         [2, 4, 8, 16, 32, 64, 128, 256]
     """
-    given = Options(locals())
-    settings = options.compression(given)
-    with open_frames(image, options.reading(given)) as frames:
-        return [point for point, _ in Quantizer(frames, settings).sweep()]
+    given = _given(None, keywords, options.SweepOptions)
+    settings = configuring.quantize_settings(given)
+    points, thumbnails = [], []
+    with open_frames(image, configuring.read_settings(given)) as frames:
+        for point, result in sweep_frames(frames, settings):
+            points.append(point)
+            if "plot" in given:
+                thumbnails.append(_plots().thumbnail(result))
+    if "plot" in given:
+        _write_plot(given["plot"], _plots().plot_sweep(points, thumbnails))
+    return points
 
 
 def load(
@@ -240,35 +192,14 @@ def load(
         >>> load("cup.iqz")
         <IndexedImage 450x300, 16 colors>
     """
-    from imgquant.formats.iqz.container import read_iqz
-
     with reading(as_file(path)) as stream:
         image = read_iqz(stream, max_pixels).decode()
     return IndexedImage(**vars(image), source=_path(path))
 
 
+@_lists_keywords
 def segment(
-    image: Source,
-    k: int | None = None,
-    *,
-    smooth: float | None = None,
-    flat_field: bool = False,
-    nodata: float | None = None,
-    mask: Source | None = None,
-    channel: int | None = None,
-    gray: bool = False,
-    standardize: bool = False,
-    thresholds: str | Iterable[float] | None = None,
-    tint: bool = False,
-    frame: int | None = None,
-    variable: str | None = None,
-    max_pixels: int = MAX_PIXELS,
-    effort: Effort | None = None,
-    seed: int | None = None,
-    init: Init | None = None,
-    restarts: int | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
+    image: Source, k: int | None = None, **keywords: Unpack[options.SegmentOptions]
 ) -> Segmentation:
     """Split an image into classes from dark to bright: optimally if it is gray, else by color.
 
@@ -276,7 +207,7 @@ def segment(
         image: a path, a Pillow image, or an array (height, width) or (height, width, 1 to 4).
         k: the most classes, from 1 to 256. Default 3.
         smooth: blur first, with a Gaussian of this standard deviation in pixels.
-        flat_field: estimate uneven light together with the classes, and divide it out.
+        flat_field: estimate uneven illumination together with the classes, and divide it out.
         nodata: leave out the pixels of this value.
         mask: leave out the pixels where this image is zero.
         channel: use only this band, from 0.
@@ -284,6 +215,7 @@ def segment(
         standardize: give every band the same spread first.
         thresholds: apply these. Each is the highest value of the class below it.
         tint: show the classes in distinct colors, in place of their means.
+        raw_labels: have `save` and `encode` write the labels as a plain gray image.
         The rest: see `imgquant.api`.
 
     Returns:
@@ -293,64 +225,54 @@ def segment(
         >>> segment("sample_images/camera.png", k=3).thresholds
         (88, 176)
     """
-    given = Options(locals())
-    return _segment(image, options.reading(given, bands=True), options.classing(given), None, tint)
+    given = _given(k, keywords, options.SegmentOptions)
+    return _segment(image, given, configuring.segment_settings(given), None)
 
 
+@_lists_keywords
 def segment_shared(
     images: Source | Iterable[Source],
     k: int | None = None,
-    *,
-    smooth: float | None = None,
-    flat_field: bool = False,
-    nodata: float | None = None,
-    mask: Source | None = None,
-    channel: int | None = None,
-    gray: bool = False,
-    tint: bool = False,
-    frame: int | None = None,
-    variable: str | None = None,
-    max_pixels: int = MAX_PIXELS,
-    effort: Effort | None = None,
-    seed: int | None = None,
-    init: Init | None = None,
-    restarts: int | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
+    **keywords: Unpack[options.SharedClassOptions],
 ) -> Iterator[Segmentation]:
     """Segment gray images by one set of thresholds. The keywords are `segment`'s.
 
-    The thresholds are found now, and each result is made as it is taken.
+    The fit is made now, and each result as it is taken.
 
     Example:
         >>> one, other = segment_shared(["sample_images/cell.png", "sample_images/camera.png"])
         >>> one.thresholds == other.thresholds
         True
     """
-    given = Options(locals())
-    from imgquant.segmentation.pipeline import share_thresholds
-
-    sources = _listed(images)
-    how = options.reading(given, bands=True)
-    settings = options.classing(given)
-    shared = share_thresholds(_survey(sources, how), settings)
-    return (_segment(source, how, settings, shared, tint) for source in sources)
+    given, sources = _given(k, keywords, options.SharedClassOptions), _listed(images)
+    settings = configuring.segment_settings(given)
+    fit = share_fit(_map_inputs(sources, given, bands=True), settings)
+    return (_segment(source, given, settings, fit) for source in sources)
 
 
+@_lists_keywords
+def segment_elbow(
+    image: Source, k: int | None = None, **keywords: Unpack[options.ElbowOptions]
+) -> list[ElbowPoint]:
+    """The error that `segment` leaves with each number of classes up to k (10).
+
+    Example:
+        >>> [round(point.explained, 2) for point in segment_elbow("sample_images/camera.png", 3)]
+        [0.0, 0.86, 0.96]
+    """
+    given = _given(k, keywords, options.ElbowOptions)
+    settings = configuring.segment_settings(given, DEFAULT_ELBOW_K)
+    with open_frames(image, configuring.read_settings(given, bands=True)) as frames:
+        return _with_elbow_plot(list(elbow_points(frames, settings)), given)
+
+
+@_lists_keywords
 def kmeans(
     points: ArrayLike,
     k: int | None = None,
     weights: ArrayLike | None = None,
-    *,
-    centers: ArrayLike | None = None,
-    standardize: bool = False,
-    effort: Effort | None = None,
-    seed: int | None = None,
-    init: Init | None = None,
-    restarts: int | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
-) -> "Clustering":
+    **keywords: Unpack[options.KMeansOptions],
+) -> Clustering:
     """Cluster points.
 
     Args:
@@ -359,7 +281,7 @@ def kmeans(
         weights: (n,), none negative. Default 1 each.
         centers: (k, d), from which to run textbook iterations.
         standardize: give every column the same spread first.
-        effort, seed, init, restarts, max_iter, tol: see `imgquant.api`.
+        The rest: see `imgquant.api`.
 
     Returns:
         `centers`, float64 (k, d), and each point's nearest in `labels` (n,). Its `predict`
@@ -369,65 +291,105 @@ def kmeans(
         >>> kmeans([[0, 0], [0, 2], [9, 9]], k=2).centers.tolist()
         [[0.0, 1.0], [9.0, 9.0]]
     """
-    given = Options(locals())
-    from imgquant.clustering.cloud import as_points
-    from imgquant.clustering.kmeans import cluster_points
-
-    start = None if centers is None else as_points(centers)
-    k = options.clusters(given, None if start is None else len(start))
+    given = _given(k, keywords, options.KMeansOptions)
+    start = as_points(given["centers"]) if "centers" in given else None
+    k = configuring.cluster_count(given, None if start is None else len(start))
     data = as_points(points)
     masses = None if weights is None else as_points(weights).ravel()
     if masses is not None and (len(masses) != len(data) or masses.min() < 0 or not masses.any()):
         raise InputError(
             f"{option('weights')} must be one per point, none negative and not all zero"
         )
-    method = options.method(given)
-    return cluster_points(data, k, method, weights=masses, start=start, standardize=standardize)
+    method, standardize = configuring.method(given), "standardize" in given
+    result = cluster_points(data, k, method, weights=masses, start=start, standardize=standardize)
+    if "plot" in given:
+        names = [str(column) for column in range(data.shape[1])]
+        _write_plot(given["plot"], _plots().plot_clusters(data, names, result))
+    return result
 
 
-def _quantize(image: Source, how: Reading, settings: Compression, encoding: Encoding) -> Quantized:
-    with open_frames(image, how) as frames:
-        result = Quantizer(frames, settings).run(encoding).image
-    return replace(result, source=_path(image))
+@_lists_keywords
+def kmeans_elbow(
+    points: ArrayLike, k: int | None = None, **keywords: Unpack[options.PointOptions]
+) -> list[ElbowPoint]:
+    """The error that `kmeans` leaves with each number of clusters up to k (10).
+
+    Example:
+        >>> [point.sse for point in kmeans_elbow([0, 2, 10])]
+        [56.0, 2.0, 0.0]
+    """
+    given = _given(k, keywords, options.PointOptions)
+    most, method = given.get("k", DEFAULT_ELBOW_K), configuring.method(given)
+    elbow = elbow_of_points(as_points(points), most, method, "standardize" in given)
+    return _with_elbow_plot(elbow, given)
+
+
+def _given(k: int | None, keywords: Mapping[str, Any], group: type) -> GivenOptions:
+    given = GivenOptions({"k": k, **keywords}, ["k", *options.names_in(group)])
+    if "plot" in given:
+        _plots()  # A missing extra is named before any work is done.
+        if not (is_file(given["plot"]) or hasattr(given["plot"], "write")):
+            raise OptionError(f"{option('plot')} must be a path or an open binary file")
+    return given
 
 
 def _segment(
-    image: Source, how: Reading, settings: Classing, shared: "Thresholds | None", tint: bool
+    image: Source, given: GivenOptions, settings: SegmentSettings, fit: ClassFit | None
 ) -> Segmentation:
-    from imgquant.segmentation.pipeline import Segmenter
-
-    with open_frames(image, how) as frames:
-        result = Segmenter(frames, settings).segment(settings.k, shared)
-    return replace(result.tinted() if tint else result, source=_path(image))
+    with open_frames(image, configuring.read_settings(given, bands=True)) as frames:
+        result = segment_frames(frames, settings, fit)
+        if "plot" in given:
+            _write_plot(given["plot"], _plots().plot_segmentation(frames, settings, result))
+    result = result.tinted() if "tint" in given else result
+    return replace(result, raw_labels="raw_labels" in given, source=_path(image))
 
 
 def _share_palette(
-    sources: list[Source], how: Reading, settings: Compression
-) -> tuple[FittedPalette, Compression]:
-    shared = share_palette(_survey(sources, how), settings)
+    sources: list[Source], given: GivenOptions, settings: QuantizeSettings
+) -> SharedPalette:
+    shared = share_palette(_map_inputs(sources, given), settings)
     if shared is None:
         raise InputError("there are no images to fit a palette to")
     return shared
 
 
-def _survey(sources: list[Source], how: Reading) -> Survey:
-    def survey(function: Callable[[Frames], Any]) -> Iterator[Any]:
+def _map_inputs(sources: list[Source], given: GivenOptions, bands: bool = False) -> MapInputs:
+    def map_inputs(function: Callable[[Frames], Any]) -> Iterator[Any]:
         for source in sources:
-            with open_frames(source, how) as frames:
+            with open_frames(source, configuring.read_settings(given, bands)) as frames:
                 found = function(frames)
             yield found
 
-    return survey
+    return map_inputs
 
 
 def _listed(images: Any) -> list[Source]:
     """One image or any collection of them, as a list that can be gone through again."""
     images = as_file(images)
     several = isinstance(images, Iterable) and not isinstance(images, str | Piped | np.ndarray)
-    sources = map(as_file, images if several else [images])
+    sources: list[Any] = list(map(as_file, images if several else [images]))
     return [drained(each) if is_file(each) else each for each in sources]
 
 
 def _path(image: object) -> str | None:
     path = image.name if isinstance(image, Piped) else path_of(image)
     return os.path.abspath(path) if path and os.path.exists(path) else None
+
+
+def _plots() -> ModuleType:
+    return import_extra("imgquant.plots", "plot", option("plot"))
+
+
+def _with_elbow_plot(points: list[ElbowPoint], given: GivenOptions) -> list[ElbowPoint]:
+    if "plot" in given:
+        _write_plot(given["plot"], _plots().plot_elbow(points))
+    return points
+
+
+def _write_plot(destination: Destination, png: bytes) -> None:
+    """Write a plot. It may replace an earlier plot, but no other file."""
+    if isinstance(destination, str | os.PathLike):
+        path = os.fspath(destination)
+        write_files({path: png}, replace=[path] if is_our_plot(path) else [])
+    else:
+        destination.write(png)

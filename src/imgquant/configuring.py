@@ -1,83 +1,81 @@
-"""From the options that a caller gave to the settings of each stage, with their defaults."""
+"""From the options that a caller gave to settings.
+
+Palettes and masks are read here, once for all inputs. Their readers are imported only then, so
+that wrong usage is refused without loading NumPy.
+"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from imgquant.checks import TARGETS, Options, in_range
-from imgquant.errors import OptionError, option
-from imgquant.formats.registry import FORMATS, format_named
+from imgquant.errors import InputError, OptionError, option
 from imgquant.notation import Color
+from imgquant.parsing import in_range
+from imgquant.rules import TARGETS, GivenOptions
 from imgquant.settings import (
+    DEFAULT_CLASSES,
+    DEFAULT_COLORS,
     MAX_COLORS,
-    USUAL_CLASSES,
-    USUAL_COLORS,
-    Classing,
-    Compression,
-    Dithering,
-    Fitting,
-    Measuring,
     Method,
-    Preparing,
-    Reading,
-    TableReading,
-    Targets,
+    QuantizeSettings,
+    ReadSettings,
+    SegmentSettings,
+    TableSettings,
     grid_levels,
 )
 
 
-def reading(given: Options, bands: bool = False) -> Reading:
-    return Reading(**given.only(Reading._fields), bands=bands)
+def read_settings(given: GivenOptions, bands: bool = False) -> ReadSettings:
+    return ReadSettings(**given.fields_of(ReadSettings), bands=bands)
 
 
-def table_reading(given: Options) -> TableReading:
-    columns = tuple(given["columns"].split(",")) if "columns" in given else None
-    header = given["header"] == "yes" if "header" in given else None
-    return TableReading(columns, given.get("variable"), header, "drop_missing" in given)
-
-
-def method(given: Options) -> Method:
-    return Method(**given.only(Method._fields))
-
-
-def compression(
-    given: Options, usual_k: int = USUAL_COLORS, formats: Iterable[str] = ()
-) -> Compression:
-    """The settings of a fit, or of a given palette, which is read, for outputs in these formats."""
-    binary = "resize" in given and any(
-        FORMATS[format_named(f)].alpha == "transparent" for f in formats
+def table_settings(given: GivenOptions) -> TableSettings:
+    return TableSettings(
+        columns=tuple(given["columns"].split(",")) if "columns" in given else None,
+        variable=given.get("variable"),
+        header=given["header"] == "yes" if "header" in given else None,
+        drop_missing="drop_missing" in given,
     )
-    targets = Targets(**given.only(TARGETS)) if given.has_any(TARGETS) else None
-    settings = Compression(
-        Preparing(**given.only(Preparing._fields), srgb="keep" in given, keep_alpha_binary=binary),
-        _fitting(given, MAX_COLORS if targets else usual_k),
-        _dithering(given),
-        targets,
-    )
-    if "palette" not in given:
-        return settings
-    from imgquant.formats.palettes import read_palette
-    from imgquant.quantization.pipeline import with_palette
-
-    device = read_palette(given["device_palette"]) if "device_palette" in given else None
-    return with_palette(settings, read_palette(given["palette"]), given.get("k"), device)
 
 
-def classing(given: Options, usual_k: int = USUAL_CLASSES) -> Classing:
-    """The settings of a segmentation, with the mask read if there is one."""
-    thresholds = tuple(given["thresholds"]) if "thresholds" in given else None
-    k = _k(given, usual_k if thresholds is None else len(thresholds) + 1)
-    if thresholds is not None and k != len(thresholds) + 1:
+def method(given: GivenOptions) -> Method:
+    return Method(**given.fields_of(Method))
+
+
+def quantize_settings(
+    given: GivenOptions, formats: Iterable[str] = (), default_k: int = DEFAULT_COLORS
+) -> QuantizeSettings:
+    """The settings for results that are to be written in these formats."""
+    # With a target or a given palette, K is only a ceiling.
+    k = _k(given, MAX_COLORS if given.has_any([*TARGETS, "palette"]) else default_k)
+    fields = given.fields_of(QuantizeSettings)
+    fields.update(k=k, formats=tuple(formats))
+    settings = QuantizeSettings(**fields, method=method(given))
+    _check_kept_colors(settings)
+    if "dither_strength" in given and not settings.dithers:
+        raise OptionError(f"{option('dither_strength')} needs {option('dither', 'auto')}")
+    if settings.dither_strength == 0:
+        settings = replace(settings, dither="none")
+    return _with_palettes_read(settings, given) if "palette" in given else settings
+
+
+def segment_settings(given: GivenOptions, default_k: int = DEFAULT_CLASSES) -> SegmentSettings:
+    fields = given.fields_of(SegmentSettings)
+    if "thresholds" in given:
+        fields["thresholds"] = tuple(given["thresholds"])
+        default_k = len(given["thresholds"]) + 1
+    fields["k"] = k = _k(given, default_k)
+    if "thresholds" in given and k != default_k:
         raise OptionError(
-            f"{option('k')} is {k}, but {option('thresholds')} makes {len(thresholds) + 1} classes"
+            f"{option('k')} is {k}, but {option('thresholds')} makes {default_k} classes"
         )
-    measuring = Measuring(**given.only(Measuring._fields))
     if "mask" in given:
         from imgquant.segmentation.measuring import read_mask
 
-        measuring = measuring._replace(mask=read_mask(given["mask"]))
-    return Classing(k, measuring, thresholds, "standardize" in given, method(given))
+        fields["mask"] = read_mask(given["mask"])
+    return SegmentSettings(**fields, method=method(given))
 
 
-def clusters(given: Options, centers: int | None) -> int:
+def cluster_count(given: GivenOptions, centers: int | None) -> int:
     """How many clusters to make of points, given the number of starting centers if any."""
     k: int | None = given.get("k", centers)
     if k is None:
@@ -89,25 +87,39 @@ def clusters(given: Options, centers: int | None) -> int:
     return k
 
 
-def _k(given: Options, usual: int) -> int:
-    return int(in_range(int, 1, MAX_COLORS, "k", given.get("k", usual)))
+def _k(given: GivenOptions, default: int) -> int:
+    return int(in_range(int, 1, MAX_COLORS, "k", given.get("k", default)))
 
 
-def _fitting(given: Options, usual_k: int) -> Fitting:
-    fitting = Fitting(
-        _k(given, usual_k), method=method(given), **given.only(["space", "keep", "bits"])
-    )
-    if len(fitting.keep) > fitting.k:
-        raise OptionError(
-            f"{option('keep')} gives {len(fitting.keep)} colors, but {option('k')} is {fitting.k}"
+def _with_palettes_read(settings: QuantizeSettings, given: GivenOptions) -> QuantizeSettings:
+    from imgquant.formats.palettes import read_palette
+
+    def colors_of(name: str) -> tuple[Color, ...]:
+        return tuple(map(tuple, read_palette(given[name]).tolist()))
+
+    device = colors_of("device_palette") if "device_palette" in given else None
+    palette = colors_of("palette")
+    if device and len(device) != len(palette):
+        raise InputError(
+            f"{option('device_palette')} has {len(device)} colors, "
+            f"and {option('palette')} {len(palette)}"
         )
-    for color in fitting.keep:
-        if fitting.bits and (nearest := _on_grid(color, fitting.bits)) != color[:3]:
+    # A K that covers the palette also leaves room for a transparent entry to be added.
+    k = MAX_COLORS if settings.k >= len(palette) else settings.k
+    return replace(settings, k=k, palette=palette, device_palette=device)
+
+
+def _check_kept_colors(settings: QuantizeSettings) -> None:
+    if len(settings.keep) > settings.k:
+        raise OptionError(
+            f"{option('keep')} gives {len(settings.keep)} colors, but {option('k')} is {settings.k}"
+        )
+    for color in settings.keep:
+        if settings.bits and (nearest := _on_grid(color, settings.bits)) != color[:3]:
             raise OptionError(
                 f"{option('keep')} #{bytes(color[:3]).hex()} is not on the {option('bits')} grid; "
                 f"the nearest color there is #{bytes(nearest).hex()}"
             )
-    return fitting
 
 
 def _on_grid(color: Color, bits: tuple[int, ...]) -> Color:
@@ -116,10 +128,3 @@ def _on_grid(color: Color, bits: tuple[int, ...]) -> Color:
         distances = {level: abs(level - value) for level in grid_levels(depth)}
         nearest.append(min(distances, key=distances.__getitem__))
     return tuple(nearest)
-
-
-def _dithering(given: Options) -> Dithering:
-    method, strength = given.get("dither"), given.get("dither_strength", 1.0)
-    if "dither_strength" in given and method in (None, "none"):
-        raise OptionError(f"{option('dither_strength')} needs {option('dither', 'auto')}")
-    return Dithering(method, strength) if strength else Dithering("none")

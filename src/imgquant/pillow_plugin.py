@@ -1,6 +1,6 @@
 """Teaching `Image.open` and `Image.save` the .iqz format."""
 
-import inspect
+from functools import partial
 from typing import IO, Any, BinaryIO, cast
 
 import numpy as np
@@ -8,17 +8,19 @@ from PIL import Image, ImageFile, ImagePalette, ImageSequence
 
 from imgquant.api import quantize
 from imgquant.errors import InputError
-from imgquant.formats.encoder import Encoder
+from imgquant.formats.encoding import encode
 from imgquant.formats.images.arrays import Clip
 from imgquant.formats.images.frames import open_frames
 from imgquant.formats.images.pictures import as_indexed
 from imgquant.formats.iqz.container import read_iqz
+from imgquant.formats.registry import OWN_FORMAT
 from imgquant.formats.signatures import IQZ
 from imgquant.formats.writers.pillow import pillow_info
 from imgquant.model import Indexed, Timing
-from imgquant.settings import MAX_COLORS, MAX_PIXELS, Reading
+from imgquant.options import QuantizeOptions, names_in
+from imgquant.settings import MAX_COLORS, MAX_PIXELS, ReadSettings
 
-_KEYWORDS = set(inspect.signature(quantize).parameters)
+_KEYWORDS = {"k", *names_in(QuantizeOptions)}
 
 
 def register_pillow() -> None:
@@ -28,7 +30,7 @@ def register_pillow() -> None:
     `k`; it takes the other keywords of `imgquant.quantize` too.
     """
     Image.register_open(_IqzImageFile.format, _IqzImageFile, lambda head: head.startswith(IQZ))
-    Image.register_save_all(_IqzImageFile.format, _save_all)
+    Image.register_save_all(_IqzImageFile.format, partial(_save, all_frames=True))
     Image.register_save(_IqzImageFile.format, _save)
     Image.register_extension(_IqzImageFile.format, ".iqz")
 
@@ -83,21 +85,21 @@ class _IqzImageFile(ImageFile.ImageFile):
             self.info |= {"duration": file.timing.durations[frame], "loop": file.timing.plays}
 
 
-def _save(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
+def _save(image: Image.Image, file: IO[bytes], name: str | bytes, all_frames: bool = False) -> None:
     options = {key: value for key, value in image.encoderinfo.items() if key in _KEYWORDS}
+    source = _every_frame(image) if all_frames else image
     indexed = None
-    if image.mode == "P" and not options:
-        with open_frames(image, Reading()) as frames:
+    if source is image and image.mode == "P" and not options:
+        with open_frames(image, ReadSettings()) as frames:
             (indexed,) = frames.each(as_indexed)
     if indexed is None:
         k = options.pop("k", None if "palette" in options else MAX_COLORS)
-        options.setdefault("formats", "iqz")
-        indexed = quantize(image, k, **options)
-    file.write(Encoder(indexed)["iqz"])
+        indexed = quantize(source, k, **{"formats": OWN_FORMAT, **options})
+    file.write(encode(indexed, OWN_FORMAT))
 
 
-def _save_all(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
-    """Every frame of the image and of `append_images`, with Pillow's `duration` and `loop`."""
+def _every_frame(image: Image.Image) -> Any:
+    """The frames of an image and of `append_images`, with Pillow's `duration` and `loop`."""
     given, place = image.encoderinfo, image.tell()
     frames, durations = [], []
     for each in (image, *given.get("append_images", ())):
@@ -106,14 +108,11 @@ def _save_all(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
             durations.append(frame.info.get("duration"))
     image.seek(place)
     if len(frames) == 1:
-        return _save(image, file, name)
+        return image
     if len({frame.shape for frame in frames}) > 1:
         raise ValueError("frames of different sizes can be saved only from their file")
-    options = {key: value for key, value in given.items() if key in _KEYWORDS}
-    k = options.pop("k", None if "palette" in options else MAX_COLORS)
-    stack: Any = np.array(frames)
     durations = np.broadcast_to(given.get("duration", durations), len(frames)).tolist()
-    if None not in durations:
-        stack = Clip(stack, Timing(tuple(durations), given.get("loop", image.info.get("loop", 0))))
-    file.write(quantize(stack, k, **options).encode("iqz"))
-    return None
+    if None in durations:
+        return np.array(frames)
+    plays = given.get("loop", image.info.get("loop", 0))
+    return Clip(np.array(frames), Timing(tuple(durations), plays))

@@ -2,8 +2,9 @@
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,34 +13,38 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import NullLocator
 from PIL import Image
 
+from imgquant.clustering.kmeans import Clustering
+from imgquant.formats.images.frames import Frames
 from imgquant.formats.profiles import srgb_entries, srgb_pixels
-from imgquant.model import Array, Bytes, Indexed, Measurements, Picture, look_up, pack, unpack
+from imgquant.model import Array, Bytes, ElbowPoint, Floats, Indexed, Measurements
+from imgquant.pixels.arrays import look_up
 from imgquant.pixels.histogram import histogram
 from imgquant.pixels.metrics import squared_errors
-from imgquant.results import ElbowPoint, Quantized, Segmentation, SweepPoint
-from imgquant.segmentation.thresholds import tints
+from imgquant.pixels.rgba import pack, unpack
+from imgquant.pixels.tints import tints
+from imgquant.quantization.preparing import prepare
+from imgquant.results import Quantized, Segmentation, SweepPoint
+from imgquant.segmentation.measuring import measure
+from imgquant.settings import QuantizeSettings, SegmentSettings
 
-if TYPE_CHECKING:
-    from imgquant.clustering.kmeans import Clustering
-    from imgquant.formats.tables.text import Table
-
-LONGEST_SIDE = 900
-CROP = (80, 120)
+LONGEST_SIDE = 900  # A picture is shrunk to this before it is drawn.
+CROP = (80, 120)  # These are the rows and the columns of the enlarged detail.
 MOST_IN_LEGEND = 25
 MOST_POINTS = 50_000
 
 
-def plot_compression(
-    original: Picture, result: Quantized, input_bytes: int, sizes: Mapping[str, int]
+def plot_quantized(
+    frames: Frames, settings: QuantizeSettings, result: Quantized, sizes: str = ""
 ) -> bytes:
     """Original and result, the crop where they differ most, and the palette with its shares."""
+    original = next(iter(prepare(frames, settings)))
+    titles = "original", f"{result.summary()}{sizes}"
+    result = replace(result, indices=result.frames[0])
     before = unpack(srgb_pixels(original.pixels, original.appearance))
     after = look_up(srgb_entries(result.entries, result.appearance), result.indices)
     rows, columns = _worst_crop(before, after)
     figure = Figure(figsize=(12, 10), layout="constrained")
     axes = figure.subplot_mosaic("ab;cd;pp", height_ratios=(4, 4, 1.2))
-    files = ", ".join(f"{kind} {size:,}" for kind, size in sizes.items())
-    titles = f"original: {input_bytes:,} bytes", f"{result.summary()}: {files} bytes"
     for image, title, whole, detail in zip((before, after), titles, "ab", "cd", strict=True):
         _show(axes[whole], _shrink(image), title, extent=(0, result.width, result.height, 0))
         corner = (columns.start, rows.start)
@@ -54,15 +59,16 @@ def plot_compression(
     return _png(figure)
 
 
-def plot_segmentation(image: Measurements, result: Segmentation) -> bytes:
-    """The first frame, its labels, the histogram or the shares, and any light that was found."""
-    panels = 3 + (image.light is not None)
+def plot_segmentation(frames: Frames, settings: SegmentSettings, result: Segmentation) -> bytes:
+    """The first frame, its labels, the histogram or the shares, and any illumination."""
+    image = next(iter(measure(frames, settings)))
+    panels = 3 + (image.illumination is not None)
     figure = Figure(figsize=(5 * panels, 5), layout="constrained")
     left, middle, right, *last = figure.subplots(1, panels)
     colors = result.tinted().entries
     _show(middle, thumbnail(Indexed(result.frames[0], colors)), f"{result.classes} classes")
-    if image.light is not None:
-        _show(last[0], image.light, "the light that was found", cmap="inferno")
+    if image.illumination is not None:
+        _show(last[0], image.illumination, "the illumination that was found", cmap="inferno")
         figure.colorbar(last[0].images[0], shrink=0.7)
     _show(left, _shown(image), "image", cmap="gray")
     if result.histogram is None:
@@ -109,7 +115,7 @@ def _shown(image: Measurements) -> Array:
     )
     if values.shape[2] != 3 or hidden.all():
         return np.ma.masked_array(values.mean(axis=2), hidden)
-    ends = (0, 255) if image.levels else (values[~hidden].min(), values[~hidden].max())
+    ends = (0, 255) if image.is_8_bit else (values[~hidden].min(), values[~hidden].max())
     return np.dstack([np.interp(np.nan_to_num(values), ends, (0, 1)), ~hidden])
 
 
@@ -126,11 +132,11 @@ def plot_elbow(points: Sequence[ElbowPoint]) -> bytes:
     return _png(figure)
 
 
-def plot_clusters(table: "Table", result: "Clustering") -> bytes:
+def plot_clusters(points: Floats, names: Sequence[str], result: Clustering) -> bytes:
     """Points by cluster with their centers; beyond two dimensions, on principal components."""
-    step = len(table.points) // MOST_POINTS + 1
-    points, labels, centers = table.points[::step], result.labels[::step], result.centers
-    names = [f"column {name}" if name.isdigit() else name for name in table.used]
+    step = len(points) // MOST_POINTS + 1
+    points, labels, centers = points[::step], result.labels[::step], result.centers
+    names = [f"column {name}" if name.isdigit() else name for name in names]
     if points.shape[1] == 1:
         points = np.column_stack([points, labels])
         centers = np.column_stack([centers, range(len(centers))])

@@ -1,53 +1,56 @@
-"""What each stage is told: small, frozen, and already checked. `options` makes them.
+"""What the user asked for, checked and with its defaults filled in.
 
-Nothing here needs NumPy, so wrong usage is refused before anything heavy is loaded.
+Each field has the name of its option in `options.py`, which says what it means. Nothing here needs
+NumPy, so that wrong usage is refused before anything heavy is loaded.
 """
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 from imgquant.notation import Color
 
 if TYPE_CHECKING:
-    from imgquant.model import Bytes, Mask
-    from imgquant.pixels.tone import Spans
+    from imgquant.model import Mask
 
 MAX_COLORS = 256
 MAX_PIXELS = 300_000_000
 MAX_FRAMES = 20_000
-USUAL_COLORS = 16
-PALETTE_COLORS = 8
-USUAL_CLASSES = 3
-ELBOW_CLUSTERS = 10
+DEFAULT_COLORS = 16
+DEFAULT_PALETTE_COLORS = 8
+DEFAULT_CLASSES = 3
+DEFAULT_ELBOW_K = 10
 
 Effort = Literal["fast", "balanced", "best"]
 Init = Literal["random", "kmeans++"]
 SpaceName = Literal["rgb", "oklab", "xyb"]
-Fit = Literal["inside", "cover", "pad"]
-YesOrNo = Literal["yes", "no"]
+ResizeMode = Literal["inside", "cover", "pad"]
 Dither = Literal["none", "auto", "fs", "ordered"]
 
 
-class Reading(NamedTuple):
-    """Which frames to take from an input, and how large they may be."""
+@dataclass(frozen=True, kw_only=True)
+class ReadSettings:
+    """Which frames to take from an image, and how large they may be."""
 
     frame: int | None = None
     max_pixels: int = MAX_PIXELS
-    variable: str | None = None  # of a MATLAB file
-    bands: bool = False  # whether every band and channel is wanted, and not a picture
+    variable: str | None = None
+    bands: bool = False  # Whether every band and channel is wanted, and not a picture to look at.
 
 
-class TableReading(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class TableSettings:
     """Which numbers to take from a table or an array."""
 
     columns: tuple[str, ...] | None = None
-    variable: str | None = None  # of a MATLAB file
-    header: bool | None = None  # whether a first row of numbers is one; None to work it out
+    variable: str | None = None
+    header: bool | None = None  # None leaves it to the reader to work out.
     drop_missing: bool = False
-    usual_names: tuple[str, ...] | None = None  # stand for `columns` in a table that has names
+    default_columns: tuple[str, ...] | None = None  # These apply if the table names its columns.
 
 
-class Method(NamedTuple):
-    """How to cluster: the default search at some effort, or textbook runs from `init`."""
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """How to run k-means: our own search at some effort, or textbook iterations from `init`."""
 
     effort: Effort = "balanced"
     seed: int = 0
@@ -57,72 +60,63 @@ class Method(NamedTuple):
     tol: float = 0.0
 
 
-class Preparing(NamedTuple):
-    """What is done to a frame before its colors are counted."""
+@dataclass(frozen=True, kw_only=True)
+class QuantizeSettings:
+    """How to turn frames into an indexed image."""
 
-    resize: tuple[int, int] | None = None  # width and height
-    fit: Fit = "inside"
-    keep_alpha_binary: bool = False  # whether resizing may not make on-or-off alpha translucent
+    # These change the picture before its colors are counted.
+    resize: tuple[int, int] | None = None
+    fit: ResizeMode = "inside"
     alpha_threshold: int | None = None
     background: Color | None = None
-    opaque_from: int | None = None  # a threshold that the palette forces, and so counts as error
-    ends: tuple[Color, Color] | None = None  # what black and white become
-    srgb: bool = False  # whether to convert it, as for colors that are given or shared
-    spans: "Spans | None" = None  # those of its set, for deep data; None for the input's own
 
-
-class Fitting(NamedTuple):
-    """Which palette to use."""
-
-    k: int = USUAL_COLORS
-    space: SpaceName | None = None  # None for the one that suits the use
+    # These choose the palette.
+    k: int = DEFAULT_COLORS
+    space: SpaceName | None = None
     keep: tuple[Color, ...] = ()
     bits: tuple[int, ...] | None = None
     method: Method = Method()
-    given: "Bytes | None" = None  # entries to use as they are, in place of a fit
-    device: "Bytes | None" = None  # what is written in the place of each of those
+    palette: tuple[Color, ...] | None = None
+    device_palette: tuple[Color, ...] | None = None
 
+    # Without a method of dithering there is none, except that a target may choose one.
+    dither: Dither | None = None
+    dither_strength: float = 1.0
 
-class Dithering(NamedTuple):
-    """How entries are mixed."""
-
-    method: Dither | None = None  # None is none, except that a target may choose
-    strength: float = 1.0
-
-
-class Targets(NamedTuple):
-    """What a search for the palette and the indices must reach."""
-
+    # These are the targets, and the formats of the files for which they must hold.
     quality: float | None = None
     min_psnr: float | None = None
     max_bytes: int | None = None
+    formats: tuple[str, ...] = ()
+
+    @property
+    def has_target(self) -> bool:
+        return (self.quality, self.min_psnr, self.max_bytes) != (None, None, None)
+
+    @property
+    def dithers(self) -> bool:
+        return self.dither not in (None, "none")
+
+    @property
+    def color_space(self) -> SpaceName:
+        """Where distance is measured. Dithering is for the eye, so its default is perceptual."""
+        return self.space or ("xyb" if self.dithers else "rgb")
 
 
-class Compression(NamedTuple):
-    """The stages that turn frames into an indexed image."""
+@dataclass(frozen=True, kw_only=True)
+class SegmentSettings:
+    """How to split frames into classes."""
 
-    preparing: Preparing = Preparing()
-    fitting: Fitting = Fitting()
-    dithering: Dithering = Dithering()
-    targets: Targets | None = None
-
-
-class Measuring(NamedTuple):
-    """What is done to a frame before it is classified, in this order."""
-
+    # These choose and correct the values, in this order.
     channel: int | None = None
     nodata: float | None = None
-    mask: "list[Mask] | None" = None  # the pixels to keep: for each frame, or one for all
-    gray: bool = False  # whether color is reduced to its luma
+    mask: "tuple[Mask, ...] | None" = None  # There is one for each frame, or one for all.
+    gray: bool = False
     smooth: float = 0.0
     flat_field: bool = False
 
-
-class Classing(NamedTuple):
-    """How to split an image into classes."""
-
-    k: int = USUAL_CLASSES
-    measuring: Measuring = Measuring()
+    # These choose the classes.
+    k: int = DEFAULT_CLASSES
     thresholds: tuple[float, ...] | None = None
     standardize: bool = False
     method: Method = Method()
