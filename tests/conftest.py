@@ -39,7 +39,7 @@ def cli():
 
     def invoke(*arguments, status=0, stdin=None):
         words = [str(each) for each in arguments]
-        if not {"-j", "--scheduler", "--help", "--version"} & set(words):
+        if not {"-j", "--scheduler", "-h", "--help", "--version"} & set(words):
             words += ["-j", "1"]  # forking is for a process of its own: see `program`
         result = CliRunner().invoke(main, words, input=stdin, catch_exceptions=False)
         assert result.exit_code == status, result.output

@@ -20,7 +20,7 @@ from PIL import Image
 
 import imgquant
 from imgquant.files import Piped
-from imgquant.formats.encoder import Encoder
+from imgquant.formats.encoding import encode
 from imgquant.formats.images.arrays import Clip
 from imgquant.formats.palettes import encode_palette, read_palette
 from imgquant.formats.profiles import hex_codes
@@ -29,7 +29,7 @@ from imgquant.formats.tables.fits import read_centers
 from imgquant.formats.tables.labels import encode_labels
 from imgquant.formats.tables.points import read_points
 from imgquant.model import Appearance, Indexed, Timing
-from imgquant.settings import TableReading
+from imgquant.settings import TableSettings
 
 TOKENS = [
     *(bytes([byte]) for byte in b'\0\1\x7f\x80\xff\n\r\t ,;|"#.-+e_[]{}:09\x1c'),
@@ -51,7 +51,7 @@ def iqz_seeds():
     images += [imgquant.quantize(clip, 9), imgquant.quantize(clip.frames, 9)]
     images.append(imgquant.quantize(photo(100, 104)[..., 0], 256, effort="best"))
     images.append(imgquant.quantize(photo(30, 40)[..., 0], 256, effort="best"))
-    return [Encoder(image)["iqz"] for image in images]
+    return [encode(image, "iqz") for image in images]
 
 
 def parse_iqz(data):
@@ -93,7 +93,9 @@ def table_seeds():
 
 
 def parse_table(data):
-    settings = TableReading(["0"] if len(data) % 7 == 0 else None, drop_missing=len(data) % 2 == 0)
+    settings = TableSettings(
+        columns=("0",) if len(data) % 7 == 0 else None, drop_missing=len(data) % 2 == 0
+    )
     table = read_points(Piped(data), settings)
     assert encode_labels(np.zeros(len(table.points), int), table, "csv", append=True)
     assert table.points.shape[1] == len(table.used)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgquant.model import pack, srgb_to_linear
+from imgquant.pixels.rgba import pack, srgb_to_linear
 from imgquant.quantization.targets.judge import Judge
 
 ROOT = Path(__file__).parent.parent

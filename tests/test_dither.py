@@ -4,7 +4,7 @@ from helpers import SAMPLES, light, over, photo, ramp, rgba, score, sprite
 
 import imgquant
 from imgquant.quantization.dithering import diffusion
-from imgquant.quantization.dithering.wavefront import runs
+from imgquant.quantization.dithering.wavefront import wavefront_blocks
 
 METHODS = ["fs", "auto", "ordered"]
 
@@ -17,7 +17,7 @@ def blurred(image, side=8):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 7), (7, 1), (5, 2), (4, 3), (90, 130)])
 def test_runs_visit_each_pixel_once_after_its_neighbors(shape):
     times, first = np.full((3, *shape), -1), 0
-    for run in runs(3, *shape):
+    for run in wavefront_blocks(3, *shape):
         for t, (places, inside) in enumerate(zip(run.places, run.inside, strict=True), first):
             assert (times.ravel()[places[inside]] == -1).all()
             times.ravel()[places[inside]] = t
@@ -176,7 +176,9 @@ def test_a_shadow_or_a_glow_has_no_speckle(color, page):
 def test_a_thin_picture_takes_few_steps(shape, monkeypatch):
     steps = []
     monkeypatch.setattr(
-        diffusion, "runs", lambda *size, lag: steps.append(size[2] + 2 * size[1]) or runs(*size)
+        diffusion,
+        "wavefront_blocks",
+        lambda *size, lag: steps.append(size[2] + 2 * size[1]) or wavefront_blocks(*size),
     )
     image = photo(*shape)
     assert imgquant.quantize(image, 64, dither="fs").psnr > 22

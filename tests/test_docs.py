@@ -63,5 +63,5 @@ def test_links_lead_somewhere(page):
 def test_every_option_is_documented():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     for command in main.commands.values():
-        for option in command.params[1:]:
+        for option in command.params[1:-1]:
             assert any(f"`{name}" in manual for name in option.opts), option.opts

@@ -82,7 +82,7 @@ def test_ffmpeg_agrees(kind, clear):
     {"max_bytes": 3500}, {"palette": "black,white,red", "dither": "fs"},
 ])  # fmt: skip
 def test_a_pixel_that_does_not_change_keeps_its_index(options, monkeypatch):
-    monkeypatch.setattr("imgquant.quantization.dithering.ditherer.STACK_PIXELS", 2 * 48 * 64)
+    monkeypatch.setattr("imgquant.quantization.dithering.animation.STACK_PIXELS", 2 * 48 * 64)
     frames = clip()
     indices = imgquant.quantize(save_clip("in.png", frames), **options).indices
     still = (frames[1:] == frames[:-1]).all(axis=3)
@@ -186,9 +186,9 @@ def test_limits_count_all_frames(cli):
 
 @pytest.mark.parametrize("dither", [None, "auto"])
 def test_memory_beyond_the_indices_does_not_grow_with_the_frames(dither, monkeypatch):
-    monkeypatch.setattr("imgquant.quantization.preparing.HELD_PIXELS", 0)
-    monkeypatch.setattr("imgquant.quantization.dithering.ditherer.STACK_PIXELS", 1 << 17)
-    monkeypatch.setattr("imgquant.quantization.subsample.ProxyPool.MOST_TILES", 100)
+    monkeypatch.setattr("imgquant.formats.images.frames.HELD_PIXELS", 0)
+    monkeypatch.setattr("imgquant.quantization.dithering.animation.STACK_PIXELS", 1 << 17)
+    monkeypatch.setattr("imgquant.quantization.subsample.HELD_TILES", 100)
     peaks = []
     for count in 30, 120:
         frames = [np.roll(photo() // 16 * 16, n, 1) for n in range(count)]

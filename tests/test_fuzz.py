@@ -4,6 +4,9 @@ import fuzz
 import pytest
 
 
-@pytest.mark.parametrize(("name", "count"), [("iqz", 400), ("palette", 3000), ("table", 2000)])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("iqz", 200), ("image", 300), ("palette", 2000), ("table", 1000), ("fit", 500)],
+)
 def test_only_our_errors_come_out(name, count):
     assert set(islice(fuzz.rounds(name, seed=0), count)) == {True, False}

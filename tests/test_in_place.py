@@ -7,7 +7,7 @@ import pytest
 from helpers import listing, make_png, photo, png_chunks, ramp, rgba, sprite, stored, write
 from PIL import Image, ImageOps, PngImagePlugin
 
-from imgquant.cli.commands import in_place
+from imgquant.cli.work import in_place
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
 XMP = '<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
@@ -186,12 +186,12 @@ def test_a_device_palette_is_refused(cli, photo_png):
 
 def test_a_file_that_changes_meanwhile_is_not_overwritten(cli, photo_png, monkeypatch):
     def edited_meanwhile(*arguments):
-        product = replace_png(*arguments)
+        product = replace_input(*arguments)
         photo_png.write_text("a newer version")
         return product
 
-    replace_png = in_place.replace_png
-    monkeypatch.setattr(in_place, "replace_png", edited_meanwhile)
+    replace_input = in_place.replace_input
+    monkeypatch.setattr(in_place, "replace_input", edited_meanwhile)
     assert (
         "changed while" in cli("compress", photo_png, "--in-place", "-k", 4, "-f", status=1).stderr
     )

@@ -219,13 +219,13 @@ def test_dask_runs_the_same_jobs(program, folder):
 def test_a_workers_allowance_is_no_limit(program):
     for name in "a.gif", "b.gif":
         write(name, Image.new("P", (4000, 4000)), disposal=2)
-    script = "from imgquant.batch import workers; workers.PIXEL_BUDGET = 2_000_000" + SPAWNING
+    script = "from imgquant.cli.batch import workers; workers.PIXEL_BUDGET = 2_000_000" + SPAWNING
     subprocess.run([sys.executable, "-c", script, "palette", ".", "-j2", "-q"], check=True)
 
 
 def test_a_scheduler_without_workers_is_reported(cli, photo_png):
     script = (
-        "import sys, distributed; from imgquant.batch import workers\n"
+        "import sys, distributed; from imgquant.cli.batch import workers\n"
         "from imgquant.cli.main import run\n"
         "workers.CONNECT_SECONDS = 2\n"
         "with distributed.LocalCluster(n_workers=0, host='127.0.0.1',"

@@ -20,8 +20,8 @@ from helpers import (
 from PIL import Image
 
 import imgquant
-from imgquant.model import pack
 from imgquant.pixels import histogram
+from imgquant.pixels.rgba import pack
 from imgquant.pixels.spaces import Space
 
 
@@ -185,8 +185,11 @@ def test_histograms_in_pieces_equal_the_whole(monkeypatch):
     monkeypatch.setattr(histogram, "SORT_PIXELS", 300)
     monkeypatch.setattr(histogram, "PENDING_VALUES", 1000)
     assert np.array_equal(histogram.histogram(image), np.unique(image, return_counts=True))
-    monkeypatch.setattr(histogram, "SHARED_VALUES", 500)
-    values, counts = histogram.pool(histogram.histogram(row[None]) for row in image)
+    monkeypatch.setattr(histogram, "BOUNDED_VALUES", 500)
+    pool = histogram.HistogramPool(bounded=True)
+    for row in image:
+        pool.add(histogram.histogram(row[None]))
+    values, counts = pool.total()
     assert len(values) <= 500
     assert counts.sum() == image.size
     assert np.average(values, weights=counts) == pytest.approx(image.mean(), rel=0.05)

@@ -9,14 +9,14 @@ from helpers import listing
 
 import imgquant
 from imgquant.formats.tables.points import read_points
-from imgquant.settings import TableReading
+from imgquant.settings import TableSettings
 
 POINTS = [[1.5, 2], [-3, 4.25], [50, 0.5]]
 
 
 def read(text, **options):
     Path("t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_points("t.csv", TableReading(**options))
+    return read_points("t.csv", TableSettings(**options))
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -100,8 +100,12 @@ def test_arrays(monkeypatch):
     scipy.io.savemat("one.mat", {"X": POINTS, "k": 3})
     scipy.io.savemat("two.mat", {"X": POINTS, "y": [1, 2, 3]})
     assert read_points("a.npy").points.tolist() == read_points("one.mat").points.tolist() == POINTS
-    assert read_points("a.npy", TableReading(columns=["1"])).points.tolist() == [[2], [4.25], [0.5]]
-    assert read_points("two.mat", TableReading(variable="y")).points.tolist() == [[1], [2], [3]]
+    assert read_points("a.npy", TableSettings(columns=["1"])).points.tolist() == [
+        [2],
+        [4.25],
+        [0.5],
+    ]
+    assert read_points("two.mat", TableSettings(variable="y")).points.tolist() == [[1], [2], [3]]
     for name, words in (
         ("pickle.npy", "unsupported"),
         ("two.mat", "are X, y; choose with `variable`"),

@@ -190,19 +190,12 @@ def test_missing_extras_are_named_before_any_work(cli, photo_png, monkeypatch):
     assert listing() == ["photo.png"]
 
 
-def test_the_help_is_in_sections_with_the_everyday_first(cli):
-    text = cli("compress", "--help").stdout
-    marks = [
-        "Options:",
-        "-k, --colors",
-        "--dither",
-        "Outputs:",
-        "-o,",
-        "--keep",
-        "--scheduler",
-        "--tol",
-    ]
-    assert sorted(marks, key=text.index) == marks
+@pytest.mark.parametrize("name", main.commands)
+def test_the_short_help_fits_a_screen_and_the_long_one_has_every_option(cli, name):
+    short, long = (cli(name, flag).stdout for flag in ("-h", "--help"))
+    assert len(short.splitlines()) <= 24
+    assert f"imgquant {name} " in short.splitlines()[-1]
+    assert all(option.opts[-1] in long for option in main.commands[name].params[1:-1])
 
 
 def test_where_the_shell_expands_nothing_only_inputs_are(cli, monkeypatch):

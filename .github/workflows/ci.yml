@@ -22,6 +22,22 @@ jobs:
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq pngcheck
       - run: bash .ci/run
 
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    env:
+      PYTHONUTF8: "1"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install -e ".[dev]"
+      - run: python -m pytest
+
   oldest-dependencies:
     runs-on: ubuntu-latest
     steps:
