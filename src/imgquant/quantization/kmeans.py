@@ -2,7 +2,8 @@
 
 The N colors become an N x 3 matrix of points, or N x 4 if any is translucent, and each weighs as
 much as it has pixels. The palette minimizes their squared error, with two exceptions that the eye
-asks for: a flat color stays exactly itself, and a small accent gets the weight to keep its hue.
+asks for. A flat color that dominates its cluster, such as a page's white, stays exactly itself. And
+a small accent, such as a red marker, gets the weight to keep its hue.
 """
 
 import math
@@ -24,18 +25,20 @@ from imgquant.quantization.accents import ColorErrors
 from imgquant.quantization.matching import ColorCloud
 from imgquant.settings import QuantizeSettings
 
+# This is how much work each effort may do. `clustering/search.py` explains the fields, and the
+# method: a *breath* adds some centers where the error is greatest, and removes the least useful.
 BUDGETS = {
     "fast": Budget(1000, 12, steps=4, stall=2e-3, breaths=1, patience=1, starts=1, polish=1),
     "balanced": Budget(1500, 25, steps=4, stall=1e-3, breaths=6, patience=4, starts=1, polish=4),
     "best": Budget(8000, 80, steps=20, stall=5e-5, breaths=20, patience=8, starts=8, polish=40),
 }
 # Among more centers than this, luck evens out and one breath mends many places at once. So the
-# breaths and the starts of a budget shrink in proportion.
+# balanced effort takes fewer breaths, and the best effort fewer starts.
 FULL_BUDGET_COLORS = 24
 # On an icon, a step costs its NumPy calls and not its points, so the default takes fewer steps.
 ICON_PIXELS = 64 * 64
 ICON_BUDGET = Budget(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
-ICON_BREATHING_COLORS = 64  # Beyond this, an icon has too few colors for each center to gain.
+ICON_BREATHING_COLORS = 64  # With a greater K, breathing hardly lessens an icon's error.
 
 # Lloyd steps on a large coreset reach nearly the same error as on all colors, in less time.
 CORESET_POINTS_PER_ENTRY = 300
@@ -46,7 +49,8 @@ CORESET_STEPS = 7
 FLAT_SHARE = 0.02  # A color that covers this share of the visible pixels is flat.
 ACCENT_BOOST = 4  # In each refit, the weight of a lost accent grows by this factor.
 ACCENT_REFITS = 4
-ACCENT_COST = 1.25  # The error may grow by this factor, or by more to save the hue of a fill.
+# A refit may raise the error by this factor, or by any if it saves the hue of a one-colored area.
+ACCENT_COST = 1.25
 
 
 class ColorClusters(NamedTuple):
@@ -109,7 +113,7 @@ class ColorKMeans:
         return cloud, self._polish(cloud, centers, 0, len(self.pinned))
 
     def _search(self, cloud: Cloud) -> Fit:
-        """Breathing k-means on a small coreset, and then Lloyd steps on all colors."""
+        """Breathing k-means, and then Lloyd steps: on all colors or, if many, on a coreset."""
         pinned, quick = len(self.pinned), cloud
         if self.space.precision != np.float32:  # Only the last labels need to be exact.
             quick = Cloud(cloud.points, cloud.weights, np.float32)
@@ -125,7 +129,7 @@ class ColorKMeans:
         return self._polish(cloud, centers, 0, pinned)
 
     def _search_coreset(self, cloud: Cloud, summary: Cloud) -> Fit:
-        """The same with the Lloyd steps on a large coreset. The trace shows those as one step."""
+        """Search and take Lloyd steps on a `summary`. The trace shows those as one step."""
         pinned, stall = len(self.pinned), self.budget.stall / 2
         start = search(summary, self.k, self.budget, self.method.seed, self.pinned)
         centers = lloyd(summary, start, CORESET_STEPS, stall=stall, pinned=pinned).centers

@@ -27,13 +27,15 @@ def quantize_frames(
 ) -> Quantized:
     """Reduce an input's frames to one palette of at most `settings.k` colors.
 
-    `spans` are given if the input shares its palette with others. `metadata` is given if the
-    result is to replace its input.
+    If the input shares its palette with others, `spans` are the ranges of their 16-bit or float
+    values, so that all are scaled to 8 bits alike. `metadata` is what the result carries over if
+    it is to overwrite its input's file.
     """
-    pictures = prepare(frames, settings, spans)  # Orient, resize and flatten.
+    pictures = prepare(frames, settings, spans)  # Orient, resize, and apply any background.
     stats = count_colors(pictures, frames, settings)  # Find the N distinct colors, with counts.
     if settings.has_target:
-        from imgquant.quantization.targets.search import meet_targets  # This takes 10 ms.
+        # Importing the search takes 10 ms, which other runs are spared.
+        from imgquant.quantization.targets.search import meet_targets
 
         return meet_targets(pictures, stats, settings, metadata)  # Repeat the three steps below.
     palette = fit_palette(stats, settings)  # Run weighted k-means on the N x 3 matrix of colors.
@@ -44,7 +46,7 @@ def quantize_frames(
 def sweep_frames(
     frames: Frames, settings: QuantizeSettings
 ) -> Iterator[tuple[SweepPoint, Quantized]]:
-    """The same for doubling numbers of colors, with the PSNR and the file sizes of each."""
+    """Quantize to 2, 4 ... 256 colors, and measure the PSNR and the file sizes of each."""
     pictures = prepare(frames, settings)
     stats = count_colors(pictures, frames, settings)
     for k in SWEEP_COLORS:

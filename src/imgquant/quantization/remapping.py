@@ -67,7 +67,8 @@ def _dithered(
     penalty: float | None,
 ) -> tuple[Bytes, float]:
     """Dither the frames, and take each one's error while its pixels are still at hand."""
-    from imgquant.quantization.dithering.animation import dither_animation  # This takes 10 ms.
+    # Importing these takes 10 ms, which undithered runs are spared.
+    from imgquant.quantization.dithering.animation import dither_animation
     from imgquant.quantization.dithering.ditherer import Ditherer
 
     in_progress: deque[Pixels] = deque()

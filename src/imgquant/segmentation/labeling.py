@@ -17,16 +17,18 @@ from imgquant.settings import MAX_COLORS
 
 
 class Labeled(NamedTuple):
-    """Labels, and what the frames hold of each class."""
+    """Labels, and the size, mean and error of each class."""
 
     labels: Bytes  # (height, width), or (frames, height, width)
     classes: Classes
     frame_means: Floats  # (frames, *classes.means.shape)
-    leaves_out: bool  # Whether any pixel is left out. Those have the label after the last class.
+    # Pixels that are masked, transparent or without data are not *valid*, and are left out. If
+    # there are any, they have the label after the last class.
+    leaves_out: bool
 
 
 class _Labeler(NamedTuple):
-    label: Callable[[Measurements], Bytes]  # It gives any label to a pixel that is not valid.
+    label: Callable[[Measurements], Bytes]  # Its labels for invalid pixels are arbitrary.
     classes: Callable[[], Classes]  # This is complete once every frame has been labeled.
 
 
@@ -72,13 +74,13 @@ def apply_thresholds(values: Array, thresholds: tuple[float, ...]) -> Bytes:
 
 
 def nearest_centers(points: Floats, fit: ClassFit) -> Ints:
-    """The label (n,) of each point (n, bands), or of each gray one (n, 1) among colors."""
+    """The label (n,) of each point (n, bands). Gray points (n, 1) are broadcast to all bands."""
     return Cloud(points / fit.scale).nearest(fit.centers / fit.scale)[0]
 
 
 def _by_thresholds(levels: Histogram, thresholds: tuple[float, ...]) -> _Labeler:
     def label(image: Measurements) -> Bytes:
-        # An image with bands gets here only if all of its pixels are left out.
+        # An image without a single valid pixel counts as gray, even if it has bands.
         return apply_thresholds(np.atleast_3d(image.values)[..., 0], thresholds)
 
     classes = gray_classes(levels, thresholds)

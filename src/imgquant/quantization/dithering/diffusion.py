@@ -1,10 +1,11 @@
 """Floyd-Steinberg error diffusion, with a penalty that trades error for bytes.
 
-A pixel takes the entry of least cost. That is the squared distance from the pixel's color plus the
-error that its neighbors passed on, and a penalty for differing from those neighbors. The penalty
+A pixel takes the entry nearest to its color plus the error that its neighbors passed on. Under a
+penalty it also considers the entries of two neighbors, and pays for differing from each. That
 makes runs, which compress well, and the diffused error keeps the runs from becoming flat patches.
 
-The pixels of a diagonal are independent, and are done in one step: see `wavefront.py`.
+The pixels of a diagonal are independent, and are done in one NumPy step. The arrays of a step have
+a *lane* for each row of each picture: see `wavefront.py`.
 """
 
 import numpy as np
@@ -20,13 +21,14 @@ from imgquant.quantization.matching import usable_entries
 FROM_WEST = 7 / 16
 FROM_ABOVE = np.array([1, 5, 3], np.float32) / 7  # northwest, north, northeast; relative to west
 
-# The second neighbor's penalty, as a share of the west's. Without it, pictures streak sideways.
+# A pixel pays the penalty for differing from the west, and this share of it for differing from the
+# north or, in an animation, from the frame before. Without that, pictures streak sideways.
 SECOND_PENALTY = 0.45
 TRANSLUCENT_ERROR_LIMIT = 3  # With more diffused error than this, a shadow would be speckled.
 
-# Each kind of pixel may take other entries. An opaque pixel takes an opaque entry, and a
-# translucent one any. Among a panel's inks, a gray pixel takes only grays, though a dull green
-# may be nearer.
+# Each kind of pixel has its own set of allowed entries. An opaque pixel takes an opaque entry, and
+# a translucent one any. The "linear" space is used for a few far-apart inks, as on e-paper. There a
+# gray pixel takes only gray inks, though a dull green may be nearer.
 OPAQUE_KIND, TRANSLUCENT_KIND, GRAY_KIND = range(3)
 GRAY_PIXEL_SPREAD = 5  # The channels of a gray pixel differ by at most so many levels,
 GRAY_INK_SPREAD = 30  # and those of a gray ink by so many.
@@ -39,7 +41,7 @@ class ErrorDiffusion:
     """Maps stacks of pictures to one palette."""
 
     def __init__(self, entries: Pixels, space_name: str, translucent: bool, limit: float) -> None:
-        """`translucent` is whether any pixel will be. No axis takes on more error than `limit`."""
+        """`translucent` is whether any pixel will be. `limit` bounds an opaque one's error."""
         self.entries = entries = without_hidden_colors(entries)
         space = space_for(space_name, len(entries), entries)
         self.space = space._replace(alpha=translucent or space.alpha, exact=False)
@@ -223,7 +225,8 @@ class ErrorDiffusion:
         """A grid for a stack of pictures, unless trying every entry is needed or as quick."""
         if self.space.alpha or self._keeps_gray or self._usable.sum() <= FEW_ENTRIES:
             return None
-        # Single rows are those of ordered dithering, which must get the same answer in each frame.
+        # `ordered.py` diffuses single rows to make its patterns. Those have to come out the same
+        # in every frame, so they always take the grid.
         if height > 1 and count * min(height, width // 2) <= FEW_LANES:
             return None
         rgb_cube = np.indices((6, 6, 6, 1), np.uint8).reshape(4, -1).T * np.uint8(51)

@@ -131,19 +131,22 @@ class Candidate:
         """Those of the worst frames."""
         frames = zip(self._source.judges(), self._frames, strict=True)
         scores = [judge.scores(self.remapped.entries, indices) for judge, indices in frames]
-        return Scores(min(each.whole for each in scores), min(each.least for each in scores))
+        return Scores(min(each.whole for each in scores), min(each.with_subject for each in scores))
 
     @cached_property
-    def guards(self) -> float:
+    def guard_distortion(self) -> float:
         """The distortion of the worst frame by the guards alone, which are quicker to measure."""
         entries, dithered = self.remapped.entries, self.recipe.settings.dithers
         frames = zip(self._source.judges(), self._frames, self.subject_errors, strict=True)
-        return max(judge.guards(entries, indices, mse, dithered) for judge, indices, mse in frames)
+        return max(
+            judge.guard_distortion(entries, indices, mse, dithered)
+            for judge, indices, mse in frames
+        )
 
     @property
     def distortion(self) -> float:
         """The judge's verdict, which is 1 at a quality of 80."""
-        return max(self.guards, distortion_at(self.scores.least))
+        return max(self.guard_distortion, distortion_at(self.scores.with_subject))
 
     @cached_property
     def result(self) -> Quantized:

@@ -33,7 +33,9 @@ class Scores(NamedTuple):
     """SSIMULACRA 2, from 100 down."""
 
     whole: float
-    least: float  # of the whole, and of its subject without a wide margin that would dilute it
+    # A wide margin would dilute the score. So this is the lower of the scores of the whole and of
+    # the subject alone.
+    with_subject: float
 
 
 def distortion_at(score: float) -> float:
@@ -61,7 +63,9 @@ class Judge:
         ]
         return Scores(scores[0], min(scores))
 
-    def guards(self, entries: Pixels, indices: Bytes, mse: float, dithered: bool) -> float:
+    def guard_distortion(
+        self, entries: Pixels, indices: Bytes, mse: float, dithered: bool
+    ) -> float:
         """The greater of the distortions by banding and by a squared error that is known."""
         result = self._on_backgrounds(entries), indices
         allowed_mse = MSE_LIMIT * (DITHERING_ALLOWANCE if dithered else 1)

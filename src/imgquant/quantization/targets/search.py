@@ -4,6 +4,9 @@ A result has two settings: the number of colors, and the penalty on a pixel that
 neighbors. More colors or less penalty give a better picture in more bytes. The search moves one
 setting at a time until the result just keeps the target's limit, which it checks on the very
 pixels and bytes that are written.
+
+How good a result looks is measured by the `Judge` of `judge.py`: by its SSIMULACRA 2 score, and by
+two *guards* against faults that the score forgives, which are banding and a low PSNR.
 """
 
 import math
@@ -39,7 +42,9 @@ BUDGET_TOLERANCE = 0.04
 SMOOTH_TRIALS = 7
 NOISY_TRIALS = 4
 FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
-CAREFUL_SIZE = 0.96  # This is the usual size of a final file, as a share of a quickly made one's.
+FINAL_SIZE_SHARE = (
+    0.96  # This is the usual size of a final file, as a share of a quickly made one's.
+)
 
 
 class Limit(NamedTuple):
@@ -105,10 +110,10 @@ def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -
 
 
 def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings) -> Candidate:
-    """The result of least distortion whose files all fit."""
+    """The best-looking result whose files all fit."""
     limit = Limit(
         ratio=lambda candidate: candidate.size / budget,
-        estimated_ratio=lambda candidate: CAREFUL_SIZE * candidate.estimated_size / budget,
+        estimated_ratio=lambda candidate: FINAL_SIZE_SHARE * candidate.estimated_size / budget,
         tolerance=BUDGET_TOLERANCE,
         trials=SMOOTH_TRIALS,
         colors_exponent=0.4,
@@ -130,8 +135,11 @@ def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings
         raise UnmetTargetError(f"its smallest output takes {least:,} bytes, not {budget:,}")
     if len(fitting) == 1:
         return fitting[0]
-    # By the greater of the two alone, a slightly better guard would outweigh any loss of score.
-    return min(fitting, key=lambda each: each.guards + distortion_at(each.scores.least))
+    # We rank by the sum. If we took the greater of the two, as a floor does, a little less banding
+    # would outweigh any loss of score.
+    return min(
+        fitting, key=lambda each: each.guard_distortion + distortion_at(each.scores.with_subject)
+    )
 
 
 def _search(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
@@ -208,6 +216,8 @@ def _lossless(candidates: Candidates, found: Candidate, colors: range) -> list[C
 
 
 def _floor(settings: QuantizeSettings) -> Limit:
+    """The floors, which we try to keep for each frame, and also without a wide margin."""
+
     def ratio(candidate: Candidate) -> float:
         ratios = []
         if settings.min_psnr is not None:
@@ -215,8 +225,10 @@ def _floor(settings: QuantizeSettings) -> Limit:
         if settings.quality is not None:
             allowed = distortion_at(settings.quality + SCORE_MARGIN) or 1e-9
             # A result that fails a guard needs no score, which takes most of the time.
-            failed = candidate.guards > allowed
-            ratios.append((candidate.guards if failed else candidate.distortion) / allowed)
+            failed = candidate.guard_distortion > allowed
+            ratios.append(
+                (candidate.guard_distortion if failed else candidate.distortion) / allowed
+            )
         return max(ratios)
 
     tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
@@ -227,7 +239,7 @@ def _floor(settings: QuantizeSettings) -> Limit:
 
 
 def _shortfall(candidate: Candidate, settings: QuantizeSettings) -> str | None:
-    """What a result reaches, if that breaks a floor's promise."""
+    """What a result reaches, if the whole of it falls below a floor. Only that fails an input."""
     if settings.min_psnr is not None and candidate.mse > mse_at(settings.min_psnr):
         return f"{_rounded_down(psnr(candidate.mse) or 0, 2)} dB, not {settings.min_psnr:g}"
     if settings.quality is not None and candidate.scores.whole < settings.quality:
