@@ -6,7 +6,18 @@ import tempfile
 from pathlib import Path
 
 import imgquant
-from benchmarks import animation, batch, gray, look, photos, points, site, surface, targets
+from benchmarks import (
+    ablations,
+    animation,
+    batch,
+    gray,
+    look,
+    photos,
+    points,
+    site,
+    surface,
+    targets,
+)
 
 SUITES = {
     "compress": photos.compress,
@@ -26,6 +37,7 @@ SUITES = {
     "uneven": gray.uneven,
     "gray": gray.gray,
     "points": points.points,
+    "ablations": ablations.ablations,
     "surface": surface.surface,
 }
 
