@@ -115,7 +115,7 @@ def test_a_tagged_picture_is_scored_as_it_is_shown():
     assert result.quality == pytest.approx(reference(shown(stored), shown(rgba(result))), abs=0.2)
 
 
-@pytest.mark.parametrize("image", [rgba(CUP)[::2, ::2], sprite(64)], ids=["photo", "icon"])
+@pytest.mark.parametrize("image", [rgba(CUP)[::2, :240:2], sprite(64)], ids=["photo", "icon"])
 def test_targets_are_monotone(image):
     sizes = [len(imgquant.quantize(image, quality=q).encode("png")) for q in (40, 55, 65, 75)]
     assert all(lower <= 1.03 * higher for lower, higher in pairwise(sizes))

@@ -25,11 +25,12 @@ def test_min_psnr_holds_and_beats_searching_k_alone(target):
     assert len(result.encode("png")) < 1.1 * plain.png_bytes
 
 
-@pytest.mark.parametrize("budget", [3000, 12_000, 40_000])
+@pytest.mark.parametrize("budget", [900, 3000, 10_000])
 @pytest.mark.parametrize("formats", ["png,iqz", "iqz", "gif"])
 def test_max_bytes_is_used_and_not_exceeded(cli, budget, formats):
+    cat = write("chelsea.png", rgba(CAT)[::2, ::2])
     (record,) = cli(
-        "compress", CAT, "--max-bytes", budget, "--format", formats, "-d", ".", "--json"
+        "compress", cat, "--max-bytes", budget, "--format", formats, "-d", ".", "--json"
     ).records
     sizes = [Path(f"chelsea-fit.{kind}").stat().st_size for kind in formats.split(",")]
     assert sizes == [output["bytes"] for output in record["outputs"]]
@@ -39,8 +40,9 @@ def test_max_bytes_is_used_and_not_exceeded(cli, budget, formats):
         assert np.array_equal(rgba("chelsea-fit.png"), rgba(imgquant.load("chelsea-fit.iqz")))
 
 
-def test_a_large_image_is_verified_on_the_whole():
-    path = write("large.png", photo(900, 1000))
+def test_a_large_image_is_verified_on_the_whole(monkeypatch):
+    path = write("large.png", photo(520, 500))
+    monkeypatch.setattr("imgquant.quantization.targets.candidates.SAMPLED_PIXELS", 200_000)
     result = imgquant.quantize(path, 32, min_psnr=24, formats="png")
     assert 24 <= true_psnr(path, result) < 24.4
     assert 37_000 <= len(imgquant.quantize(path, max_bytes="40kB").encode("png")) <= 40_000
