@@ -1,13 +1,10 @@
 """Small test images, and naive oracles."""
 
-import os
 import struct
-import sys
 import zlib
 from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from imgquant.pixels.rgba import pack, srgb_to_linear
@@ -15,8 +12,6 @@ from imgquant.quantization.targets.judge import Judge
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_images"
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files or signals")
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
 def photo(height=96, width=128, seed=0):

@@ -4,18 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import (
-    listing,
-    make_png,
-    photo,
-    png_chunks,
-    posix_only,
-    ramp,
-    rgba,
-    sprite,
-    stored,
-    write,
-)
+from helpers import listing, make_png, photo, png_chunks, ramp, rgba, sprite, stored, write
 from PIL import Image, ImageOps, PngImagePlugin
 
 from imgquant.cli.work import in_place
@@ -32,7 +21,6 @@ def annotated(image):
     return write("a.png", image, pnginfo=text)
 
 
-@posix_only
 @pytest.mark.parametrize(
     "options", [["-k", 8], ["-k", 8, "--dither", "fs"], ["--min-psnr", 25], ["--max-bytes", 2000]]
 )
@@ -104,13 +92,11 @@ def test_deep_data_is_left_alone(cli):
     assert "stretched" in left_alone(cli, "in/a.png", "-k", 9)
 
 
-@posix_only
 def test_a_read_only_file_is_left_alone(cli):
     write("in/a.png", photo()).chmod(0o444)
     assert "read-only" in left_alone(cli, "in/a.png", "-k", 4)
 
 
-@posix_only
 def test_a_link_is_followed_only_inside_the_folder_or_when_named(cli, photo_png):
     Path("in").mkdir()
     os.symlink("../photo.png", "in/link.png")

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import linux_only, listing, photo, posix_only, write
+from helpers import listing, photo, write
 
 import imgquant
 from imgquant import files
@@ -21,7 +21,6 @@ def bash(line, status=0):
     return done
 
 
-@posix_only
 @pytest.mark.parametrize("line", [
     "imgquant compress <(cat photo.png) -o out.png",
     "imgquant compress <(cat photo.png) -o out.png --shared-palette --plot",
@@ -34,7 +33,6 @@ def test_a_pipe_is_read_once(photo_png, line):
     assert Path("out.png").read_bytes() == imgquant.quantize(photo_png).encode("png")
 
 
-@posix_only
 def test_a_pipe_without_a_writer_or_a_name(cli, monkeypatch):
     os.mkfifo("a.png")
     monkeypatch.setattr(files, "WRITER_SECONDS", 0)
@@ -42,7 +40,6 @@ def test_a_pipe_without_a_writer_or_a_name(cli, monkeypatch):
     assert "add -o" in cli("compress", "/dev/fd/63", status=2).stderr
 
 
-@linux_only
 @pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full", ">&-", "<&- >&- 2>&-"])
 def test_a_batch_does_its_work_without_a_stream(redirection):
     for n in range(3):
