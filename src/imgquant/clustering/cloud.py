@@ -6,21 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from imgquant.clustering.nearest import Clumps, blocks, factors_of, lowest_scores
+from imgquant.clustering.nearest import PointGroups, blocks, factors_of, lowest_scores
 from imgquant.clustering.zorder import z_order
 from imgquant.errors import InputError
 from imgquant.model import Array, Floats, Ints
 
-LARGEST = 1e140  # sums of squares must not overflow
-# Clumps are worth their upkeep from so many centers, and so many points times centers.
-MANY_CENTERS, CLUMPS_PAY = 48, 300_000
-DOUBTFUL = 1e-10  # a distance this small beside |x|² has lost too many digits to trust
+LARGEST = 1e140  # Coordinates are limited to this, so that sums of squares cannot overflow.
+# The search with `PointGroups` repays its overhead only on problems of at least this size.
+MIN_GROUPED_CENTERS = 48
+MIN_GROUPED_PAIRS = 300_000  # points times centers
+# A squared distance below this share of |x|² has lost too many digits to cancellation.
+CANCELLATION_RATIO = 1e-10
 
 
 class Cloud:
     """Points of shape (n, d) with weights of shape (n,).
 
-    `precision` is that of the search. float32 is faster, and exact for 8-bit coordinates.
+    `precision` is the dtype of the nearest-center search. float32 is faster than float64, and exact
+    for 8-bit coordinates.
     """
 
     def __init__(
@@ -30,11 +33,13 @@ class Cloud:
         self.points = points
         self.weights = np.ones(size) if weights is None else weights
         self.precision = np.dtype(precision)
-        # A median keeps far-off data accurate and, being a data value, keeps integers whole.
+        # Coordinates are taken relative to the median of a sample, so that data far from zero keeps
+        # its precision. Unlike a mean, the median is a data value, so integers stay integers.
         sample = np.sort(points[:: size // 32 + 1], axis=0)
         self._origin = sample[len(sample) // 2].astype(np.float64)
-        self._lifted = np.ones((dimensions + 1, size), self.precision)  # a column is [x, 1]
-        self._offsets = self._lifted[:-1]
+        # These are homogeneous coordinates (d + 1, n): the column of a point x is [x, 1].
+        self._homogeneous = np.ones((dimensions + 1, size), self.precision)
+        self._offsets = self._homogeneous[:-1]
         np.subtract(points.T, self._origin[:, None], out=self._offsets, casting="same_kind")
         self._norms = np.einsum("dn,dn->n", self._offsets, self._offsets)
 
@@ -42,24 +47,27 @@ class Cloud:
         return len(self.points)
 
     def nearest(self, centers: Floats) -> tuple[Ints, Floats]:
-        """Each point's nearest center and its squared distance. Ties go the same way each time."""
+        """For centers (k, d), each point's nearest (n,) intp and its squared distance (n,).
+
+        Ties are broken the same way in every run.
+        """
         factors = factors_of(centers - self._origin, self.precision)
         k, dimensions = centers.shape
-        if k >= MANY_CENTERS and dimensions <= 4 and k * len(self) >= CLUMPS_PAY:
-            labels, distances = self._clumps.lowest_scores(factors)
+        if k >= MIN_GROUPED_CENTERS and dimensions <= 4 and k * len(self) >= MIN_GROUPED_PAIRS:
+            labels, distances = self._groups.lowest_scores(factors)
         else:
-            labels, distances = lowest_scores(self._lifted, factors)
+            labels, distances = lowest_scores(self._homogeneous, factors)
         distances += self._norms
         if self.precision == np.float64:
-            self._recheck(centers, labels, distances)
+            self._recompute_imprecise(centers, labels, distances)
         return labels, np.maximum(distances, 0, out=distances)
 
     def second_nearest(self, centers: Floats, labels: Ints) -> Floats:
-        """Each point's squared distance to the nearest center other than its own."""
+        """Each point's squared distance (n,) to the nearest center other than its own."""
         factors = factors_of(centers - self._origin, self.precision)
         distances: Floats = self._norms.copy()
         for block in blocks(len(self), len(centers)):
-            scores = factors @ self._lifted[:, block]
+            scores = factors @ self._homogeneous[:, block]
             scores[labels[block], np.arange(scores.shape[1])] = np.inf
             distances[block] += scores.min(axis=0)
         return distances
@@ -69,12 +77,12 @@ class Cloud:
         pairs = np.zeros((len(self._moments), k), np.complex128)
         for totals, moments in zip(pairs, self._moments, strict=True):
             np.add.at(totals, labels, moments)
-        rows = pairs.T.copy().view(np.float64)[:, : len(self._lifted)]
+        rows = pairs.T.copy().view(np.float64)[:, : len(self._homogeneous)]
         sums, masses = rows[:, :-1], rows[:, -1]
         return sums / np.where(masses > 0, masses, 1)[:, None] + self._origin, masses
 
     def error(self, centers: Floats, labels: Ints) -> float:
-        """The weighted squared error, measured directly and so to full precision."""
+        """The inertia (weighted sum of squared errors), from differences for full precision."""
         total = 0.0
         for block in blocks(len(self), centers.shape[1]):
             gaps = self.points[block] - centers.take(labels[block], axis=0)
@@ -83,26 +91,36 @@ class Cloud:
 
     @cached_property
     def z_order(self) -> tuple[Ints, Ints]:
-        """As the function of this name."""
+        """The points' sorted Morton codes (n,), and the order (n,) that sorts the points."""
         return z_order(self._offsets)
 
     @cached_property
     def _moments(self) -> Array:
-        """Weight times [x, 1], two rows as one of complex numbers, which takes half the time."""
-        pairs = np.zeros((-(-len(self._lifted) // 2), len(self)), np.complex128)
-        np.multiply(self._lifted[0::2], self.weights, out=pairs.real)
-        np.multiply(self._lifted[1::2], self.weights, out=pairs.imag[: len(self._lifted) // 2])
+        """Each point's weight times [x, 1], as complex128 of shape (ceil((d + 1) / 2), n).
+
+        Two rows are packed into the real and imaginary parts of one, which halves the time that
+        `means` takes to sum them.
+        """
+        pairs = np.zeros((-(-len(self._homogeneous) // 2), len(self)), np.complex128)
+        np.multiply(self._homogeneous[0::2], self.weights, out=pairs.real)
+        np.multiply(
+            self._homogeneous[1::2], self.weights, out=pairs.imag[: len(self._homogeneous) // 2]
+        )
         return pairs
 
     @cached_property
-    def _clumps(self) -> Clumps:
-        return Clumps(self._lifted, self._norms, self.z_order[1])
+    def _groups(self) -> PointGroups:
+        return PointGroups(self._homogeneous, self._norms, self.z_order[1])
 
-    def _recheck(self, centers: Floats, labels: Ints, distances: Floats) -> None:
-        """Measure directly where the product cancelled: in tight clusters far from the rest."""
-        doubtful = (distances < DOUBTFUL * self._norms).nonzero()[0]
-        for block in blocks(len(doubtful), centers.size):
-            rows = doubtful[block]
+    def _recompute_imprecise(self, centers: Floats, labels: Ints, distances: Floats) -> None:
+        """Correct, in place, the labels and distances that suffered catastrophic cancellation.
+
+        The matrix product loses its digits in tight clusters far from the other points, so their
+        distances are computed again from coordinate differences.
+        """
+        imprecise = (distances < CANCELLATION_RATIO * self._norms).nonzero()[0]
+        for block in blocks(len(imprecise), centers.size):
+            rows = imprecise[block]
             gaps = self.points[rows, None] - centers
             direct = np.einsum("nkd,nkd->nk", gaps, gaps)
             labels[rows], distances[rows] = direct.argmin(axis=1), direct.min(axis=1)
@@ -114,7 +132,7 @@ def sum_by_label(rows: Floats, labels: Ints, k: int) -> Floats:
 
 
 def as_points(values: Any) -> Floats:
-    """Finite float64 points (n, d). A flat list is n points on a line."""
+    """Validate array-like values as finite float64 points (n, d). A flat list has d = 1."""
     if np.any(getattr(values, "mask", False)):
         raise InputError("some values are masked; pass only the rows that are complete")
     try:

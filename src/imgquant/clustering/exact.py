@@ -11,16 +11,19 @@ import numpy as np
 
 from imgquant.model import Floats, Ints
 
+# With more values than this, we cluster bins of values, and the result may not be optimal.
 EXACT_VALUES = 1 << 18
-BINS = 1 << 15
-WIDEST = 1e100  # wider gaps would overflow when squared
-VAST = 1000  # a gap this many times wider than it need be is worth a second pass
+BINS = 1 << 15  # There are this many bins of equal count, and as many of equal width.
+MAX_GAP = 1e100  # Wider gaps between values would overflow when squared.
+# If a gap is this many times wider than any cluster could span, we narrow it and solve again.
+HUGE_GAP_FACTOR = 1000
 
 
 def optimal_runs(values: Floats, weights: Floats, k: int, whole: bool = False) -> tuple[Ints, bool]:
-    """Where each of min(k, n) clusters starts among n rising values, and if that is proven best.
+    """The start index of each of min(k, n) clusters, and whether they are proven optimal.
 
-    With `whole`, centers are confined to integers.
+    `values` (n,) are in ascending order, and have `weights` (n,). With `whole`, the centers are
+    restricted to integers.
     """
     if len(values) <= EXACT_VALUES:
         return _solve(values, weights, k, whole), True
@@ -30,9 +33,10 @@ def optimal_runs(values: Floats, weights: Floats, k: int, whole: bool = False) -
         np.searchsorted(values, np.linspace(values[0], values[-1], BINS, endpoint=False)),
     )
     cuts = _solve(*run_means(values, weights, edges), k, whole)[1:]
+    # Solve again, with the two bins on either side of each cut split into their single values.
     bounds = np.append(edges, len(values))
-    opened = [np.arange(bounds[max(cut - 2, 0)], bounds[min(cut + 2, len(edges))]) for cut in cuts]
-    edges = np.unique(np.concatenate([edges, *opened]))
+    refined = [np.arange(bounds[max(cut - 2, 0)], bounds[min(cut + 2, len(edges))]) for cut in cuts]
+    edges = np.unique(np.concatenate([edges, *refined]))
     return edges[_solve(*run_means(values, weights, edges), k, whole)], False
 
 
@@ -44,7 +48,7 @@ def run_means(values: Floats, weights: Floats, starts: Ints) -> tuple[Floats, Fl
 
 
 def run_error(values: Floats, weights: Floats, starts: Ints) -> float:
-    """The weighted squared distance of the values from the means of their runs."""
+    """The inertia: the weighted sum of squared distances from the means of the runs."""
     means = np.repeat(run_means(values, weights, starts)[0], np.diff(starts, append=len(values)))
     return float((np.square(values - means) * weights).sum())
 
@@ -53,28 +57,29 @@ def _solve(values: Floats, weights: Floats, k: int, whole: bool) -> Ints:
     if k >= len(values):
         return np.arange(len(values))
     gaps = np.diff(values)
-    if gaps.max() > WIDEST:
-        gaps = np.minimum(gaps, WIDEST)
-        values = _from_middle(gaps)
+    if gaps.max() > MAX_GAP:
+        gaps = np.minimum(gaps, MAX_GAP)
+        values = _values_from_gaps(gaps)
     while True:
         starts = _partition(_run_gain(values, weights, whole), len(values), k)
-        # Running sums lose the detail beside a vast gap, as next to a no-data value of -3e38.
-        # No better cluster can span a gap of `limit`, so narrowing wider ones changes nothing.
+        # Cumulative sums lose their precision next to a huge gap, such as that to a no-data value
+        # of -3e38. No better clustering can have a cluster that spans a gap of `limit`, so
+        # narrowing the wider gaps to that does not change the optimum.
         limit = 2 * np.sqrt(run_error(values, weights, starts) / weights.min())
-        if whole or not 0 < VAST * limit < gaps.max():
+        if whole or not 0 < HUGE_GAP_FACTOR * limit < gaps.max():
             return starts
         gaps = np.minimum(gaps, limit)
-        values = _from_middle(gaps)
+        values = _values_from_gaps(gaps)
 
 
-def _from_middle(gaps: Floats) -> Floats:
+def _values_from_gaps(gaps: Floats) -> Floats:
     """Values with these gaps, summed outward from the middle to keep the bulk of them precise."""
     half = len(gaps) // 2
     return np.concatenate([-np.cumsum(gaps[:half][::-1])[::-1], [0.0], np.cumsum(gaps[half:])])
 
 
 def _run_gain(values: Floats, weights: Floats, whole: bool) -> Callable[[Ints, Ints], Floats]:
-    """How much of the sum of squares one center removes from each run [start, end)."""
+    """A function that gives how much one center lowers the sum of squares of runs [start, end)."""
     masses = np.append(0.0, np.cumsum(weights))
     middle = values[np.searchsorted(masses[1:], masses[-1] / 2)]
     moments = np.append(0.0, np.cumsum((values - middle) * weights))
@@ -83,7 +88,7 @@ def _run_gain(values: Floats, weights: Floats, whole: bool) -> Callable[[Ints, I
         mass = masses.take(ends) - masses.take(starts)
         moment = moments.take(ends) - moments.take(starts)
         center = np.divide(moment, mass, out=np.zeros_like(mass), where=mass > 0)
-        if whole:  # a center off the mean removes less
+        if whole:  # A center that is rounded away from the mean gains less.
             center = np.rint(center)
             moment += moment - center * mass
         return np.asarray(center * moment)
@@ -94,7 +99,8 @@ def _run_gain(values: Floats, weights: Floats, whole: bool) -> Callable[[Ints, I
 def _partition(gain: Callable[[Ints, Ints], Floats], n: int, k: int) -> Ints:
     """The starts of the k runs that cover n values with the greatest total gain."""
     best = np.append(0.0, gain(np.zeros(n, np.intp), np.arange(1, n + 1)))
-    choices = [np.zeros(n + 1, np.int32)]  # per layer and end, where the last run starts
+    # For each number of runs and each end, this holds where the last run starts.
+    choices = [np.zeros(n + 1, np.int32)]
     for runs in range(2, k + 1):
         first, last = n if runs == k else runs, n - (k - runs)
         previous, best = best, np.zeros(n + 1)

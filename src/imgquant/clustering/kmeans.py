@@ -23,24 +23,27 @@ BUDGETS = {
         20000, 150, steps=30, stall=1e-5, breaths=400, patience=60, starts=2, polish=300
     ),
 }
-CONVERGE_POINTS = 20_000  # beyond, the last of Lloyd's steps cost much and gain nothing
+# With more points, Lloyd's algorithm stops once it stalls and does not run to convergence, since
+# its last steps cost much and gain next to nothing.
+MAX_CONVERGENCE_POINTS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """Centers, and each point's nearest."""
+    """The result of k-means: the centers, and the label of each point's nearest center."""
 
     centers: Floats  # (k, d)
     labels: Ints = field(repr=False)  # (n,)
-    sizes: Ints  # (k,) points, whatever their weights
-    sse: float  # the weighted squared error; in standard deviations if standardized
+    sizes: Ints  # (k,) the number of points in each cluster, whatever their weights
+    # This is the inertia (weighted sum of squared errors), in the units of the scaled columns.
+    sse: float
     iterations: int
     scale: Floats = field(repr=False)  # (d,) what each column is divided by
-    explained: float | None = None  # the share of the variance; None if there is none
+    explained: float | None = None  # the share of variance explained; None if the variance is 0
     trace: tuple[Step, ...] = field(default=(), repr=False)
 
     def predict(self, points: ArrayLike) -> Ints:
-        """The labels of other points (n, d), scaled as those of the fit were."""
+        """The labels (n,) of new points (n, d), which are scaled as the fitted points were."""
         points = as_points(points)
         _require_columns(points, self.centers)
         return Cloud(points / self.scale).nearest(self.centers / self.scale)[0]
@@ -57,10 +60,10 @@ def cluster_points(
     scale: Floats | None = None,
     at_most: bool = False,
 ) -> Clustering:
-    """Cluster finite points (n, d). Centers are sorted, unless `start` gave an order.
+    """Cluster finite points (n, d). The centers are sorted, unless `start` gave them an order.
 
-    Columns are divided by `scale`, or by their own spread to `standardize`. With `at_most`, too
-    few distinct points make fewer clusters, and no error.
+    Columns are divided by `scale` (d,) or, with `standardize`, by their standard deviations. Fewer
+    than k distinct points are an error, unless `at_most` allows fewer clusters.
     """
     given = np.empty((0, points.shape[1])) if start is None else start
     _require_columns(points, given)
@@ -85,7 +88,7 @@ def cluster_points(
     if method.init or len(given):
         fit = textbook(cloud, k, method, given, pinned=False, trace=steps)
     else:
-        fit = _default(cloud, k, method, steps)
+        fit = _fit_default(cloud, k, method, steps)
 
     order = np.arange(k) if len(given) else np.lexsort(fit.centers.T[::-1])
     labels = fit.labels if cloud is everything else everything.nearest(fit.centers)[0]
@@ -93,9 +96,10 @@ def cluster_points(
     centers = fit.centers[order]
     trace = tuple(step._replace(centers=step.centers[order] * scale + shift) for step in steps)
     sse = everything.error(centers, labels)
-    # Given centers need not be means, so the whole variance is measured by itself.
-    one = np.zeros(len(points), np.intp)
-    total = everything.error(everything.means(one, 1)[0], one)
+    # Given centers need not be the means of their clusters, so the total sum of squares is measured
+    # directly.
+    single_cluster = np.zeros(len(points), np.intp)
+    total = everything.error(everything.means(single_cluster, 1)[0], single_cluster)
     explained = 1 - sse / total if total else None
     sizes = np.bincount(labels, minlength=k)
     return Clustering(
@@ -106,7 +110,7 @@ def cluster_points(
 def elbow_of_points(
     points: Floats, most: int, method: Method, standardize: bool
 ) -> list[ElbowPoint]:
-    """The error that each number of clusters leaves, up to `most` or to the distinct points."""
+    """The inertia for each k from 1 to `most`, or to the number of distinct points if fewer."""
     elbow = []
     for k in range(1, most + 1):
         clusters = cluster_points(points, k, method, standardize=standardize, at_most=True)
@@ -116,7 +120,8 @@ def elbow_of_points(
     return elbow
 
 
-def _default(cloud: Cloud, k: int, method: Method, trace: list[Step]) -> Fit:
+def _fit_default(cloud: Cloud, k: int, method: Method, trace: list[Step]) -> Fit:
+    """The exact solution in one dimension, and otherwise breathing k-means and Lloyd steps."""
     if cloud.points.shape[1] == 1:
         values, labels = np.unique(cloud.points[:, 0], return_inverse=True)
         weights = sum_by_label(cloud.weights[None], labels, len(values))[0]
@@ -124,7 +129,7 @@ def _default(cloud: Cloud, k: int, method: Method, trace: list[Step]) -> Fit:
         return assign(cloud, run_means(values, weights, starts)[0][:, None])
     budget = BUDGETS[method.effort]
     centers = search(cloud, k, budget, method.seed, np.empty((0, cloud.points.shape[1])))
-    if len(cloud) <= CONVERGE_POINTS:
+    if len(cloud) <= MAX_CONVERGENCE_POINTS:
         fit = lloyd(cloud, centers, budget.polish, trace=trace)
     else:
         fit = lloyd(cloud, centers, budget.polish, stall=budget.stall / 5, trace=trace)
@@ -132,7 +137,9 @@ def _default(cloud: Cloud, k: int, method: Method, trace: list[Step]) -> Fit:
 
 
 def _count_distinct(points: Floats, enough: int) -> int:
-    distinct = len(np.unique(points[: 4 * enough] + 0.0, axis=0))  # which nearly always settles it
+    """The number of distinct points. Once it reaches `enough`, it may be an undercount."""
+    # The first few points nearly always suffice. Adding 0.0 turns -0.0 into 0.0.
+    distinct = len(np.unique(points[: 4 * enough] + 0.0, axis=0))
     return distinct if distinct >= enough else len(np.unique(points + 0.0, axis=0))
 
 

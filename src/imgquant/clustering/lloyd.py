@@ -8,12 +8,14 @@ import numpy as np
 from imgquant.clustering.cloud import Cloud, sum_by_label
 from imgquant.model import Floats, Ints, Step
 
-# Centers creep for long in the same direction. In a hurry, each goes so many times the way to
-# its mean, and keeps this share of its last move.
-RELAX, MOMENTUM = 2.3, 0.6
-MAX_REFILLS = 64  # each lowers the error, so this bound is only against rounding
+# Centers tend to creep in one direction for many steps. An accelerated step moves each center this
+# multiple of the way to its mean, and adds this share of its previous move.
+OVER_RELAXATION = 2.3
+MOMENTUM = 0.6
+# Each relocation of empty clusters lowers the error, so this bound only guards against rounding.
+MAX_REFILLS = 64
 
-Constraint = Callable[[Floats], Floats]  # moves centers to the nearest places allowed
+Constraint = Callable[[Floats], Floats]  # It moves centers to the nearest allowed positions.
 
 
 class Fit(NamedTuple):
@@ -22,7 +24,7 @@ class Fit(NamedTuple):
     centers: Floats  # (k, d)
     labels: Ints  # (n,)
     errors: Floats  # (n,) weight times squared distance
-    sse: float
+    sse: float  # the inertia: the sum of `errors`
     iterations: int = 0
 
 
@@ -46,26 +48,34 @@ def lloyd(
 ) -> Fit:
     """Move each center to the mean of its points and reassign them, up to `steps` times.
 
-    Stops early once no label changes, or the centers' summed squared movement is at most `tol`.
-    With `stall` it hurries: steps overshoot the mean, but for the last and any that follows a gain
-    under that share of the error. It stops when such a plain step gains no more. The first
-    `pinned` centers stay put, and must satisfy `constrain`. A center that loses all its points is
-    moved to a new one.
+    The centers are (k, d). It stops early once no label changes, or the centers' summed squared
+    movement is at most `tol`.
+
+    With `stall`, steps are accelerated by over-relaxation and momentum. A step stalls if it lowers
+    the inertia by no more than the share `stall`. The step after that is a plain one, as is the
+    last, and the loop ends when a plain step stalls too.
+
+    The first `pinned` centers do not move, and must satisfy `constrain`. A center that loses all
+    its points is relocated to a point with a large error.
     """
     fit = assign(cloud, centers)
-    done, drift, stalled = 0, np.zeros_like(centers), False
+    done, last_move, stalled = 0, np.zeros_like(centers), False
     while done < steps:
         done += 1
         plain = stall is None or stalled or done == steps
         means, masses = cloud.means(fit.labels, len(centers))
-        moved = means if plain else fit.centers + RELAX * (means - fit.centers) + MOMENTUM * drift
+        moved = (
+            means
+            if plain
+            else fit.centers + OVER_RELAXATION * (means - fit.centers) + MOMENTUM * last_move
+        )
         moved[:pinned] = centers[:pinned]
         empty = _empty(masses, pinned)
         _refill(cloud, fit, moved, empty, constrain)
         before, fit = fit, assign(cloud, constrain(moved))
-        drift = fit.centers - before.centers
-        movement = float(np.square(drift).sum())
-        drift[empty] = 0
+        last_move = fit.centers - before.centers
+        movement = float(np.square(last_move).sum())
+        last_move[empty] = 0
         if trace is not None:
             trace.append(Step(done, movement, fit.sse, fit.centers))
         stalled = stall is not None and before.sse - fit.sse <= stall * fit.sse
@@ -77,7 +87,7 @@ def lloyd(
 def fill_clusters(
     cloud: Cloud, fit: Fit, pinned: int = 0, constrain: Constraint = np.asarray
 ) -> Fit:
-    """Move only the centers that no point chose, until every free center has a point."""
+    """Relocate the centers of empty clusters until every unpinned center has a point."""
     for _ in range(MAX_REFILLS):
         moved = fit.centers.copy()
         empty = _empty(sum_by_label(cloud.weights[None], fit.labels, len(moved))[0], pinned)
@@ -92,14 +102,14 @@ def _empty(masses: Floats, pinned: int) -> Ints:
 
 
 def _refill(cloud: Cloud, fit: Fit, centers: Floats, empty: Ints, constrain: Constraint) -> bool:
-    """Put the `empty` centers on the points that gain most by it. Says if any could be moved."""
+    """Move the `empty` centers, in place, to the points that gain most. True if any moved."""
     if not len(empty):
         return False
     centers[empty] = fit.centers[empty]
-    spots = constrain(cloud.points)
-    gains = fit.errors - cloud.weights * np.square(spots - cloud.points).sum(axis=1)
+    candidates = constrain(cloud.points)
+    gains = fit.errors - cloud.weights * np.square(candidates - cloud.points).sum(axis=1)
     best = np.argsort(-gains, kind="stable")[: len(empty) * MAX_REFILLS]
     best = best[gains[best] > 1e-9 * fit.errors[best]]
-    best = best[np.sort(np.unique(spots[best], axis=0, return_index=True)[1])][: len(empty)]
-    centers[empty[: len(best)]] = spots[best]
+    best = best[np.sort(np.unique(candidates[best], axis=0, return_index=True)[1])][: len(empty)]
+    centers[empty[: len(best)]] = candidates[best]
     return len(best) > 0

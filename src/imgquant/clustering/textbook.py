@@ -34,10 +34,10 @@ def textbook(
 def draw_centers(
     cloud: Cloud, k: int, given: Floats, rng: "np.random.Generator", *, by_distance: bool
 ) -> Floats:
-    """Add distinct data points to `given` until there are k, or no point is left.
+    """Add distinct data points to the centers `given` until there are k, or no point is left.
 
-    A point's odds are its weight, times its squared distance from the centers so far
-    if `by_distance`.
+    A point is drawn with a probability proportional to its weight. With `by_distance`, that is
+    multiplied by its squared distance from the nearest center so far, as in k-means++.
     """
     centers = list(given)
     distances = np.full(len(cloud), np.inf)

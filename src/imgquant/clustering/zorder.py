@@ -1,4 +1,4 @@
-"""Z-order: a line through space on which every cell of every grid is a run of points."""
+"""Z-order (Morton order), in which each cell of a power-of-two grid is one run of points."""
 
 from functools import cache
 
@@ -6,16 +6,17 @@ import numpy as np
 
 from imgquant.model import Floats, Ints
 
-KEY_BITS = 30
+KEY_BITS = 30  # The axes share these bits, so that a key fits in an int32.
 
 
 def z_order(columns: Floats) -> tuple[Ints, Ints]:
-    """The rising keys of points (d, n), and the number of the point that has each."""
+    """The sorted Morton codes (n,) int32 of points (d, n), and each code's point index (n,)."""
     bits = min(12, KEY_BITS // len(columns))
     lows = [column.min() for column in columns]
     span = max(column.max() - low for column, low in zip(columns, lows, strict=True))
     spread = _spread_bits(bits, len(columns))
-    keyed = np.arange(columns.shape[1])  # the key above the number: sort is faster than argsort
+    # Each key goes in the high bits above its point's index, since `sort` is faster than `argsort`.
+    keyed = np.arange(columns.shape[1])
     for axis, (column, low) in enumerate(zip(columns, lows, strict=True)):
         steps = ((column - low) * (((1 << bits) - 1) / (span or 1))).astype(np.intp)
         keyed |= (spread << (32 + axis)).take(steps, mode="clip")
@@ -25,6 +26,6 @@ def z_order(columns: Floats) -> tuple[Ints, Ints]:
 
 @cache
 def _spread_bits(bits: int, stride: int) -> Ints:
-    """Every number of so many bits, with bit i moved to place i * stride."""
+    """A lookup table (2 ** bits,) that moves bit i of a number to position i * stride."""
     places = np.arange(bits)
     return np.asarray((np.arange(1 << bits)[:, None] >> places & 1) @ (1 << places * stride))
