@@ -24,7 +24,8 @@ HEADER = struct.Struct(">4sBBII")  # magic, version, method, width, height
 SECTION = struct.Struct(">4sI")  # name, length
 DENSITY = struct.Struct(">II")
 FIXED_LENGTHS = COLOR_CHUNKS | {b"pHYs": DENSITY.size}
-# These empty sections tell `decompress` how to make the very PNG that `compress` made.
+# These empty sections record the compression level, so that `decompress` can write the same PNG,
+# byte for byte, as `compress` did.
 LEVEL_SECTIONS = {CompressionLevel.HIGH: b"slow", CompressionLevel.BEST: b"best"}
 
 
@@ -55,7 +56,7 @@ class Iqz(NamedTuple):
 
     @property
     def sizes(self) -> list[int]:
-        """The pixels of each frame."""
+        """The number of pixels in each frame."""
         whole = self.width * self.height
         return [whole, *(whole if self.timing else each.width * each.height for each in self.more)]
 
@@ -75,7 +76,7 @@ class Iqz(NamedTuple):
 
 
 def encode_iqz(image: Indexed, streams: PngStreams) -> bytes:
-    """The file, by the method that makes it smallest."""
+    """The bytes of an .iqz file, coded by whichever method makes it smallest."""
     method, data = smallest(
         image.frames[0], image.colors, lambda: streams.first, image.compression, image.pixels
     )
@@ -98,7 +99,7 @@ def encode_iqz(image: Indexed, streams: PngStreams) -> bytes:
 
 
 def read_header(stream: BinaryIO) -> Header:
-    """The start of a file, which is not verified yet."""
+    """Parse the header. The file's checksum is not verified yet."""
     stream.seek(0)
     header = stream.read(HEADER.size)
     if not header.startswith(IQZ):
@@ -112,7 +113,7 @@ def read_header(stream: BinaryIO) -> Header:
 
 
 def read_iqz(stream: BinaryIO, max_pixels: int) -> Iqz:
-    """Check a file from its header on, and parse all but the indices."""
+    """Verify a file's size and checksum, and parse everything but the coded indices."""
     version, method, width, height = fields = read_header(stream)
     check_size(width, height, max_pixels)
     header, rest = HEADER.pack(IQZ, *fields), stream.read()
@@ -175,6 +176,7 @@ def _appearance(sections: dict[bytes, bytes]) -> Appearance:
 
 @contextmanager
 def _as_damage() -> Iterator[None]:
+    """Report any `InputError` raised inside as a damaged file."""
     try:
         yield
     except InputError as error:

@@ -1,7 +1,7 @@
-"""The context method: each index is predicted from its neighbors, then rANS-coded.
+"""The context method: an adaptive context model predicts each index, and rANS codes it.
 
-The decoder takes a whole column in one step, and the encoder, which knows every pixel, a whole
-batch of them. The arithmetic is exact.
+The decoder handles one column in each step. The encoder knows every pixel, so it handles a whole
+batch of columns. The arithmetic is exact, so both arrive at the same probabilities.
 """
 
 from collections.abc import Iterator
@@ -17,13 +17,15 @@ from imgquant.model import Array, Bytes
 from imgquant.pixels.arrays import strips
 from imgquant.threads import run_all
 
-BATCH_PIXELS = 40_000  # between two updates of the model
+# The model is updated after about this many pixels. The number is part of the file format.
+BATCH_PIXELS = 40_000
 
-BAND, HIGH = KNOWN.index("band"), KNOWN.index("high")
+BAND = KNOWN.index("band")
+HIGH = KNOWN.index("high")
 
 
 class _Model:
-    """The predictors of an image's digits, and what they go by."""
+    """A predictor for each digit of the indices, and the context values that they use."""
 
     def __init__(self, columns: Columns, colors: int) -> None:
         self._columns, self.count, self.lines = columns, columns.count, columns.lines
@@ -32,7 +34,7 @@ class _Model:
         self.predictors = [Predictor(each, 1 << self.bits) for each in digit_contexts(colors)]
 
     def batches(self) -> Iterator[range]:
-        """The columns between updates: few at first, while the model knows little."""
+        """The ranges of columns between updates. The first are short, to learn quickly."""
         done = 0
         while done < self.count:
             size = max(1, min(done // 2, BATCH_PIXELS // self.lines, self.count - done))
@@ -40,7 +42,10 @@ class _Model:
             done += size
 
     def known(self, first: int, end: int) -> Array:
-        """The rows of `KNOWN` for these columns' pixels, in order. The high digit is to come."""
+        """The context values (len(KNOWN), pixels) uint16 of the columns [first, end).
+
+        The row of the high digit is left for the caller to fill in.
+        """
         known = np.empty((len(KNOWN), end - first, self.lines), np.uint16)
         self._columns.copy_neighbors(KNOWN[:BAND], first, known)
         known[BAND] = self._bands
@@ -56,9 +61,10 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
     digits = len(model.predictors)
 
     def predict(digit: int) -> list[Array]:
-        """The encoder knows every digit, so those of one place depend on no work on the other."""
+        """The rANS intervals of one digit of every index. The digits can run in parallel."""
         predictor, shift = model.predictors[digit], model.bits * (digits - 1 - digit)
-        pieces = []  # these fit into memory that the fit has freed, as one array would not
+        # Unlike one large array, small pieces can reuse the memory that fitting the palette freed.
+        pieces = []
         for batch in model.batches():
             known = model.known(batch.start, batch.stop)
             own = columns.cells[batch.start : batch.stop].ravel()
@@ -79,7 +85,7 @@ def encode(indices: Bytes, colors: int, to_beat: int) -> bytes | None:
 
 
 def decode(data: bytes, height: int, width: int, colors: int) -> Bytes:
-    """The indices that `encode` coded."""
+    """The indices (height, width) uint8 that `encode` coded."""
     lanes = read_lanes(data, height, width)
     decoders = [rans.Decoder(each, lanes) for each in _split(data[2:], len(digit_contexts(colors)))]
     columns = Columns(height, width)
@@ -102,14 +108,14 @@ def decode(data: bytes, height: int, width: int, colors: int) -> Bytes:
 
 
 def _intervals(sums: Array, symbols: Array) -> Array:
-    """The starts and frequencies (2, n) of symbols, from running sums (n, radix) of its counts."""
+    """The symbols' rANS starts and frequencies (2, n) uint16, from cumulative counts (n, radix)."""
     cells = np.arange(0, sums.size, sums.shape[1])
     cells += symbols
     counts = np.empty((2, len(sums)))
     counts[1] = sums.take(cells, mode="wrap")
     cells -= 1
     counts[0] = sums.take(cells, mode="wrap") * symbols.astype(bool)
-    # Floats divide faster, and for numbers this small their quotient rounds down to the same.
+    # Float division is faster, and for numbers this small it truncates to the integer quotient.
     counts /= sums[:, -1] / rans.TOTAL
     edges = counts.astype(np.uint16)
     edges[1] -= edges[0]
@@ -117,19 +123,21 @@ def _intervals(sums: Array, symbols: Array) -> Array:
 
 
 def _read_symbols(all_sums: Array, decoder: rans.Decoder, lanes: int) -> Bytes:
+    """Decode n symbols, given their cumulative counts (n, radix)."""
     symbols = np.empty(len(all_sums), np.uint8)
     for run in strips((len(symbols), 1), lanes):
         sums = all_sums[run]
-        points = decoder.peek(len(sums))
-        # The greatest running sum whose interval starts at or before the point.
-        reach = ((points + 1) * sums[:, -1] - 1 >> rans.PRECISION).astype(np.uint16)
-        np.add.reduce((sums.T.copy() <= reach).view(np.uint8), out=symbols[run], dtype=np.uint8)
+        slots = decoder.peek(len(sums))
+        # Scale each slot back to counts. The symbol is the number of cumulative counts up to that.
+        threshold = ((slots + 1) * sums[:, -1] - 1 >> rans.PRECISION).astype(np.uint16)
+        np.add.reduce((sums.T.copy() <= threshold).view(np.uint8), out=symbols[run], dtype=np.uint8)
         starts, frequencies = _intervals(sums, symbols[run])
-        decoder.advance(points - starts, frequencies)
+        decoder.advance(slots - starts, frequencies)
     return symbols
 
 
 def _split(data: bytes, count: int) -> Iterator[bytes]:
+    """The `count` streams in the data, each of which follows its 4-byte length."""
     for remaining in reversed(range(count)):
         end = 4 + int.from_bytes(data[:4])
         if end > len(data) or (end < len(data) and not remaining):

@@ -17,10 +17,12 @@ from imgquant.settings import MAX_FRAMES
 
 PATCH = struct.Struct(">4IBHI")  # left, top, width, height, method, keep, length
 NO_KEEP = 0xFFFF
-MICROSECOND = 1 / 1000  # of the milliseconds that durations are in
+MICROSECOND = 1 / 1000  # in milliseconds, the unit of durations
 
 
 class Patch(NamedTuple):
+    """A coded rectangle of a frame. The index `keep` leaves the previous frame's pixel as it is."""
+
     left: int
     top: int
     width: int
@@ -31,7 +33,7 @@ class Patch(NamedTuple):
 
 
 def encode_more(image: Indexed, streams: PngStreams) -> bytes:
-    """An animation's changes, just as its APNG has them, or else whole pages."""
+    """The MORE section: an animation's changed rectangles, as in its APNG, or whole pages."""
     pixels, parts = image.pixels, []
     for delta, deflated in streams.later if image.timing else _pages(image):
         keep = NO_KEEP if delta.keep is None else delta.keep
@@ -43,7 +45,9 @@ def encode_more(image: Indexed, streams: PngStreams) -> bytes:
 
 
 def encode_time(timing: Timing) -> bytes:
-    ends = np.rint(np.cumsum(timing.durations) / MICROSECOND)  # so that the total does not drift
+    """The TIME section: the number of plays, then each frame's duration in microseconds."""
+    # Rounding the end times, and not each duration, keeps the total from drifting.
+    ends = np.rint(np.cumsum(timing.durations) / MICROSECOND)
     numbers = [timing.plays, *map(int, np.diff(ends, prepend=0))]
     return b"".join(min(number, 0xFFFFFFFF).to_bytes(4) for number in numbers)
 
@@ -68,7 +72,7 @@ def parse_time(section: bytes, count: int) -> Timing:
 
 
 def decode_more(first: Bytes, patches: list[Patch], colors: int, animated: bool) -> Iterator[Bytes]:
-    """The frames after the first."""
+    """The indices (height, width) of each frame after the first."""
     frame = first
     for patch in patches:
         left, top, width, height, method, keep, data = patch
@@ -86,6 +90,7 @@ def decode_more(first: Bytes, patches: list[Patch], colors: int, animated: bool)
 
 
 def _symbols(colors: int, keep: int) -> int:
+    """The size of the alphabet, which grows by one if `keep` lies just past the palette."""
     return colors + (keep == colors)
 
 

@@ -10,15 +10,18 @@ from imgquant.formats.png.rows import Rows, bit_depth, expand_rows
 from imgquant.model import Bytes, CompressionLevel
 from imgquant.threads import run_all
 
-QUICK_BITS = 1_000_000  # of all indices in a file: up to here, mixing takes little time
+# Context mixing takes little time if all of a file's indices have at most this many bits.
+MAX_QUICK_MIXING_BITS = 1_000_000
 
 
 class Method(NamedTuple):
     name: str
-    # From indices, the number of colors and a size to beat; None if it is not beaten.
+    # It takes the indices, the number of colors and a size to beat, and returns None if it fails
+    # to.
     encode: Callable[[Bytes, int, int], bytes | None]
-    decode: Callable[[bytes, int, int, int], Bytes]  # from data, height, width and colors
-    # Whether to try it short of the most compression, from the pixels and the colors of the file.
+    decode: Callable[[bytes, int, int, int], Bytes]  # It takes data, height, width and colors.
+    # Given the file's numbers of pixels and colors, this says whether the method is fast enough to
+    # try below the best compression level.
     is_quick: Callable[[int, int], bool] = lambda *_: False
 
 
@@ -33,7 +36,7 @@ def _unfilter(data: bytes, height: int, width: int, colors: int) -> Bytes:
 
 
 def _has_few_bits(pixels: int, colors: int) -> bool:
-    return colors <= 4 and pixels * bit_depth(colors) <= QUICK_BITS
+    return colors <= 4 and pixels * bit_depth(colors) <= MAX_QUICK_MIXING_BITS
 
 
 def _mixing(name: str, residuals: bool, **more: Any) -> Method:
@@ -42,8 +45,11 @@ def _mixing(name: str, residuals: bool, **more: Any) -> Method:
     return Method(name, encode, decode, **more)
 
 
-# The context method is always tried, and the PNG's own stream, as deflate if that can hold it.
-DEFLATE, CONTEXT, FILTERED = 0, 1, 4
+# These numbers are stored in files. The context method is always tried, and so is the PNG's own
+# stream, which is stored as DEFLATE if that method allows its depth and filters, or as FILTERED.
+DEFLATE = 0
+CONTEXT = 1
+FILTERED = 4
 METHODS = {
     DEFLATE: Method("deflate", lambda *_: None, _inflate),
     CONTEXT: Method("context", context.encode, context.decode),
@@ -62,7 +68,7 @@ def smallest(
 ) -> tuple[int, bytes]:
     """The number of the method that codes indices in the fewest bytes, and those bytes.
 
-    Their file has so many `pixels` in all.
+    `deflate` returns the PNG's stream for these indices. `pixels` counts all frames of the file.
     """
     quick = partial(METHODS[CONTEXT].encode, indices, colors, indices.size)
     tasks: list[Callable[[], Any]] = [quick, deflate]
@@ -84,7 +90,11 @@ def smallest(
 def decode_indices(
     method: int, data: bytes, height: int, width: int, colors: int, framed: bool
 ) -> Bytes:
-    """In a `framed` file, one with several frames, deflate has 8 bits for any number of colors."""
+    """Decode indices (height, width) uint8, and check that they lie within the palette.
+
+    `framed` says that the file has several frames. Deflate then has 8 bits for each index, whatever
+    the number of colors.
+    """
     wide = framed and method == DEFLATE
     indices = METHODS[method].decode(data, height, width, 256 if wide else colors)
     if indices.max() >= colors:

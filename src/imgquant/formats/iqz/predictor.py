@@ -1,8 +1,8 @@
-"""The adaptive model: how likely each digit of an index is, given the neighbors already known.
+"""The adaptive context model: how likely each digit of an index is, given its coded neighbors.
 
-A prediction adds up three rows of counts, each chosen by a different set of neighbors. Specific
-contexts count in larger steps, so they prevail once they have seen something, and general ones
-answer until then. Rows hold running sums, which is the form that the coder needs.
+A prediction adds up three rows of counts, each selected by a different context, or set of
+neighbors. Specific contexts count in larger increments, so they dominate once they have been seen,
+and general ones fill in until then. Rows hold cumulative counts, which the rANS coder needs.
 
 Every number here is part of the file format.
 """
@@ -15,15 +15,16 @@ import numpy as np
 from imgquant.model import Array, Ints
 from imgquant.pixels.arrays import index_bits
 
-# What is known of a pixel: its neighbors' indices, its band of 128 lines, and its own high digit.
+# Contexts are made of these values: the indices of a pixel's neighbors by compass direction, the
+# number of its band of 128 lines, and its own high digit.
 KNOWN = ("W", "NE", "N", "NW", "WW", "NN", "band", "high")
 
 
 class Context(NamedTuple):
-    factors: Mapping[str, int]  # a row's number is the neighbors times these, modulo `rows`
+    factors: Mapping[str, int]  # The row is the sum of the values times these, modulo `rows`.
     rows: int
-    step: int  # added to a count on each occurrence
-    limit: int  # a row is scaled back to this total, so that it follows the image
+    step: int  # Each occurrence adds this to its count.
+    limit: int  # A row is scaled back to this total, so that old counts fade.
 
 
 ONLY_DIGIT = (
@@ -32,7 +33,8 @@ ONLY_DIGIT = (
     Context({"W": 1, "N": 16, "NE": 256, "NW": 4096, "WW": 40503, "NN": 25033}, 65536, 32, 8000),
 )
 HIGH_DIGIT = (
-    Context({"W": 1, "N": 1, "NW": 65535}, 1024, 4, 256),  # W + N - NW: palettes are sorted
+    # The first key is the gradient predictor W + N - NW, which works since palettes are sorted.
+    Context({"W": 1, "N": 1, "NW": 65535}, 1024, 4, 256),
     Context({"W": 1, "NE": 1}, 512, 4, 256),
     Context({"W": 1, "N": 256}, 65536, 32, 12000),
 )
@@ -44,7 +46,7 @@ LOW_DIGIT = (
 
 
 def digit_contexts(colors: int) -> list[tuple[Context, ...]]:
-    """An index is one digit, or two if there are more than 16 colors."""
+    """The contexts of each digit. An index is one digit, or two with more than 16 colors."""
     return [ONLY_DIGIT] if colors <= 16 else [HIGH_DIGIT, LOW_DIGIT]
 
 
@@ -71,7 +73,7 @@ class Predictor:
         self._slots = np.empty(len(self._sums), np.intp)
 
     def rows(self, known: Array) -> Ints:
-        """The rows (3, n) that are selected by what is `KNOWN` of each pixel, one row each."""
+        """The row (3, n) that each context selects, from the values (len(KNOWN), n) of n pixels."""
         keys = np.einsum("ck,kn->cn", self._factors, known.take(self._used, axis=0))
         keys &= self._masks
         rows: Ints = keys.astype(np.intp)
@@ -79,7 +81,7 @@ class Predictor:
         return rows
 
     def predict(self, rows: Ints) -> Array:
-        """For each pixel and symbol (n, radix), the counts of that symbol and all lower ones."""
+        """The cumulative counts (n, radix) uint16 of each pixel's symbols, from its rows (3, n)."""
         sums: Array = self._sums.take(rows[0], axis=0)
         for more in rows[1:]:
             sums += self._sums.take(more, axis=0)
@@ -94,8 +96,9 @@ class Predictor:
         cells = self._slots.take(rows)
         cells += symbols * np.intp(len(touched))
         counts = np.bincount(cells.ravel(), minlength=self.radix * len(touched))
-        sums = counts.astype(np.uint32).reshape(self.radix, -1)  # by symbol, for long inner loops
-        for symbol in range(1, self.radix):  # `cumsum` is several times slower
+        # With the symbol as the first axis, NumPy's inner loops are long.
+        sums = counts.astype(np.uint32).reshape(self.radix, -1)
+        for symbol in range(1, self.radix):  # `cumsum` is several times slower.
             sums[symbol] += sums[symbol - 1]
 
         per_context = np.diff(touched.searchsorted(self._bounds))
@@ -106,5 +109,6 @@ class Predictor:
         sums *= (limits << 16) // np.maximum(sums[-1], limits)
         sums >>= 16
         sums[:, : per_context[0]] += self._prior[:, None]
-        row = f"V{2 * self.radix}"  # one copy per row, where indexing would make one per cell
+        # Viewed as one void element, a row is copied at once. Indexing would copy it cell by cell.
+        row = f"V{2 * self.radix}"
         self._sums.view(row).put(touched, sums.T.astype(np.uint16, order="C").view(row))

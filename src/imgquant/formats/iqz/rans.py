@@ -1,7 +1,8 @@
-"""Interleaved rANS (Duda, "Asymmetric numeral systems", 2013; Giesen, 2014), a lane per element.
+"""Interleaved rANS (Duda, "Asymmetric numeral systems", 2013; Giesen, 2014), vectorized.
 
-Symbol i belongs to lane i mod `lanes`, so any run of up to `lanes` symbols is one NumPy step.
-A symbol is given as its interval [start, start + frequency) of [0, TOTAL).
+A *lane* is one coder, whose state is one element of an array. Symbol i belongs to lane i mod
+`lanes`, so any run of up to `lanes` symbols is one NumPy step. A symbol is given as its interval
+[start, start + frequency) of [0, TOTAL).
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,22 +12,22 @@ import numpy as np
 from imgquant.errors import InputError
 from imgquant.model import Array
 
-PRECISION = 14
+PRECISION = 14  # bits of a probability
 TOTAL = 1 << PRECISION
 WORD_BITS = 16
-LOWEST = 1 << WORD_BITS  # a state stays within [LOWEST, 2 ** 32)
-SAMPLE_STEP = 29  # between the symbols from which a size is estimated
+MIN_STATE = 1 << WORD_BITS  # Renormalization keeps a state within [MIN_STATE, 2 ** 32).
+SAMPLE_STEP = 29  # The size of a stream is estimated from one in so many symbols.
 
 
 def encode(streams: Sequence[list[Array]], lanes: int) -> list[bytes]:
-    """Code each stream as its lanes' states, then its words.
+    """Code each stream as its lanes' final states, followed by its 16-bit words.
 
-    A stream is a list of pieces (2, symbols), of starts and frequencies, which is used up. All
-    streams are cut alike.
+    A stream is a list of pieces (2, symbols) that hold starts and frequencies. The lists are
+    emptied. All streams must have pieces of the same lengths.
     """
-    states = np.full(len(streams) * lanes, LOWEST, np.uint32)
+    states = np.full(len(streams) * lanes, MIN_STATE, np.uint32)
     words: list[list[Array]] = [[] for _ in streams]
-    for start, frequency in _from_the_end(streams, lanes):
+    for start, frequency in _reversed_blocks(streams, lanes):
         ceiling = (frequency << 32 - PRECISION) - 1
         before, full = np.empty_like(start), np.empty(start.shape, bool)
         word_bits = np.full_like(states, WORD_BITS)
@@ -47,11 +48,11 @@ def encode(streams: Sequence[list[Array]], lanes: int) -> list[bytes]:
     ]
 
 
-def _from_the_end(streams: Sequence[list[Array]], lanes: int) -> Iterator[Array]:
-    """Blocks (2, steps, streams * lanes), the last first: the decoder pops what was pushed last."""
+def _reversed_blocks(streams: Sequence[list[Array]], lanes: int) -> Iterator[Array]:
+    """Blocks (2, steps, streams * lanes) from last to first, since rANS is last in, first out."""
     symbols = sum(piece.shape[1] for piece in streams[0])
     rest = np.zeros((2, len(streams), -symbols % lanes), np.uint32)
-    rest[1] = TOTAL  # padding of certain symbols costs nothing
+    rest[1] = TOTAL  # The padding symbols have a probability of 1, so they cost no bits.
     while streams[0]:
         pieces = np.stack([stream.pop() for stream in streams], axis=1)
         joined = np.concatenate([pieces, rest], axis=2)
@@ -61,7 +62,7 @@ def _from_the_end(streams: Sequence[list[Array]], lanes: int) -> Iterator[Array]
 
 
 def bytes_for(pieces: list[Array]) -> float:
-    """About how long a stream will be."""
+    """Estimate a stream's length in bytes from a sample of its symbols."""
     sample = np.concatenate([piece[1, ::SAMPLE_STEP] for piece in pieces]).astype(np.float32)
     symbols = sum(piece.shape[1] for piece in pieces)
     return float(np.log2(TOTAL / sample).mean()) * symbols / 8
@@ -73,24 +74,25 @@ class Decoder:
     def __init__(self, data: bytes, lanes: int) -> None:
         if len(data) < 4 * lanes or len(data) % 2:
             raise InputError("a coded stream has the wrong length")
-        self._states = np.frombuffer(data, "<u4", lanes).astype(np.uint32)  # next to be used first
+        # The states are kept rotated, so that the lane of the next symbol comes first.
+        self._states = np.frombuffer(data, "<u4", lanes).astype(np.uint32)
         self._words = np.frombuffer(data, "<u2", offset=4 * lanes)
 
     def peek(self, count: int) -> Array:
-        """For each of the next symbols, a point within its interval."""
+        """The slots (count,) of the next symbols. A slot lies within its symbol's interval."""
         return self._states[:count] & TOTAL - 1
 
     def advance(self, within: Array, frequencies: Array) -> None:
-        """Consume those symbols, given how far into its interval each point lay."""
+        """Consume the peeked symbols, given each slot's offset `within` its interval."""
         states = (self._states[: len(within)] >> PRECISION) * frequencies + within
-        hungry = (states < LOWEST).nonzero()[0]
-        if len(hungry) > len(self._words):
+        too_low = (states < MIN_STATE).nonzero()[0]
+        if len(too_low) > len(self._words):
             raise InputError("a coded stream ends early")
-        states[hungry] = states.take(hungry) << WORD_BITS | self._words[: len(hungry)]
-        self._words = self._words[len(hungry) :]
+        states[too_low] = states.take(too_low) << WORD_BITS | self._words[: len(too_low)]
+        self._words = self._words[len(too_low) :]
         self._states = np.concatenate([self._states[len(within) :], states])
 
     def finish(self) -> None:
         """Check that the stream ended exactly where its encoder began."""
-        if len(self._words) or (self._states != LOWEST).any():
+        if len(self._words) or (self._states != MIN_STATE).any():
             raise InputError("a coded stream does not end where it should")
