@@ -14,11 +14,14 @@ from imgquant.model import Bytes, Indexed
 from imgquant.pixels.arrays import look_up
 from imgquant.threads import run_all
 
-LONGEST = 65535  # of the two parts of a duration
+MAX_UINT16 = 65535  # A frame's delay is a fraction of two 16-bit numbers.
 
 
 def keep_index(image: Indexed) -> int | None:
-    """A transparent index, which may lie just past the palette if there is room for it."""
+    """A transparent index, which leaves the previous frame's pixel as it is.
+
+    If the palette has none, it is the index just past its end, or None if the palette is full.
+    """
     transparent = np.flatnonzero(image.entries[:, 3] == 0)
     if len(transparent):
         return int(transparent[0])
@@ -26,14 +29,14 @@ def keep_index(image: Indexed) -> int | None:
 
 
 def deflate_deltas(image: Indexed) -> list[tuple[Delta, bytes]]:
-    """What each later frame changes, and that as a pixel stream."""
-    keep, see_through = keep_index(image), image.entries[:, 3] < 255
+    """The changed rectangle of each frame after the first, with its zlib stream."""
+    keep, not_opaque = keep_index(image), image.entries[:, 3] < 255
 
     def deflate(before: Bytes, indices: Bytes) -> tuple[Delta, bytes]:
         changed = before != indices
         box = box_of(changed)
-        # Drawing over the frame before is right only for opaque pixels.
-        blends = not image.opaque and (look_up(see_through, indices[box]) & changed[box]).any()
+        # Alpha blending onto the previous frame gives the right color only for opaque pixels.
+        blends = not image.opaque and (look_up(not_opaque, indices[box]) & changed[box]).any()
         delta, stream = cheapest(
             box, indices, changed, None if blends else keep, lambda d: compress_rows(d.indices, 8)
         )
@@ -71,7 +74,8 @@ def with_keep_entry(entries: Bytes, deltas: list[tuple[Delta, bytes]]) -> Bytes:
 
 
 def _seconds(milliseconds: float) -> tuple[int, int]:
+    """A duration as APNG stores it: the numerator and denominator of a number of seconds."""
     from fractions import Fraction  # This takes 3 ms to import, and only animations need it.
 
-    seconds = min(Fraction(milliseconds) / 1000, Fraction(LONGEST))
-    return seconds.limit_denominator(int(LONGEST / max(Fraction(1), seconds))).as_integer_ratio()
+    seconds = min(Fraction(milliseconds) / 1000, Fraction(MAX_UINT16))
+    return seconds.limit_denominator(int(MAX_UINT16 / max(Fraction(1), seconds))).as_integer_ratio()

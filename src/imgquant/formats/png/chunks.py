@@ -13,7 +13,8 @@ from imgquant.formats.signatures import PNG
 # The chunks that say what the stored colors mean, and their lengths.
 COLOR_CHUNKS = {b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"cICP": 4, b"mDCV": 24, b"cLLI": 8}
 APPLE_VARIANT = "it is Apple's CgBI variant of PNG, which only Apple's tools can convert back"
-MAX_CHUNKS = 1_000_000  # 8 GB of pixels in the usual pieces; more are there to waste our time
+# At the usual chunk size this allows 8 GB of pixels. A file with more would only waste our time.
+MAX_CHUNKS = 1_000_000
 
 Chunk = tuple[bytes, bytes]  # name, data
 
@@ -27,7 +28,7 @@ class Place(NamedTuple):
 
 
 def places(stream: BinaryIO) -> list[Place]:
-    """Every chunk up to the end marker, without reading any."""
+    """The location of every chunk up to IEND. Their data is not read."""
     stream.seek(0)
     if is_apple_variant(stream.read(16)):
         raise InputError(APPLE_VARIANT)
@@ -49,12 +50,12 @@ def places(stream: BinaryIO) -> list[Place]:
 
 
 def is_apple_variant(head: bytes) -> bool:
-    """Whether a file that starts so was rewritten by Xcode, and is no longer a true PNG."""
+    """Whether a file's first 16 bytes show Xcode's CgBI variant, which is not a valid PNG."""
     return head[12:16] == b"CgBI"
 
 
 def read_chunk(stream: BinaryIO, place: Place) -> bytes:
-    """A chunk's data, verified."""
+    """A chunk's data, after checking its CRC."""
     stream.seek(place.start)
     data = stream.read(place.length)
     if stream.read(4) != _checksum(place.name, data):
@@ -63,7 +64,7 @@ def read_chunk(stream: BinaryIO, place: Place) -> bytes:
 
 
 def read_chunks(stream: BinaryIO) -> list[Chunk]:
-    """All of a file."""
+    """Every chunk of a file, after checking its CRC."""
     return [(place.name, read_chunk(stream, place)) for place in places(stream)]
 
 

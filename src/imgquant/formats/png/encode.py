@@ -11,7 +11,9 @@ from imgquant.formats.png.rows import compress_rows
 from imgquant.formats.png.streams import PngStreams
 from imgquant.model import Appearance, Bytes, Indexed, Metadata
 
-GRAY, INDEXED = 0, 3  # color types
+# These are the color types of IHDR that we write.
+GRAY = 0
+INDEXED = 3
 END = b"IEND", b""
 
 
@@ -20,7 +22,7 @@ def encode_png(image: Indexed, streams: PngStreams) -> bytes:
     if image.raw_labels and image.frame_count == 1:
         return _encode_gray(image.indices, 8, image.appearance)
     header = _header(image.frames[0], streams.first.depth, INDEXED)
-    tags = _tags(image.appearance)
+    tags = _appearance_chunks(image.appearance)
     entries, pixels = image.entries, [(b"IDAT", streams.first.stream)]
     if image.frame_count > 1:
         entries = with_keep_entry(entries, streams.later)
@@ -41,7 +43,7 @@ def encode_mask(mask: Indexed) -> bytes:
 
 def _encode_gray(levels: Bytes, depth: int, appearance: Appearance) -> bytes:
     """A plain gray PNG, for masks and raw labels. Its levels are data, so no color tag applies."""
-    tags = _tags(Appearance(density=appearance.density))
+    tags = _appearance_chunks(Appearance(density=appearance.density))
     pixels = b"IDAT", compress_rows(levels, depth)
     return join_chunks([_header(levels, depth, GRAY), *tags, pixels, (PNG_OUTPUT, b""), END])
 
@@ -64,7 +66,7 @@ def _header(indices: Bytes, depth: int, kind: int) -> Chunk:
     return b"IHDR", struct.pack(">IIBB3x", width, height, depth, kind)
 
 
-def _tags(appearance: Appearance) -> list[Chunk]:
+def _appearance_chunks(appearance: Appearance) -> list[Chunk]:
     tags = list(appearance.chunks)
     if appearance.profile:
         tags.append((b"iCCP", b"ICC\0\0" + compress_profile(appearance.profile)))

@@ -11,22 +11,31 @@ from imgquant.formats.png.rows import inflate
 from imgquant.model import Metadata
 
 TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
-XMP, HEX_EXIF = b"XML:com.adobe.xmp", b"Raw profile type exif"  # keywords of text chunks
+# Text chunks with these keywords can hold an orientation.
+XMP = b"XML:com.adobe.xmp"
+HEX_EXIF = b"Raw profile type exif"
 XMP_ORIENTATION = re.compile(rb"(tiff:Orientation(?:=[\"']|>))[2-8]")
 EXIF_START = b"Exif\0\0"
 ORIENTATION = 0x0112  # the tag's number, in EXIF and in TIFF
-GEOMETRY = (b"sCAL", b"sTER")  # these depend on the picture's size, and not on its colors
-SHORT = 3  # the type of its value
-MAX_TEXT_BYTES = 1 << 26  # of the text that we look into
+# These chunks are marked unsafe to copy, but depend only on the picture's size and not its colors.
+GEOMETRY_CHUNKS = (b"sCAL", b"sTER")
+SHORT = 3  # TIFF's 16-bit field type, which the orientation has
+MAX_TEXT_BYTES = 1 << 26  # A compressed text that inflates to more than this is not searched.
 
 
 def is_metadata(name: bytes) -> bool:
-    """Whether a chunk is optional, and safe to copy when the pixels change. Its name tells."""
-    return name[:1].islower() and (name[3:].islower() or name in GEOMETRY) and name != b"pHYs"
+    """Whether a chunk is ancillary and safe to copy, as the case of its name's letters tells."""
+    return (
+        name[:1].islower() and (name[3:].islower() or name in GEOMETRY_CHUNKS) and name != b"pHYs"
+    )
 
 
 def metadata_of(chunks: Sequence[Chunk], turned: bool) -> Metadata:
-    """The chunks that stay true of a file's picture, which is upright now if it was `turned`."""
+    """The ancillary chunks to carry over, from before and after the pixels.
+
+    `turned` says that the file's orientation was applied to its pixels. The orientation is then
+    reset to upright, and pHYs is dropped, since its axes may have swapped.
+    """
     pixels = [name for name, _ in chunks].index(b"IDAT")
 
     def kept(some: Sequence[Chunk]) -> Iterator[Chunk]:
@@ -65,7 +74,7 @@ def _upright(name: bytes, data: bytes) -> Chunk:
 
 
 def _upright_exif(exif: bytes) -> bytes:
-    """Only the one value changes, since makers' notes break when anything moves."""
+    """Set the orientation to 1 and move nothing, since maker notes break if offsets change."""
     start = len(EXIF_START) if exif.startswith(EXIF_START) else 0
     order = "<" if exif[start : start + 2] == b"II" else ">"
     changed = bytearray(exif)
@@ -76,12 +85,12 @@ def _upright_exif(exif: bytes) -> bytes:
             if struct.unpack_from(f"{order}H", exif, place)[0] == ORIENTATION:
                 struct.pack_into(f"{order}HIHH", changed, place + 2, SHORT, 1, 1, 0)
     except struct.error:
-        pass  # it is broken from here on, and nobody finds an orientation there
+        pass  # The rest of the EXIF is damaged, so no reader will find an orientation in it.
     return bytes(changed)
 
 
 def _text(name: bytes, data: bytes, wanted: bytes) -> bytes:
-    """A text chunk's text if it has the wanted keyword; otherwise nothing."""
+    """A text chunk's text if it has the wanted keyword, and otherwise empty bytes."""
     keyword, _, rest = data.partition(b"\0")
     if name not in TEXT_CHUNKS or keyword != wanted:
         return b""
@@ -95,7 +104,7 @@ def _text(name: bytes, data: bytes, wanted: bytes) -> bytes:
 
 
 def _from_hex(text: bytes) -> bytes:
-    """ImageMagick's form: an empty line, a name, a length, and lines of hex digits."""
+    """Decode ImageMagick's raw profile: an empty line, a name, a length, and lines of hex."""
     try:
         return bytes.fromhex(text.split(b"\n", 3)[-1].decode())
     except ValueError:

@@ -12,21 +12,29 @@ from imgquant.formats.png.filters import FILTERS, NONE, UP, filter_up
 from imgquant.model import Bytes, CompressionLevel
 from imgquant.pixels.arrays import strips
 
-# Levels of libdeflate. The slowest takes about a second for each four megabytes.
-USUAL_LEVEL, SPARSE_LEVEL, HUGE_LEVEL, BEST_LEVEL = LEVELS = 7, 9, 10, 12
-HUGE_BYTES = 1 << 23  # from here on, that is too long
-TINY_BYTES = 1 << 14  # up to here, any level may win
-SPARSE = 0.05  # bytes per pixel, typical of screenshots and charts
-SAMPLES, SAMPLE_BYTES = 4, 1 << 13  # the bands by which a filter is chosen. One alone may mislead.
-DENSE = 0.15  # bytes per pixel. With fewer, matches count that are too far for a sample to show.
+# These are compression levels of libdeflate.
+USUAL_LEVEL = 7
+SPARSE_LEVEL = 9
+HIGH_LEVEL = 10
+BEST_LEVEL = 12  # This takes about a second for every four megabytes.
+LEVELS = (USUAL_LEVEL, SPARSE_LEVEL, HIGH_LEVEL, BEST_LEVEL)
+HUGE_BYTES = 1 << 23  # From this size up, the best level takes too long.
+TINY_BYTES = 1 << 14  # Below this size any level may win, so all are tried.
+SPARSE_BYTES_PER_PIXEL = 0.05  # Screenshots and charts typically compress to less than this.
+# The filter is chosen by compressing several bands of rows, since one alone may mislead.
+SAMPLE_BANDS = 4
+SAMPLE_BYTES = 1 << 13  # in each band
+# An image that compresses to less than this relies on matches too distant for a sample to show.
+DENSE_BYTES_PER_PIXEL = 0.15
 
 
 class Rows(NamedTuple):
-    """A pixel stream."""
+    """The zlib stream of a PNG's scanlines, and their bit depth."""
 
     stream: bytes
     depth: int
-    plain: bool = True  # at the depth that was asked for, and under one filter: none, or up
+    # A plain stream has the depth that was asked for, and one filter for all rows: None or Up.
+    plain: bool = True
 
 
 def bit_depth(colors: int) -> int:
@@ -35,7 +43,11 @@ def bit_depth(colors: int) -> int:
 
 
 def pack_rows(indices: Bytes, depth: int, margin: int = 0) -> Bytes:
-    """Indices packed from the high bits down, each row in whole bytes after `margin` zeros."""
+    """Pack indices (height, width) at `depth` bits into rows (height, margin + bytes) uint8.
+
+    Each row starts with `margin` zero bytes, fills its bytes from the high bits down, and is padded
+    to a whole byte.
+    """
     height, width = indices.shape
     per_byte = 8 // depth
     lines = np.zeros((height, margin + -(-width // per_byte)), np.uint8)
@@ -52,38 +64,39 @@ def compress_rows(
 ) -> bytes:
     """The zlib stream of PNG's scanlines: per row a filter byte, then the packed indices."""
     lines = pack_rows(indices, depth, margin=1)
-    if depth == 8 and _is_ramp(lines):
+    if depth == 8 and _up_filter_helps(lines):
         filter_up(lines)
     if compression > CompressionLevel.DEFAULT:
         return deflate_slowly(lines, compression)
     stream = _deflate(lines, USUAL_LEVEL)
-    if len(stream) < SPARSE * indices.size:  # long matches: a deeper search is cheap, and pays
+    # Sparse data has long matches, for which a deeper search is cheap and pays off.
+    if len(stream) < SPARSE_BYTES_PER_PIXEL * indices.size:
         stream = min(stream, _deflate(lines, SPARSE_LEVEL), key=len)
     return stream
 
 
-def _is_ramp(lines: Bytes) -> bool:
-    """Whether differences from the line above pay, as in a gray photograph."""
+def _up_filter_helps(lines: Bytes) -> bool:
+    """Whether the Up filter makes a sample of the scanlines smaller, as in a gray photograph."""
     count = max(2, SAMPLE_BYTES // lines.shape[1])
-    if len(lines) <= SAMPLES * count:
+    if len(lines) <= SAMPLE_BANDS * count:
         return False
-    tops = 1 + (np.arange(SAMPLES) * 2 + 1) * (len(lines) - count) // (2 * SAMPLES)
+    tops = 1 + (np.arange(SAMPLE_BANDS) * 2 + 1) * (len(lines) - count) // (2 * SAMPLE_BANDS)
     some = (tops[:, None] + np.arange(count)).ravel()
     plain, up = (len(_deflate(each, 3)) for each in (lines[some], lines[some] - lines[some - 1]))
-    return up < 0.97 * plain and plain > DENSE * len(some) * lines.shape[1]
+    return up < 0.97 * plain and plain > DENSE_BYTES_PER_PIXEL * len(some) * lines.shape[1]
 
 
 def usual_size(lines: Bytes) -> int:
-    """How many bytes lines take at the usual level."""
+    """The size of scanlines in bytes when deflated at the usual level."""
     return len(_deflate(lines, USUAL_LEVEL))
 
 
 def deflate_slowly(lines: Bytes, compression: CompressionLevel) -> bytes:
-    """Lines in as few bytes as there is time for."""
+    """Deflate scanlines at the highest level that their size and `compression` allow."""
     if lines.size < TINY_BYTES:
         return min((_deflate(lines, level) for level in LEVELS), key=len)
     affordable = compression == CompressionLevel.BEST and lines.size < HUGE_BYTES
-    return _deflate(lines, BEST_LEVEL if affordable else HUGE_LEVEL)
+    return _deflate(lines, BEST_LEVEL if affordable else HIGH_LEVEL)
 
 
 def _deflate(data: Bytes | bytes, level: int) -> bytes:
@@ -91,7 +104,10 @@ def _deflate(data: Bytes | bytes, level: int) -> bytes:
 
 
 def expand_rows(stream: bytes, height: int, width: int, depth: int, plain: bool = True) -> Bytes:
-    """The indices in a pixel stream. Unless it is `plain`, each row may have any filter."""
+    """Decode a stream of scanlines to indices (height, width) uint8.
+
+    In a `plain` stream all rows have the filter None, or all have Up. Otherwise each may have any.
+    """
     row_bytes = -(-width // (8 // depth))
     size = height * (1 + row_bytes)
     if len(data := inflate(stream, size)) != size:
@@ -119,7 +135,7 @@ def unpack_rows(packed: Bytes, width: int, depth: int) -> Bytes:
 
 
 def inflate(stream: bytes, most: int) -> bytes:
-    """The content of a complete zlib stream, which may be no longer than `most`."""
+    """The content of a complete zlib stream. More than `most` bytes of it are an error."""
     inflater = zlib.decompressobj()
     try:
         data = inflater.decompress(stream, most + 1)

@@ -29,5 +29,5 @@ class PngStreams:
 
     @cached_property
     def later(self) -> list[tuple[Delta, bytes]]:
-        """What each later frame of an animation changes, and the stream of that."""
+        """The changed rectangle of each later frame of an animation, with its zlib stream."""
         return deflate_deltas(self._image)
