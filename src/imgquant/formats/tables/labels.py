@@ -16,16 +16,20 @@ from imgquant.model import Ints
 from imgquant.notation import as_text
 
 HEADER = layout.LABEL_COLUMN
-NO_LABEL = -1  # in an array
+NO_LABEL = -1  # In an array, this marks a row that was not clustered.
+# These match our own text outputs: a file of labels alone, and the start of a table with labels.
 LABELS = re.compile(rf'{HEADER}\n(?:(?:\d*|"")\n)*+')
 APPENDED_START = re.compile(rf".*[,;\t]{HEADER}\n.*[,;\t]\d*\n")
 
 
 def encode_labels(labels: Ints, table: Table, name: str, append: bool = False) -> bytes:
-    """One label per row under the header, or an array for 'npy'. With `append`, after the row.
+    """A file with one label for each row of the table, in the format `name`.
 
-    They line up with the rows for any reader. One that passes over the table's blank lines does
-    so here too, and one that counts a row of empty cells finds an empty label for it.
+    Text has a header line, and 'npy' is an array. With `append`, each label follows its row's
+    cells.
+
+    The labels line up with the table's rows in any program. Blank lines stay blank, so a reader
+    that skips them skips them in both files, and a row of empty cells gets an empty label.
     """
     if name == "npy":
         array = np.insert(
@@ -48,6 +52,7 @@ def encode_labels(labels: Ints, table: Table, name: str, append: bool = False) -
 
 
 def _appended(labels: Ints, table: Table, name: str) -> str:
+    """The table as text with a last column of labels, which replaces any from an earlier run."""
     separator = "\t" if name == "tsv" else ","
     if isinstance(table.source, np.ndarray):
         array = table.source.reshape(len(table.source), -1)

@@ -11,8 +11,11 @@ from typing import NamedTuple
 
 from imgquant.errors import InputError, option
 
-SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie, the first
-YEARS, DECADE = (1800, 2200), 10
+SEPARATORS = ("\t", ";", "|", ",", " ")  # If several fit equally well, the first wins.
+# A first row of numbers in this range, at most this far apart, may be a header of years.
+YEAR_RANGE = (1800, 2200)
+MAX_YEAR_STEP = 10
+# The layout is inferred from the head of the table, which ends at either of these limits.
 HEAD_ROWS = 500
 HEAD_CHARACTERS = 1 << 22
 # What spreadsheets show for a formula that fails: Excel in English and in other common languages,
@@ -25,21 +28,24 @@ MISSING = {"", "na", "n/a", "nan", "null", "none", "?", "-", ".", "inf", "-inf"}
 MISSING |= {*FORMULA_ERRORS.split(), *(f"err:{code}" for code in range(501, 541))}
 LABEL_COLUMN = "cluster"  # the name under which we write labels
 NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-DRESSED = re.compile(r"[-+(\[]*\d[\d.,' \u00a0\u202f]*[)\];]*")  # 1,234.5 or (3)
-# A currency sign or a unit. Without a space, only a usual one, since 4b and 3rd are names.
-SIGNS = "$€£¥₹₩₽"
+FORMATTED_NUMBER = re.compile(r"[-+(\[]*\d[\d.,' \u00a0\u202f]*[)\];]*")  # 1,234.5 or (3)
+# A number may have a currency sign or a unit. A unit with no space before it must be a common one,
+# since cells such as 4b and 3rd are names.
+CURRENCY_SIGNS = "$€£¥₹₩₽"
 USUAL_UNITS = "[kmcµnM]?[gmlLsWVA]|[kMGT]?(?:B|Hz)|h|min|px|°[CF]?|%|‰"
+# The groups are the sign, a leading currency, the digits, a common unit, and any other unit.
 WITH_UNIT = re.compile(
-    rf"([-+\u2212]?)([{SIGNS}]?) ?([-+(]?[.,]*\d[\d.,]*\)?)"
-    rf"(?:\s?([{SIGNS}]|{USUAL_UNITS})|\s([^\W\d_][^\s\d]{{0,7}}[23]?))?"
+    rf"([-+\u2212]?)([{CURRENCY_SIGNS}]?) ?([-+(]?[.,]*\d[\d.,]*\)?)"
+    rf"(?:\s?([{CURRENCY_SIGNS}]|{USUAL_UNITS})|\s([^\W\d_][^\s\d]{{0,7}}[23]?))?"
 )
-DOTTED = re.compile(r"\d+\.\d\d?\.\d+(\.\d+)?")  # a date or a version, though it looks dressed
+DATE_OR_VERSION = re.compile(r"\d+\.\d\d?\.\d+(\.\d+)?")  # It also matches FORMATTED_NUMBER.
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
-    empty_above: tuple[tuple[int, bool], ...] = ()  # each one's line, and if it has separators
+    # For each empty row just above this one, this holds its line and whether it has separators.
+    empty_above: tuple[tuple[int, bool], ...] = ()
 
     @property
     def numbers(self) -> list[str]:
@@ -47,28 +53,28 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        """Unlike '#N/A,2' or '#,2', which are rows of data."""
+        """Whether the row starts with '#' and has no numbers. '#N/A,2' and '#,2' are data."""
         return self.cells[0].startswith("#") and not self.numbers
 
 
 class Layout(NamedTuple):
     separator: str
-    start: int  # the rows above the data
+    start: int  # the number of rows above the data
     names: list[str]  # one per column; empty where there is none
     body: list[Row]  # the first rows of data
 
 
 def find_layout(text: str, has_header: bool | None) -> Layout:
-    """Work out how a table is written. `has_header` decides about a first row of numbers."""
+    """Infer a table's layout. `has_header` says whether a first row of numbers is a header."""
     heads = {separator: _head(text, separator) for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda each: _merit(heads[each], each))
+    separator = max(SEPARATORS, key=lambda each: _separator_score(heads[each], each))
     head = heads[separator]
     if not any(row.numbers for row in head):
-        list(islice(rows(text, ","), HEAD_ROWS))  # say so if the quoting is to blame
+        list(islice(rows(text, ","), HEAD_ROWS))  # This raises if bad quoting is the cause.
         raise InputError("it has no column of plain numbers")
-    top = _Top(head)
-    start, header = top.header() or (top.titles(), [])
-    if not header and (_names_by_numbers(head[start:]) if has_header is None else has_header):
+    preamble = _Preamble(head)
+    start, header = preamble.header() or (preamble.titles(), [])
+    if not header and (_has_numeric_header(head[start:]) if has_header is None else has_header):
         start, header = start + 1, head[start].cells
     one_name = not header and start and separator == "," and len(head[start - 1].cells) == 1
     if one_name and all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells)) for row in head[start:]):
@@ -76,16 +82,17 @@ def find_layout(text: str, has_header: bool | None) -> Layout:
             f"line {head[start - 1].line + 1} may be two columns or one with a decimal comma; "
             "give each column a name, or use decimal points"
         )
-    names = [name.strip() for name in header] + [""] * (top.width - len(header))
+    names = [name.strip() for name in header] + [""] * (preamble.width - len(header))
     return Layout(separator, start, names, head[start:])
 
 
 def rows(text: str, separator: str) -> Iterator[Row]:
-    """The rows that hold anything, less the comments among the data."""
+    """The rows that are not empty, without the comment lines among the data."""
     lines: Iterator[str] = io.StringIO(text, newline=None)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    lines = ("NA" if line.strip() == '""' else line for line in lines)  # a lone missing value
+    # A line of just "" is the missing value of a table with one column.
+    lines = ("NA" if line.strip() == '""' else line for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     started, line = False, 0
     empty: list[tuple[int, bool]] = []
@@ -112,7 +119,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_quantity(cell: str) -> bool:
-    """A number, bare or with a currency sign or a unit."""
+    """Whether a cell is a number, bare or with a currency sign or a unit."""
     if is_number(cell):
         return True
     match = WITH_UNIT.fullmatch(cell.strip())
@@ -123,17 +130,21 @@ def column_kind(some: Sequence[Row], column: int) -> str:
     """'number' if at least half of a column's values are, 'empty' if it has none, else 'text'."""
     cells = [row.cells[column].strip() for row in some if column < len(row.cells)]
     cells = [cell for cell in cells if cell.lower() not in MISSING]
-    # Dressed-up numbers count, so that they are refused by name instead of left out as text.
+    # Formatted numbers such as 1,234.5 count too. Their column then gets an error that names the
+    # cell, and is not silently left out as text.
     numbers = sum(
         is_number(c)
-        or bool((DRESSED.fullmatch(c) or WITH_UNIT.fullmatch(c)) and not DOTTED.fullmatch(c))
+        or bool(
+            (FORMATTED_NUMBER.fullmatch(c) or WITH_UNIT.fullmatch(c))
+            and not DATE_OR_VERSION.fullmatch(c)
+        )
         for c in cells
     )
     return "empty" if not cells else "number" if 2 * numbers >= len(cells) else "text"
 
 
 def unit_of(some: Sequence[Row], column: int) -> tuple[str, str]:
-    """The sign before, and the sign or unit after, that most of a column's numbers have."""
+    """The most common prefix (a currency) and suffix (a currency or unit) of a column's numbers."""
     cells = (row.cells[column].strip() for row in some if column < len(row.cells))
     matches = filter(None, map(WITH_UNIT.fullmatch, cells))
     units = Counter((match[2], match[4] or match[5] or "") for match in matches)
@@ -155,8 +166,11 @@ def label_column(found: Layout) -> int | None:
     return column if all(cell.isdigit() or not cell for cell in cells) else None
 
 
-def _names_by_numbers(some: list[Row]) -> bool:
-    """Whether the first row is a header of years. Other series of whole numbers are in doubt."""
+def _has_numeric_header(some: list[Row]) -> bool:
+    """Whether a first row of numbers is a header, which we assume only for a series of years.
+
+    Another series of integers above mostly fractional data is ambiguous, and raises an error.
+    """
     values = [[float(_plain(cell)) for cell in row.cells if is_number(cell)] for row in some]
     first, rest = values[0] if values else [], [value for row in values[1:] for value in row]
     steps = {after - before for before, after in pairwise(first)}
@@ -167,10 +181,10 @@ def _names_by_numbers(some: list[Row]) -> bool:
     def mostly(holds: Callable[[float], bool]) -> bool:
         return 2 * sum(map(holds, rest)) > len(rest)
 
-    years = all(YEARS[0] <= value <= YEARS[1] for value in first) and mostly(
-        lambda value: not YEARS[0] <= value <= YEARS[1]
+    years = all(YEAR_RANGE[0] <= value <= YEAR_RANGE[1] for value in first) and mostly(
+        lambda value: not YEAR_RANGE[0] <= value <= YEAR_RANGE[1]
     )
-    if years and len(first) > 1 and max(map(abs, steps)) <= DECADE:
+    if years and len(first) > 1 and max(map(abs, steps)) <= MAX_YEAR_STEP:
         return True
     even = len(steps) == 1 and (len(first) > 2 or first == [0, 1])
     if (years or even) and mostly(lambda value: not value.is_integer()):
@@ -186,41 +200,47 @@ def _plain(number: str) -> str:
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
-    """Whether a cell of several lines holds what look like rows of the table."""
+    """Whether a multi-line cell seems to hold rows of the table, as after an unclosed quote."""
     inner = (line for cell in cells for line in cell.split("\n")[1:] if separator in line)
     return any(any(map(is_number, line.split(separator))) for line in inner)
 
 
 def _head(text: str, separator: str) -> list[Row]:
     head: list[Row] = []
-    # An error may mean the wrong separator; if it is the right one, the full reading says so.
+    # An error here may only mean that this is the wrong separator. If it is the right one, the
+    # error is raised again when the whole table is read.
     with contextlib.suppress(InputError):
         head.extend(islice(rows(text[:HEAD_CHARACTERS], separator), HEAD_ROWS))
     return head
 
 
 def _usual_width(head: list[Row]) -> int:
-    """Of the rows that hold numbers."""
+    """The most common number of cells among the rows that hold numbers."""
     widths = Counter(len(row.cells) for row in reversed(head) if row.numbers)
     return widths.most_common(1)[0][0] if widths else 0
 
 
-def _merit(head: list[Row], separator: str) -> tuple[bool, bool, bool, int]:
-    """How well a separator explains a table. The evidence is listed from strong to weak."""
+def _separator_score(head: list[Row], separator: str) -> tuple[bool, bool, bool, int]:
+    """A sort key for how well a separator explains a table, with the strongest evidence first.
+
+    The separator should split most rows into equally many cells, split a header to match, and not
+    be a mere space in text. The last criterion is how many digits end up in valid numbers.
+    """
     width = _usual_width(head)
     full = [row for row in head[-50:] if len(row.cells) == width and row.numbers]
     digits = sum(character.isdigit() for row in full for character in "".join(row.numbers))
     with_digits = [row for row in head[-50:] if any(map(str.isdigit, "".join(row.cells)))]
     splits = width > 1 and 2 * len(full) >= len(with_digits)
-    wordy = takewhile(lambda row: not any(cell[:1].isdigit() for cell in row.cells), head)
-    named = any(len(row.cells) == width and not row.numbers for row in wordy)
-    # Spaces also come inside text, as in "Plot 101,7", unless there is no text.
-    telling = separator != " " or all(len(row.numbers) == width for row in full)
-    return splits, splits and named, splits and telling, digits
+    textual = takewhile(lambda row: not any(cell[:1].isdigit() for cell in row.cells), head)
+    named = any(len(row.cells) == width and not row.numbers for row in textual)
+    # Spaces also occur within text, as in "Plot 101,7", so they count only if all cells are
+    # numbers.
+    reliable = separator != " " or all(len(row.numbers) == width for row in full)
+    return splits, splits and named, splits and reliable, digits
 
 
-class _Top:
-    """Tells apart the rows above the data."""
+class _Preamble:
+    """Classifies the rows above the data as titles, comments or the header."""
 
     def __init__(self, head: list[Row]) -> None:
         self.head, self.width = head, _usual_width(head)
@@ -228,10 +248,11 @@ class _Top:
         self.kinds = [column_kind(self.full, column) for column in range(self.width)]
 
     def header(self) -> tuple[int, list[str]] | None:
-        """Where the data starts and the header above it, if there is one."""
+        """The index of the first row of data and the column names, or None without a header."""
         above = list(takewhile(lambda row: not self._is_data(row), self.head))
         found = [(n, names) for n, row in enumerate(above) if (names := self._names(row))]
-        # The header opens the last paragraph of text; a second line like it is a row gone wrong.
+        # Of several candidates, the header is the first in the last block of consecutive lines. A
+        # similar line right below it is a malformed row of data.
         while len(found) > 1:
             (first, _), (second, _) = found[:2]
             apart = above[second].line - above[first].line > second - first
@@ -256,28 +277,30 @@ class _Top:
         return len(row.cells) >= self.width and all(map(is_quantity, self._values(row.cells)))
 
     def _is_title(self, row: Row) -> bool:
-        first, leads = row.cells[0].strip(), self.kinds[0] == "number"
+        first, first_is_numeric = row.cells[0].strip(), self.kinds[0] == "number"
         if first.lower() in MISSING or is_number(first):
             return False
         if len(row.cells) != self.width:
-            return leads or not any(map(is_number, self._values(row.cells)))
-        return row.is_comment or (leads and self.width > 1 and not "".join(row.cells[1:]).strip())
+            return first_is_numeric or not any(map(is_number, self._values(row.cells)))
+        return row.is_comment or (
+            first_is_numeric and self.width > 1 and not "".join(row.cells[1:]).strip()
+        )
 
     def _names(self, row: Row) -> list[str] | None:
         """The columns' names, if the row can be a header."""
         cells = row.cells
-        if row.is_comment:  # as NumPy writes its header
+        if row.is_comment:  # NumPy writes its header as a comment.
             cells = [first, *cells[1:]] if (first := cells[0].lstrip("# ")) else cells[1:]
         if len(cells) == self.width - 1 and self.kinds[-1] == "empty":
-            cells = [*cells, ""]  # the rows end in a separator, and the header does not
+            cells = [*cells, ""]  # The rows end in a separator, and the header does not.
         elif (
             len(cells) == self.width - 1 > 1
             and self.full[0].cells[0] in ("0", "1")
             and numbers_rows(self.full)
         ):
-            cells = ["", *cells]  # as R writes its header
+            cells = ["", *cells]  # R writes no name for its column of row numbers.
         names = self._values(cells)
         names = names[1:] if names[1:] and not names[0] else names
-        wordy = all(name and not is_number(name) for name in names)
+        textual = all(name and not is_number(name) for name in names)
         missing = all(name.lower() in MISSING for name in names)
-        return cells if len(cells) == self.width and wordy and not missing else None
+        return cells if len(cells) == self.width and textual and not missing else None

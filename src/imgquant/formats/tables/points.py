@@ -22,7 +22,7 @@ def read_points(file: File, settings: TableSettings | None = None) -> Table:
         if signatures.identify(head) in signatures.ARRAYS or old_matlab:
             array = read_array(stream, settings.variable)
             if not head.startswith(NPY) and array.ndim == 2 and len(array) == 1:
-                array = array.T  # MATLAB stores a vector as a row
+                array = array.T  # MATLAB stores a vector as a row.
             return _from_array(array, settings)
         if signatures.identify(head) or head.startswith(b"PK\3\4"):
             raise InputError("it is not a text table, an .npy or a .mat file")
@@ -33,7 +33,7 @@ def read_points(file: File, settings: TableSettings | None = None) -> Table:
 
 def _from_array(array: Array, settings: TableSettings) -> Table:
     columns = settings.columns
-    if array.ndim > 2 and array.size:  # such as an image: the last axis holds the coordinates
+    if array.ndim > 2 and array.size:  # As in an image, the last axis holds the coordinates.
         array = array.reshape(-1, array.shape[-1])
     whole = array
     used = list(range(array.shape[1] if array.ndim == 2 else 1))
@@ -41,8 +41,8 @@ def _from_array(array: Array, settings: TableSettings) -> Table:
         used = choose_columns([""] * len(used), columns)
         array = array.reshape(len(array), -1)[:, used]
     gaps: tuple[Gap, ...] = ()
-    may_lack = array.dtype.kind == "f" and array.ndim
-    if may_lack and len(missing := np.flatnonzero(np.isnan(array.reshape(len(array), -1)).any(1))):
+    is_float = array.dtype.kind == "f" and array.ndim
+    if is_float and len(missing := np.flatnonzero(np.isnan(array.reshape(len(array), -1)).any(1))):
         if not settings.drop_missing:
             raise InputError(
                 f"row {missing[0]} (counting from 0) has a missing value; "

@@ -1,6 +1,7 @@
 """Points from text tables, as spreadsheets and people really write them.
 
-Every row must fit the layout of the first ones: none is dropped, and a misfit is named.
+Every row must fit the layout of the first rows. One that does not is reported by its line number,
+and is never silently dropped.
 """
 
 import re
@@ -18,8 +19,10 @@ from imgquant.model import Array, Floats
 from imgquant.settings import TableSettings
 
 CHUNK_ROWS = 10_000
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal mark, or thousands?
-# The rows that people put under a table: how each is labelled, and what it works out.
+# In a number such as 1,234, the mark may be a decimal mark or a thousands separator.
+AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# These are the summary rows that people put under a table: a pattern for the label of each, and the
+# statistic that it holds.
 FOOTERS: dict[str, tuple[str, Callable[..., Any]]] = {
     "totals": (r"(grand )?totals?|sum|summe|gesamt", np.sum),
     "averages": (r"(overall )?(averages?|avg|means?)|mittelwert|durchschnitt|moyenne", np.mean),
@@ -31,11 +34,12 @@ FOOTERS: dict[str, tuple[str, Callable[..., Any]]] = {
 
 
 class Gap(NamedTuple):
-    """A row that is no point, between those that are."""
+    """A row among the data that yields no point."""
 
     line: int
     after: int  # the number of points above it
-    kind: Literal["blank", "empty", "missing"]  # nothing, only separators, or lacking a value
+    # A blank row holds nothing, an empty one only separators, and a missing one lacks a value.
+    kind: Literal["blank", "empty", "missing"]
 
 
 class Table(NamedTuple):
@@ -46,8 +50,8 @@ class Table(NamedTuple):
     left_out: tuple[str, ...] = ()  # the columns that hold text, or earlier labels
     named: bool = False  # whether the columns have names, and not just numbers
     gaps: tuple[Gap, ...] = ()
-    source: "Array | tuple[str, layout.Layout] | None" = None  # all of the file
-    encoding: str = "utf_8"  # of its text
+    source: "Array | tuple[str, layout.Layout] | None" = None  # the whole content of the file
+    encoding: str = "utf_8"  # the encoding of a text file
 
 
 def parse_table(text: str, settings: TableSettings) -> Table:
@@ -70,7 +74,7 @@ def parse_table(text: str, settings: TableSettings) -> Table:
     rows = islice(layout.rows(text, separator), start, None)
     parts: list[Floats] = []
     gaps: list[Gap] = []
-    last_rows: list[Row] = []  # of those that are points
+    last_rows: list[Row] = []  # These are the last rows that became points.
     while chunk := list(islice(rows, CHUNK_ROWS)):
         values = reader.read(chunk, used)
         missing = np.asarray(np.isnan(values).any(axis=1))
@@ -109,7 +113,7 @@ def parse_table(text: str, settings: TableSettings) -> Table:
 
 
 def _refuse_footer(points: Floats, last_rows: Sequence[Row]) -> None:
-    """Refuse a row near the end that is labelled as a statistic of those above it, and is one."""
+    """Refuse a summary row near the end, if both its label and its values show it to be one."""
     for number, row in enumerate(last_rows, len(points) - len(last_rows)):
         for name, (label, statistic) in FOOTERS.items():
             labelled = any(re.match(rf"({label})\b", cell.strip(), re.I) for cell in row.cells)
@@ -138,13 +142,17 @@ def choose_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
 
 
 def _decimal_mark(cells: list[tuple[int, str]], separator: str) -> str:
-    """From some cells, each with its line."""
+    """Infer the decimal mark from (line number, cell) pairs: '.', ',', or '' if none has one."""
     marked = {
         mark: [each for each in cells if mark in each[1] and is_number(each[1])] for mark in ".,"
     }
     mark = max(".,", key=lambda each: len(marked[each]))
     usual = "," if separator == ";" else "."
-    if mark != usual and marked[mark] and all(GROUPED.fullmatch(cell) for _, cell in marked[mark]):
+    if (
+        mark != usual
+        and marked[mark]
+        and all(AMBIGUOUS.fullmatch(cell) for _, cell in marked[mark])
+    ):
         line, cell = marked[mark][0]
         if mark == "," or any(is_number(cell) and "." not in cell for _, cell in cells):
             raise InputError(
@@ -155,18 +163,18 @@ def _decimal_mark(cells: list[tuple[int, str]], separator: str) -> str:
 
 
 class _Reader:
-    """Turns rows into numbers, or names the first cell that is none."""
+    """Converts rows to numbers, and reports the first cell that is not a number."""
 
     def __init__(
         self, names: list[str], body: list[Row], used: list[int], separator: str, drop_missing: bool
     ) -> None:
         self.names, self.drop_missing = names, drop_missing
         self.units = {column: layout.unit_of(body, column) for column in used}
-        cells = [(row.line, self._bare(row, column)) for row in body for column in used]
+        cells = [(row.line, self._without_unit(row, column)) for row in body for column in used]
         self.mark = _decimal_mark(cells, separator)
 
     def read(self, rows: Sequence[Row], used: list[int]) -> Floats:
-        """Their values, with NaN for those that are missing if that is allowed."""
+        """The values (rows, used columns) float64. With `drop_missing`, missing ones are NaN."""
         width = len(self.names)
         for line, cells, _ in rows:
             short = len(cells) <= max(used) and not self.drop_missing
@@ -174,7 +182,7 @@ class _Reader:
                 lacking = f": {self.name(len(cells))} is missing" if len(cells) < width else ""
                 raise InputError(f"line {line} has {len(cells)} columns, not {width}{lacking}")
         if self.drop_missing or any(map(any, self.units.values())):
-            cells = [self._bare(row, column) for row in rows for column in used]
+            cells = [self._without_unit(row, column) for row in rows for column in used]
         else:
             cells = [row.cells[column].strip() for row in rows for column in used]
         missing = []
@@ -195,14 +203,17 @@ class _Reader:
         row, column = divmod(place, len(used))
         raise InputError(f"line {rows[row].line}, {self.name(used[column])}: {cause}")
 
-    def _bare(self, row: Row, column: int) -> str:
+    def _without_unit(self, row: Row, column: int) -> str:
         """A cell without its column's unit or currency sign."""
         cell = row.cells[column].strip() if column < len(row.cells) else ""
         before, after = self.units[column]
         return (cell.replace(before, "", 1) if before else cell).removesuffix(after).strip()
 
     def _convert(self, cells: list[str]) -> Floats | None:
-        """All the cells as finite numbers, or None. Joined, they are cleaned in one pass."""
+        """The cells as finite numbers, or None if any is not one.
+
+        The cells are joined so that each replacement of characters takes a single pass.
+        """
         joined = "\0".join(cells)
         if "_" in joined or ("." if self.mark == "," else ",") in joined:
             return None
