@@ -12,7 +12,7 @@ NPY = b"\x93NUMPY"
 
 
 def read_array(stream: BinaryIO, variable: str | None) -> Array:
-    """An .npy file's array, or a .mat file's one numeric variable."""
+    """An .npy file's array, or a .mat file's named `variable` or else its only numeric array."""
     stream.seek(0)
     is_npy = stream.read(len(NPY)) == NPY
     stream.seek(0)
@@ -36,7 +36,7 @@ def read_array(stream: BinaryIO, variable: str | None) -> Array:
 
 
 def declared_shape(stream: BinaryIO) -> tuple[int, ...]:
-    """The shape that an .npy file's header gives; nothing for a .mat file."""
+    """The shape that an .npy file's header gives, or () for a .mat file."""
     stream.seek(0)
     if stream.read(len(NPY)) != NPY:
         return ()

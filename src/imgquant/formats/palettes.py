@@ -28,8 +28,10 @@ SWATCH_COLUMNS = 16
 
 
 def read_palette(source: Any) -> Bytes:
-    """sRGB entries (n, 4) from a file, an image, a fit, or colors in a list or with commas."""
-    source = getattr(source, "entries", source) if isinstance(source, tuple) else _inline(source)
+    """sRGB entries (n, 4) uint8 from a file, an image, a fit, or a list or string of colors."""
+    source = (
+        getattr(source, "entries", source) if isinstance(source, tuple) else _split_list(source)
+    )
     source = as_file(source)
     with naming(source if is_file(source) else None):
         if is_file(source):
@@ -57,19 +59,20 @@ def encode_palette(entries: Bytes, shares: Sequence[float], kind: str) -> bytes:
     elif kind == "hex":
         lines = [code[1:] for code in codes]
     else:
-        alpha = bool(entries[:, 3].min() < 255)  # the Channels line is Aseprite's extension
+        alpha = bool(entries[:, 3].min() < 255)  # The Channels line is Aseprite's extension.
         lines = ["GIMP Palette", "Channels: RGBA" if alpha else "Name: imgquant", "#"]
         for entry, code in zip(entries, codes, strict=True):
             lines.append(" ".join(f"{value:3}" for value in entry[: 3 + alpha]) + f"\t{code}")
     return "".join(line + "\n" for line in lines).encode()
 
 
-def _inline(source: Any) -> Any:
-    """Text that names no file and looks like none is colors."""
+def _split_list(source: Any) -> Any:
+    """Split a string into colors at its commas, unless it names a file or looks like a path."""
     if not isinstance(source, str) or os.path.lexists(source) or re.search(r"[./\\]", source):
         return source
     names = [name.strip() for name in source.split(",")]
-    if any(name.isdigit() and len(name) <= 3 for name in names):  # such as the channels of one
+    # Short numbers are probably the channels of one color, as in 255,136,0.
+    if any(name.isdigit() and len(name) <= 3 for name in names):
         raise OptionError(f"{echo(source)} is not a list of colors; write it like black,#ff8800")
     return names
 
@@ -89,7 +92,7 @@ def _from_file(file: File) -> Sequence[Any]:
     ]
     if start.startswith("jasc-pal"):
         return _from_jasc(lines)
-    if _is_paint_net(lines, str(file)):  # whose alpha comes first
+    if _is_paint_net(lines, str(file)):  # Paint.NET writes AARRGGBB.
         return _from_hex(
             [
                 (n, line[2:] + line[:2] if EIGHT_DIGITS.fullmatch(line) else line)
@@ -109,7 +112,7 @@ def _from_hex(lines: list[tuple[int, str]]) -> list[Color]:
     for number, line in lines:
         if line.startswith((";", "//", "# ")) and not parse_hex(line.replace(" ", "")):
             continue
-        # Without '#', three or four digits are likelier a code cut short than shorthand.
+        # Without '#', three or four digits are more likely a truncated code than CSS shorthand.
         color = parse_hex(line) if len(line) >= 6 or line.startswith("#") else None
         if color is None:
             raise _bad_line(number, line, "a color like ff8800")
@@ -118,7 +121,10 @@ def _from_hex(lines: list[tuple[int, str]]) -> list[Color]:
 
 
 def _is_paint_net(lines: list[tuple[int, str]], name: str) -> bool:
-    """By its first comment or, in a .txt, by more opaque colors when read its way."""
+    """Whether this is a Paint.NET palette, whose codes have alpha first.
+
+    It is if a comment says so, or if it is a .txt in which more colors are opaque when read so.
+    """
     if any(line.startswith(";") and "paint.net" in line.lower() for _, line in lines):
         return True
     codes = [line.lower() for _, line in lines if EIGHT_DIGITS.fullmatch(line)]
@@ -127,7 +133,7 @@ def _is_paint_net(lines: list[tuple[int, str]], name: str) -> bool:
 
 
 def _from_jasc(lines: list[tuple[int, str]]) -> list[Color]:
-    """A title, a version, a count, then a line of three or four numbers for each color."""
+    """Parse JASC-PAL: a title, a version, a count, then three or four numbers for each color."""
     colors = [_from_numbers(n, line, 4 if len(line.split()) == 4 else 3) for n, line in lines[3:]]
     if len(lines) >= 3 and lines[2][1] != str(len(colors)):
         raise _bad_line(*lines[2], f"the number of its colors, {len(colors)}")
@@ -178,7 +184,7 @@ def _from_image(source: Source) -> Sequence[Any]:
         return list(srgb_entries(unpack(pixels[firsts[: MAX_COLORS + 1]]), image.appearance))
     entries = image.entries
     if kind in ("GIF", "BMP", "TIFF") or (kind == "PNG" and len(entries) == MAX_COLORS):
-        real = (entries != (0, 0, 0, 255)).any(axis=1)  # writers pad a palette with black
+        real = (entries != (0, 0, 0, 255)).any(axis=1)  # Writers pad a palette with black.
         real[: int(image.indices.max()) + 1] = True
         entries = entries[: real.nonzero()[0][-1] + 1]
     return list(srgb_entries(entries, image.appearance))

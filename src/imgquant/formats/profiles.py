@@ -22,25 +22,27 @@ from imgquant.pixels.rgba import (
 
 # Chromaticities in cHRM's order and units: x and y of white, red, green and blue.
 SRGB = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)
-CICP_PRIMARIES = {
+CICP_PRIMARIES = {  # by the CICP code for the color primaries
     1: SRGB,
     5: (31270, 32900, 64000, 33000, 29000, 60000, 15000, 6000),  # BT.601, 625 lines
     6: (31270, 32900, 63000, 34000, 31000, 59500, 15500, 7000),  # BT.601, 525 lines
     9: (31270, 32900, 70800, 29200, 17000, 79700, 13100, 4600),  # BT.2020
     12: (31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000),  # Display P3
 }
-# From XYZ to the cone responses in which one white is adapted to another.
+# The Bradford matrix maps XYZ to the cone responses that are scaled in chromatic adaptation.
 BRADFORD = np.array(
     [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
 )
-NARROW_RANGE = (16, 235)  # video's black and white
+NARROW_RANGE = (16, 235)  # the black and white levels of limited-range video
 SLOPE_STEP = 4  # Over so many levels, rounding does not hide the slope of a tone curve.
+# Gammas are in the units of the gAMA chunk: 100,000 times the encoding exponent.
 SRGB_GAMMA = 45455
+# This maps the CICP code of a transfer function to its gamma.
 CICP_GAMMAS = {13: SRGB_GAMMA, 4: SRGB_GAMMA, 8: 100_000} | dict.fromkeys((1, 6, 14, 15), 41667)
 
 
 def profile_space(profile: object) -> str | None:
-    """'RGB', 'GRAY' or 'CMYK' and so on, or None for what is no ICC profile."""
+    """An ICC profile's color space, such as 'RGB', 'GRAY' or 'CMYK'; None if it is no profile."""
     if isinstance(profile, bytes) and profile[36:40] == b"acsp":
         return profile[16:20].decode("latin-1").strip()
     return None
@@ -54,7 +56,7 @@ def to_srgb(profile: bytes, mode: str) -> Callable[[Image.Image], Image.Image]:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB").apply
     except (OSError, ImageCms.PyCMSError):
-        return lambda image: image.convert("RGB")  # viewers, too, pass over a broken profile
+        return lambda image: image.convert("RGB")  # Viewers also ignore a broken profile.
 
 
 def gray_curve(profile: bytes) -> Bytes:
@@ -74,7 +76,7 @@ def srgb_picture(picture: Picture) -> Picture:
 
 
 def srgb_entries(entries: Bytes, appearance: Appearance) -> Bytes:
-    """A copy of a palette for places that have no room for color tags."""
+    """A palette (k, 4) uint8 converted to sRGB, for outputs that cannot hold color tags."""
     return unpack(srgb_pixels(pack(entries)[None], appearance)[0])
 
 
@@ -98,7 +100,7 @@ def srgb_pixels(pixels: Pixels, appearance: Appearance) -> Pixels:
 
 
 def level_stretch(colors: Pixels, appearance: Appearance) -> Floats:
-    """For each of some colors (n,), how many sRGB levels one stored level spans there."""
+    """The tone curve's slope (n,) at each of the colors (n,), in sRGB levels per stored level."""
     if (convert := _converter(appearance)) is None:
         return np.ones(len(colors))
     stored = unpack(colors[None])[..., :3]
@@ -108,13 +110,16 @@ def level_stretch(colors: Pixels, appearance: Appearance) -> Floats:
 
 
 def usable_code(appearance: Appearance) -> bytes | None:
-    """The cICP chunk, if we can convert what it describes. It goes before a profile."""
+    """The cICP chunk, if we can convert what it describes. It overrides an ICC profile."""
     code = dict(appearance.chunks).get(b"cICP")
     return code if code and code[0] in CICP_PRIMARIES and code[1] in CICP_GAMMAS else None
 
 
 def _converter(appearance: Appearance) -> Callable[[Bytes], Any] | None:
-    """Follows PNG's order of precedence: cICP, the profile, sRGB, then gAMA with cHRM."""
+    """A function from stored RGB (height, width, 3) to sRGB, or None if it is sRGB already.
+
+    It follows PNG's order of precedence: cICP, the ICC profile, sRGB, then gAMA with cHRM.
+    """
     chunks = dict(appearance.chunks)
     if code := usable_code(appearance):
         primaries, transfer, _, full_range = code
@@ -124,29 +129,30 @@ def _converter(appearance: Appearance) -> Callable[[Bytes], Any] | None:
         return lambda rgb: np.asarray(apply(Image.fromarray(rgb)))
     if b"sRGB" in chunks:
         return None
-    corners = struct.unpack(">8I", chunks[b"cHRM"]) if b"cHRM" in chunks else SRGB
-    return _by_formula(int.from_bytes(chunks.get(b"gAMA", b"")) or SRGB_GAMMA, corners)
+    chromaticities = struct.unpack(">8I", chunks[b"cHRM"]) if b"cHRM" in chunks else SRGB
+    return _by_formula(int.from_bytes(chunks.get(b"gAMA", b"")) or SRGB_GAMMA, chromaticities)
 
 
 def _by_formula(
-    gamma: int, corners: tuple[int, ...], narrow: bool = False
+    gamma: int, chromaticities: tuple[int, ...], narrow: bool = False
 ) -> Callable[[Bytes], Any] | None:
-    standard = abs(gamma - SRGB_GAMMA) < 1000  # a gamma near 1/2.2 has always meant sRGB
-    if standard and not narrow and np.allclose(corners, SRGB, atol=100):
+    """A converter to sRGB from a gamma and chromaticities, or None if they describe sRGB."""
+    standard = abs(gamma - SRGB_GAMMA) < 1000  # By convention, a gamma near 1/2.2 means sRGB.
+    if standard and not narrow and np.allclose(chromaticities, SRGB, atol=100):
         return None
     levels = np.interp(np.arange(256), NARROW_RANGE if narrow else (0, 255), (0, 255))
-    light = srgb_to_linear(levels) if standard else (levels / 255) ** (100_000 / gamma)
+    linear = srgb_to_linear(levels) if standard else (levels / 255) ** (100_000 / gamma)
     try:
         with np.errstate(divide="raise", invalid="raise"):
-            matrix = np.linalg.solve(_to_cones(SRGB), _to_cones(corners))
+            matrix = np.linalg.solve(_to_cones(SRGB), _to_cones(chromaticities))
     except (np.linalg.LinAlgError, FloatingPointError):
         matrix = np.eye(3)
-    return lambda rgb: np.rint(linear_to_srgb(light[rgb] @ matrix.T))
+    return lambda rgb: np.rint(linear_to_srgb(linear[rgb] @ matrix.T))
 
 
-def _to_cones(corners: tuple[int, ...]) -> Floats:
-    """Linear RGB to the cone responses of an eye that is adapted to its white."""
-    x, y = np.reshape(corners, (4, 2)).T / 100_000
+def _to_cones(chromaticities: tuple[int, ...]) -> Floats:
+    """The matrix (3, 3) from linear RGB to Bradford cone responses, relative to the white point."""
+    x, y = np.reshape(chromaticities, (4, 2)).T / 100_000
     cones = BRADFORD @ np.array([x, y, 1 - x - y])
     white, primaries = cones[:, 0], cones[:, 1:]
     return np.asarray(primaries * np.linalg.solve(primaries, white) / white[:, None])

@@ -1,4 +1,4 @@
-"""A TIFF's axes, georeferencing and pixel size, which its labels are to keep."""
+"""Reading a TIFF's axes, georeferencing and pixel size, so that its label image can keep them."""
 
 import contextlib
 import math
@@ -12,10 +12,12 @@ from imgquant.formats.images.plain import X_RESOLUTION, Y_RESOLUTION
 from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.model import Calibration
 
-PIXEL_SCALE, TRANSFORMATION = 33550, 34264
+PIXEL_SCALE = 33550
+TRANSFORMATION = 34264
+# GeoTIFF's other tags are the tie points, the key directory, and its double and ASCII parameters.
 GEO_TAGS = (PIXEL_SCALE, 33922, TRANSFORMATION, 34735, 34736, 34737)
 ASCII = 2  # the type of a tag that holds text
-GEOGRAPHIC = 2  # the model whose coordinates are angles
+GEOGRAPHIC = 2  # the GeoTIFF model type whose coordinates are latitude and longitude
 LINEAR_UNITS = {9001: "m", 9002: "ft", 9003: "US ft"}
 # GeoTIFF 1.1 names a coordinate system by its EPSG code alone. These common ones are in meters.
 SYSTEMS_IN_METERS = {
@@ -26,15 +28,23 @@ SYSTEMS_IN_METERS = {
     27700, 2154, 2056, 28992, 2193, 3006, 3067, 2180,  # national grids
 }  # fmt: skip
 RESOLUTION_UNITS = {2: "in", 3: "cm", 4: "mm", 5: "µm"}
-METERS = {"m": 1, "cm": 1e-2, "mm": 1e-3, "nm": 1e-9, "Å": 1e-10, "pm": 1e-12, "in": 0.0254}
-METERS |= dict.fromkeys(("µm", "um", "micron", "microns"), 1e-6)
+METERS_PER_UNIT = {
+    "m": 1,
+    "cm": 1e-2,
+    "mm": 1e-3,
+    "nm": 1e-9,
+    "Å": 1e-10,
+    "pm": 1e-12,
+    "in": 0.0254,
+}
+METERS_PER_UNIT |= dict.fromkeys(("µm", "um", "micron", "microns"), 1e-6)
 IMAGEJ_KEYS = ("unit", "yunit", "zunit", "tunit", "spacing", "finterval", "fps")
 OME_KEYS = ("PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ", "TimeIncrement")
-OME_UUID = "00000000-0000-0000-0000-000000000000"  # a random one would change every run's bytes
+OME_UUID = "00000000-0000-0000-0000-000000000000"  # A random one would differ in every run.
 
 
 def calibration_of(file: Any, page: Any, scenes: Sequence[dict[str, int]]) -> Calibration:
-    """What holds for all of a file, given its first page and the axes of each scene's frames."""
+    """The calibration of a whole file, from its first page and the axes of each scene."""
     axes = scenes[0] if all(each == scenes[0] for each in scenes) else {}
     named = "".join(axes) + "YX" if all(map(str.isalpha, axes)) else None
     calibration = Calibration(
@@ -43,7 +53,7 @@ def calibration_of(file: Any, page: Any, scenes: Sequence[dict[str, int]]) -> Ca
         tags=tuple(_copy_of(page.tags[code]) for code in GEO_TAGS if code in page.tags),
         orientation=int(page.tags.valueof(ORIENTATION, 1)),
     )
-    # Metadata that makes no sense is passed over.
+    # Metadata that makes no sense is ignored.
     with contextlib.suppress(ArithmeticError, LookupError, TypeError, ValueError):
         calibration = _with_resolution(calibration, page)
     with contextlib.suppress(ArithmeticError, LookupError, TypeError, ValueError):
@@ -57,7 +67,7 @@ def calibration_of(file: Any, page: Any, scenes: Sequence[dict[str, int]]) -> Ca
 
 
 def _copy_of(tag: Any) -> tuple[Any, ...]:
-    """A tag as tifffile writes it. Text keeps its very bytes, since other tags point into them."""
+    """A tag in the form that tifffile writes. Text keeps its bytes, as other tags index them."""
     if tag.dtype == ASCII:
         return tuple(tag.astuple())
     return tag.code, int(tag.dtype), tag.count, tag.value, True
@@ -67,11 +77,11 @@ def _with_resolution(calibration: Calibration, page: Any) -> Calibration:
     across, down = (page.tags[code].value for code in (X_RESOLUTION, Y_RESOLUTION))
     calibration = calibration._replace(resolution=(across, down, int(page.resolutionunit)))
     unit = RESOLUTION_UNITS.get(page.resolutionunit)
-    return _sized(calibration, _pixel_area(calibration), unit)
+    return _with_pixel_area(calibration, _pixel_area(calibration), unit)
 
 
 def _pixel_area(calibration: Calibration) -> float:
-    """From the resolution, which is two fractions of pixels per unit."""
+    """A pixel's area, from the two rational resolutions in pixels per unit; 0 without them."""
     if calibration.resolution is None:
         return 0.0
     across, down, _ = calibration.resolution
@@ -85,7 +95,9 @@ def _with_imagej(calibration: Calibration, found: dict[str, Any], axes: str) -> 
     if "unit" not in found:
         return calibration
     across, down = _unescaped(found["unit"]), _unescaped(found.get("yunit", found["unit"]))
-    return _sized(calibration, _pixel_area(calibration) * _ratio(down, across), across)
+    return _with_pixel_area(
+        calibration, _pixel_area(calibration) * _unit_ratio(down, across), across
+    )
 
 
 def _with_ome(calibration: Calibration, xml: str) -> Calibration:
@@ -111,8 +123,8 @@ def _with_ome(calibration: Calibration, xml: str) -> Calibration:
     width, unit = sizes["PhysicalSizeX"], sizes.get("PhysicalSizeXUnit", "µm")
     height = width
     if "PhysicalSizeY" in sizes:
-        height = sizes["PhysicalSizeY"] * _ratio(sizes.get("PhysicalSizeYUnit", "µm"), unit)
-    return _sized(calibration, width * height, unit)
+        height = sizes["PhysicalSizeY"] * _unit_ratio(sizes.get("PhysicalSizeYUnit", "µm"), unit)
+    return _with_pixel_area(calibration, width * height, unit)
 
 
 def _with_geography(calibration: Calibration, page: Any) -> Calibration:
@@ -123,21 +135,21 @@ def _with_geography(calibration: Calibration, page: Any) -> Calibration:
         area = matrix[0] * matrix[5] - matrix[1] * matrix[4]
     keys = page.geotiff_tags or {}
     if keys.get("GTModelTypeGeoKey") == GEOGRAPHIC:
-        return _sized(calibration, area, "degree")
+        return _with_pixel_area(calibration, area, "degree")
     implied = "m" if keys.get("ProjectedCSTypeGeoKey") in SYSTEMS_IN_METERS else "map unit"
-    return _sized(
+    return _with_pixel_area(
         calibration, area, LINEAR_UNITS.get(keys.get("ProjLinearUnitsGeoKey", 0), implied)
     )
 
 
-def _ratio(unit: str, other: str) -> float:
-    """How many of the other unit make this one; 0 if we cannot tell."""
+def _unit_ratio(unit: str, other: str) -> float:
+    """The length of one `unit` in the `other` unit; 0 if either is unknown."""
     if unit == other:
         return 1.0
-    return METERS.get(unit, 0) / METERS.get(other, math.inf)
+    return METERS_PER_UNIT.get(unit, 0) / METERS_PER_UNIT.get(other, math.inf)
 
 
-def _sized(calibration: Calibration, area: float, unit: str | None) -> Calibration:
+def _with_pixel_area(calibration: Calibration, area: float, unit: str | None) -> Calibration:
     if not (unit and 0 < abs(area) < math.inf):
         return calibration
     return calibration._replace(pixel_area=abs(area), unit=str(unit))

@@ -10,7 +10,11 @@ from imgquant.model import Samples
 from imgquant.pixels.rgba import unpack
 from imgquant.pixels.tone import to_picture
 
-KEEP, ERASE, RESTORE = range(3)  # what becomes of a patch's area once it has been shown
+# The disposal methods say what happens to a patch's area after its frame has been shown. They are
+# numbered as in APNG.
+KEEP = 0
+ERASE = 1  # The area becomes transparent.
+RESTORE = 2  # The area goes back to what it was before the patch.
 
 
 class Patch(NamedTuple):
@@ -19,25 +23,25 @@ class Patch(NamedTuple):
     box: tuple[int, int, int, int]  # left, top, right, bottom
     decode: Callable[[], Stored]
     duration: float = 0.0
-    blended: bool = False  # drawn over what is there, and not in its place
+    blended: bool = False  # Whether it is alpha-composited over the canvas, or replaces it.
     disposal: int = KEEP
 
 
 def composite(patches: Iterable[Patch], size: tuple[int, int], numbers: range) -> Iterator[Stored]:
-    """The frames of these numbers. One that is a single patch comes as it is stored."""
-    canvas = None  # while it is all transparent
+    """Yield the frames in `numbers`. One whose patch replaces the whole canvas comes as stored."""
+    canvas = None  # None stands for a fully transparent canvas.
     for number, patch in zip(range(numbers.stop), patches, strict=False):
         frame = patch.decode()._replace(duration=patch.duration)
         before = canvas
-        alone = patch.box == (0, 0, *size) and not (patch.blended and canvas)
-        if not alone or number + 1 < numbers.stop:
+        covers_canvas = patch.box == (0, 0, *size) and not (patch.blended and canvas)
+        if not covers_canvas or number + 1 < numbers.stop:
             drawn = _as_rgba(frame.content)
             canvas = before.copy() if before else Image.new("RGBA", size)
             if patch.blended:
                 canvas.alpha_composite(drawn, patch.box[:2])
             else:
                 canvas.paste(drawn, patch.box[:2])
-            if not alone:
+            if not covers_canvas:
                 frame = frame._replace(content=canvas, rounded=isinstance(frame.content, Samples))
         if number in numbers:
             yield frame

@@ -14,8 +14,13 @@ from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of
 from imgquant.model import Samples
 from imgquant.settings import ReadSettings
 
-UNSPECIFIED, SRGB_PRIMARIES, SRGB_TRANSFER = 2, 1, 13
-HIGH_DEPTH, TWELVE_BITS = 0x40, 0x20  # in the third byte of an av1C box
+# These are CICP code points, as an nclx color box holds them.
+UNSPECIFIED = 2
+SRGB_PRIMARIES = 1
+SRGB_TRANSFER = 13
+# These are flags in the third byte of an av1C box.
+HIGH_DEPTH = 0x40
+TWELVE_BITS = 0x20
 
 
 class HeicReader(Reader):
@@ -31,7 +36,7 @@ class HeicReader(Reader):
 
     def read(self, numbers: range) -> Iterator[Stored]:
         for number in numbers:
-            image = self._file[number]  # which the library turns upright
+            image = self._file[number]  # The library has applied its orientation.
             samples = samples_of(
                 np.asarray(image),
                 white=(1 << image.info["bit_depth"]) - 1,
@@ -41,7 +46,11 @@ class HeicReader(Reader):
 
 
 class AvifReader(PillowReader):
-    """No decoder tells of the depth, color code, crop or repetition, so we look those boxes up."""
+    """Reads AVIF with Pillow.
+
+    No decoder reports the bit depth, CICP color code, crop or loop count, so we read those from the
+    container's boxes.
+    """
 
     plugin = "Avif"
 
@@ -62,15 +71,19 @@ class AvifReader(PillowReader):
             stored = stored._replace(tags=stored.tags._replace(chunks=chunks))
         flags = next((codec[2] for codec in self._boxes(b"av1C")), 0)
         if flags & HIGH_DEPTH:
-            stored = self._deep(stored, 12 if flags & TWELVE_BITS else 10)
+            stored = self._with_full_depth(stored, 12 if flags & TWELVE_BITS else 10)
         if crops := self._boxes(b"clap", 40):
             if len(set(crops)) > 1 or len(set(self._boxes(b"ispe", 20))) > 1:
                 raise InputError("it is an AVIF with a crop and images of several sizes")
-            stored = _cropped(stored, _aperture(crops[0], *image.size))
+            stored = _cropped(stored, _clean_aperture(crops[0], *image.size))
         return stored
 
-    def _deep(self, stored: Stored, depth: int) -> Stored:
-        """Pillow gives 8 bits. imagecodecs gives all of them, but not frame by frame."""
+    def _with_full_depth(self, stored: Stored, depth: int) -> Stored:
+        """Decode a still again with imagecodecs, since Pillow gives only 8 bits.
+
+        imagecodecs cannot decode frame by frame, so a frame of a sequence is only marked as
+        rounded.
+        """
         if self.count > 1:
             return stored._replace(rounded=True)
         from imagecodecs import avif_decode
@@ -78,7 +91,10 @@ class AvifReader(PillowReader):
         return stored._replace(content=samples_of(avif_decode(self._data), white=(1 << depth) - 1))
 
     def _plays(self) -> int:
-        """How often a sequence plays: its track's duration over its edit's, if that repeats."""
+        """How often a sequence plays, or 0 for forever.
+
+        If its edit list repeats, that is the duration of the track divided by that of the edit.
+        """
         if not (edits := b"".join(self._boxes(b"elst")[:1])):
             return 0
         if not edits[3] & 1:
@@ -89,7 +105,10 @@ class AvifReader(PillowReader):
         return 0 if not once or set(total) == {255} else -(-int.from_bytes(total) // once)
 
     def _boxes(self, name: bytes, size: int | None = None) -> list[bytes]:
-        """The content of each small box of this name. A box starts with its size and its name."""
+        """The content of each box of this name that is under 256 bytes long, or of this `size`.
+
+        A box starts with its 4-byte size and its name, so we search the file for that pattern.
+        """
         start = rb"\0\0\0." if size is None else re.escape(size.to_bytes(4))
         return [
             self._data[box.end() : box.start() + box[0][3]]
@@ -98,7 +117,7 @@ class AvifReader(PillowReader):
 
 
 def heic_chunks(info: dict[Any, Any]) -> tuple[tuple[bytes, bytes], ...]:
-    """The color code that pillow-heif has found, as PNG's chunk."""
+    """The nclx color code that pillow-heif has found, as a PNG cICP chunk if it needs one."""
     code = info.get("nclx_profile")
     if not code or info.get("icc_profile"):
         return ()
@@ -106,7 +125,7 @@ def heic_chunks(info: dict[Any, Any]) -> tuple[tuple[bytes, bytes], ...]:
 
 
 def _color_chunks(primaries: int, transfer: int) -> tuple[tuple[bytes, bytes], ...]:
-    """Encoders write a code whether or not they were given one, so sRGB's is no tag."""
+    """A cICP chunk, or none for sRGB, which encoders write even for an untagged image."""
     primaries = SRGB_PRIMARIES if primaries == UNSPECIFIED else primaries
     transfer = SRGB_TRANSFER if transfer == UNSPECIFIED else transfer
     if (primaries, transfer) == (SRGB_PRIMARIES, SRGB_TRANSFER):
@@ -114,8 +133,8 @@ def _color_chunks(primaries: int, transfer: int) -> tuple[tuple[bytes, bytes], .
     return ((b"cICP", bytes([primaries, transfer, 0, 1])),)
 
 
-def _aperture(crop: bytes, width: int, height: int) -> tuple[int, int, int, int] | None:
-    """The box that a clap property leaves; None if it is invalid, which viewers pass over."""
+def _clean_aperture(crop: bytes, width: int, height: int) -> tuple[int, int, int, int] | None:
+    """The crop (left, top, right, bottom) of a clap box. Like viewers, we ignore an invalid one."""
     numbers = struct.unpack(">4IiIiI", crop)
     if not all(numbers[1::2]):
         return None

@@ -20,20 +20,22 @@ from imgquant.pixels.arrays import strips
 from imgquant.pixels.rgba import GRAY_STEP, OPAQUE, PIXEL, RGB, TRANSPARENT, is_gray, unpack
 from imgquant.pixels.tone import Spans, spans_of, to_picture
 
-PLAUSIBLE_DPI = (10, 100_000)  # writers that know no resolution put 1, or worse
-ALPHA_SHARE = 0.05
-ROUNDING_ERROR = 3 / 12  # of a pixel whose three channels were rounded to whole levels
+PLAUSIBLE_DPI = (10, 100_000)  # Writers that know no resolution store 1 or other nonsense.
+MIN_BINARY_ALPHA_SHARE = 0.05  # In real alpha, more than this share of the values are 0 or 255.
+# Rounding to whole levels adds a mean squared error of 1 / 12 to each of a pixel's three channels.
+ROUNDING_ERROR = 3 / 12
 
 
 def as_spans(stored: Stored) -> Spans:
-    """What a frame adds to the range in which its set is shown."""
+    """A frame's range of values, to pool with those of the images that are shown on one scale."""
     return spans_of(stored.content) if isinstance(stored.content, Samples) else {}
 
 
 def as_picture(stored: Stored, spans: Spans | None = None, managed: bool = True) -> Picture:
-    """The frame as it is displayed, by its own spans unless those of its set are given.
+    """The frame as it is displayed: upright, with 8 bits a channel.
 
-    An RGB profile is carried. Any other is applied, if `managed`.
+    Deeper values are scaled by `spans`, or by the frame's own range if none are given. An RGB
+    profile is kept as a tag. With `managed`, a gray or CMYK profile is applied to the pixels.
     """
     content, profile = stored.content, stored.tags.profile or b""
     space = profile_space(profile) if managed else None
@@ -56,7 +58,7 @@ def as_picture(stored: Stored, spans: Spans | None = None, managed: bool = True)
 
 
 def as_values(stored: Stored, keep_bands: bool = False) -> Measurements:
-    """The frame's stored values. Unless `keep_bands`, they are gray if every visible pixel is."""
+    """The frame's stored values. Unless `keep_bands`, an all-gray frame gets a single band."""
     content, orientation = stored.content, stored.tags.orientation
     if isinstance(content, Samples):
         samples, gray = content, content.gray
@@ -75,15 +77,18 @@ def as_values(stored: Stored, keep_bands: bool = False) -> Measurements:
         None if valid is None else upright(valid, orientation),
         appearance_of(stored.tags),
         is_8_bit=samples.white == 255,
-        notes=() if samples.alpha is None else _doubt_alpha(samples.alpha),
+        notes=() if samples.alpha is None else _suspect_alpha_notes(samples.alpha),
         duration=stored.duration,
     )
 
 
-def _doubt_alpha(alpha: Array) -> tuple[str, ...]:
-    """Real transparency is mostly on or off. A fourth band that was saved as alpha is not."""
+def _suspect_alpha_notes(alpha: Array) -> tuple[str, ...]:
+    """A warning if alpha looks like a fourth band of data: it varies, and is rarely 0 or 255."""
     some = alpha[:: len(alpha) // 256 + 1]
-    if np.count_nonzero((some == 0) | (some == 255)) > ALPHA_SHARE * some.size or np.ptp(some) == 0:
+    if (
+        np.count_nonzero((some == 0) | (some == 255)) > MIN_BINARY_ALPHA_SHARE * some.size
+        or np.ptp(some) == 0
+    ):
         return ()
     return ("its last band is taken for alpha, and so is not clustered, but it looks like data",)
 
@@ -109,12 +114,12 @@ def upright(array: Array, orientation: int, copy: bool = True) -> Array:
 
 
 def as_stored(array: Array, orientation: int) -> Array:
-    """Undo `upright`. Every orientation undoes itself, but for the two quarter turns."""
+    """Undo `upright`. Every orientation is its own inverse, except the two quarter turns."""
     return upright(array, {6: 8, 8: 6}.get(orientation, orientation), copy=False)
 
 
 def appearance_of(tags: Tags) -> Appearance:
-    """The tags that hold for the upright picture in RGB."""
+    """The color tags and pixel density that still apply once the picture is upright and RGB."""
     profile = tags.profile
     if profile and (profile_space(profile) != "RGB" or len(profile) > MAX_PROFILE_BYTES):
         profile = None
@@ -128,6 +133,7 @@ def appearance_of(tags: Tags) -> Appearance:
 
 
 def _packed(image: Image.Image, cmyk_profile: bytes | None) -> Picture:
+    """A Pillow image as packed RGBA pixels (height, width) uint32, converted strip by strip."""
     pixels = np.empty((image.height, image.width), PIXEL)
     mode = "RGBA" if image.has_transparency_data else "RGB"
     convert = to_srgb(cmyk_profile, "CMYK") if cmyk_profile else None

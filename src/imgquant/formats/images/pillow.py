@@ -30,7 +30,10 @@ def limited(max_pixels: int) -> Iterator[None]:
 
 
 def open_as(plugin: str, stream: BinaryIO) -> Any:
-    """Open a file with one plugin. That spares loading the others, and keeps out EPS's kin."""
+    """Open a file with one named plugin.
+
+    This avoids importing the other plugins, and keeps files away from those for formats like EPS.
+    """
     stream.seek(0)
     module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
     return getattr(module, f"{plugin}ImageFile")(stream)

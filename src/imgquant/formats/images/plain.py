@@ -1,4 +1,4 @@
-"""The files that Pillow reads much as they are: JPEG, WebP and BMP."""
+"""Reading the formats for which Pillow needs little help: JPEG, WebP and BMP."""
 
 import struct
 from collections.abc import Iterator
@@ -13,7 +13,10 @@ from imgquant.formats.png.metadata import ORIENTATION
 from imgquant.settings import ReadSettings
 
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
-X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
+# These tags have the same numbers in TIFF and EXIF.
+X_RESOLUTION = 0x011A
+Y_RESOLUTION = 0x011B
+RESOLUTION_UNIT = 0x0128
 UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by TIFF's and EXIF's code for the unit
 
 
@@ -32,7 +35,7 @@ class PillowReader(Reader):
         self.stream = stream
 
     def read(self, numbers: range) -> Iterator[Stored]:
-        # Each reading has its own image, so that we keep no pixels that the caller is done with.
+        # The file is opened again for each pass, so that we keep no pixels the caller is done with.
         image = pillow.open_as(self.plugin, self.stream)
         for number in numbers:
             image.seek(number)
@@ -57,7 +60,7 @@ class BmpReader(PillowReader):
         if image.mode not in ("1", "L"):
             return stored_of(image)
         # Pillow drops a palette that is a gray ramp, or black and white, and then assumes the
-        # depth that such a file usually has. imagecodecs reads any depth, but no run lengths.
+        # depth that such a file usually has. imagecodecs reads any depth, but not RLE.
         if image.info["compression"]:
             grays = np.asarray(image.convert("L"))
         else:
@@ -79,10 +82,10 @@ def stored_of(image: Image.Image) -> Stored:
 
 
 def tags_of(image: Image.Image) -> Tags:
-    """What Pillow has found out about how to show an image."""
+    """The ICC profile, resolution and orientation of a Pillow image."""
     exif, dpi = _exif(image), image.info.get("dpi")
     if image.format in ("JPEG", "MPO") and not image.info.get("jfif_unit"):
-        # Pillow takes EXIF's resolution across for both ways, or makes one up.
+        # Pillow uses EXIF's horizontal resolution for both axes, or makes one up.
         across = exif.get(X_RESOLUTION)
         dpi = dots_per_inch((across, exif.get(Y_RESOLUTION, across)), exif.get(RESOLUTION_UNIT, 2))
     orientation = exif.get(ORIENTATION)
@@ -108,4 +111,4 @@ def _exif(image: Image.Image) -> dict[int, Any]:
         wanted = ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT
         return {tag: exif[tag] for tag in wanted if tag in exif}
     except (SyntaxError, TypeError, ValueError, struct.error):
-        return {}  # viewers show a picture whose EXIF is broken as it is stored
+        return {}  # Viewers also ignore broken EXIF.

@@ -27,7 +27,7 @@ from imgquant.model import MAX_PROFILE_BYTES, Samples
 from imgquant.settings import ReadSettings
 
 MODES = {0: "L", 2: "RGB", 3: "P", 4: "LA", 6: "RGBA"}  # by color type
-DEPTHS = {"L": (1, 2, 4, 8, 16), "P": (1, 2, 4, 8)}  # the others have 8 or 16
+DEPTHS = {"L": (1, 2, 4, 8, 16), "P": (1, 2, 4, 8)}  # The other modes have 8 or 16 bits.
 # The passes of an interlaced image: left, top, and the steps across and down.
 ADAM7 = [
     (0, 0, 8, 8),
@@ -38,8 +38,8 @@ ADAM7 = [
     (1, 0, 2, 2),
     (0, 1, 1, 2),
 ]
-MARK = 173  # any value will do
-PIECE_BYTES = 1 << 13  # which inflates to at most 8 MB
+SENTINEL = 173  # This pixel value reveals rows that were not decoded. Any value will do.
+PIECE_BYTES = 1 << 13  # A piece of this size inflates to at most about 8 MB.
 
 
 class Header(NamedTuple):
@@ -66,7 +66,7 @@ class PngReader(Reader):
             self.plays = int.from_bytes(self._chunk(b"acTL")[4:8])
 
     def read(self, numbers: range) -> Iterator[Stored]:
-        for place in self._places:  # verifies the checksums that decoding does not
+        for place in self._places:  # Decoding checks only the CRCs of the pixel chunks.
             if place.name not in (b"IDAT", b"fdAT"):
                 read_chunk(self._stream, place)
         tags = self.tags()
@@ -91,10 +91,10 @@ class PngReader(Reader):
         try:
             return inflate(self._chunk(b"iCCP").partition(b"\0")[2][1:], MAX_PROFILE_BYTES)
         except InputError:
-            return None  # viewers, too, pass over a broken profile
+            return None  # Viewers also ignore a broken profile.
 
     def _find_patches(self) -> Iterator[Patch]:
-        """The still picture, or the animation. That includes the still only if it says so."""
+        """One patch for each frame. In an APNG, IDAT is a frame only if an fcTL precedes it."""
         controls: list[tuple[Place, list[Place]]] = []
         for place in self._places if b"acTL" in self._first else ():
             if place.name == b"fcTL":
@@ -122,12 +122,12 @@ class PngReader(Reader):
         for place in parts:
             data += memoryview(read_chunk(self._stream, place))[4 * (place.name == b"fdAT") :]
         if header.depth == 16:
-            return Stored(_deep_samples(header, data, self._chunk(b"tRNS")))
-        layout = header.mode if header.depth == 8 else f"{header.mode};{header.depth}"
-        if layout == "L;1":
+            return Stored(_samples_16_bit(header, data, self._chunk(b"tRNS")))
+        raw_mode = header.mode if header.depth == 8 else f"{header.mode};{header.depth}"
+        if raw_mode == "L;1":
             image = _pixels(header, data, "1", "1").convert("L")
         else:
-            image = _pixels(header, data, header.mode, layout)
+            image = _pixels(header, data, header.mode, raw_mode)
         if header.mode == "P":
             image.putpalette(palette := self._chunk(b"PLTE"))
             if image.getextrema()[1] >= len(palette) // 3:  # type: ignore[operator]
@@ -136,19 +136,19 @@ class PngReader(Reader):
         return Stored(image)
 
     def _set_transparency(self, image: Image.Image) -> None:
-        """Tell an 8-bit image of this file which of its pixels are transparent."""
+        """Apply the file's tRNS chunk to a decoded 8-bit image."""
         key = self._chunk(b"tRNS")
         top = (1 << self.header.depth) - 1
         if image.mode == "P" and key:
             image.info["transparency"] = key[:256]
-        elif image.mode == "L" and len(key) >= 2:  # its levels were scaled to 8 bits
+        elif image.mode == "L" and len(key) >= 2:  # Its levels were scaled to 8 bits.
             image.info["transparency"] = (key[1] & top) * 255 // top
         elif image.mode == "RGB" and len(key) >= 6:
             image.info["transparency"] = tuple(key[1:6:2])
 
 
 def parse_header(data: bytes) -> Header:
-    """The data of an IHDR chunk, checked."""
+    """Parse and validate the data of an IHDR chunk."""
     width, height, depth, kind, compression, filtering, interlaced = struct.unpack(">II5B", data)
     if kind not in MODES or depth not in DEPTHS.get(MODES[kind], (8, 16)):
         raise damaged("its color type and depth do not exist")
@@ -157,12 +157,13 @@ def parse_header(data: bytes) -> Header:
     return Header(width, height, depth, MODES[kind], bool(interlaced))
 
 
-def _deep_samples(header: Header, data: bytearray, key: bytes) -> Samples:
+def _samples_16_bit(header: Header, data: bytearray, key: bytes) -> Samples:
+    """Decode a 16-bit image at its full depth. `key` is the color key of its tRNS chunk."""
     if header.mode == "L":
         values = np.asarray(_pixels(header, data, "I;16", "I;16B"))
-    elif header.mode == "LA":  # its four bytes come through whole as RGBA
+    elif header.mode == "LA":  # Read as 8-bit RGBA, the four bytes of a pixel stay intact.
         values = np.asarray(_pixels(header, data, "RGBA", "RGBA")).view(">u2")
-    else:  # Pillow keeps the high bytes. Told the other byte order, it keeps the low ones.
+    else:  # Pillow keeps only the high bytes, or the low ones if told the opposite byte order.
         high, low = (_pixels(header, data, header.mode, f"{header.mode};16{end}") for end in "BL")
         values = np.asarray(high).astype(np.uint16) << 8 | np.asarray(low)
     samples = samples_of(values)
@@ -171,27 +172,28 @@ def _deep_samples(header: Header, data: bytearray, key: bytes) -> Samples:
     return samples
 
 
-def _pixels(header: Header, data: bytearray, mode: str, layout: str) -> Image.Image:
+def _pixels(header: Header, data: bytearray, mode: str, raw_mode: str) -> Image.Image:
     image = Image.new(mode, (header.width, header.height), None)
-    # Pillow stops without a word if the rows end early. A mark that survives gives that away.
+    # Pillow silently stops if the rows end early. We put a sentinel in the last pixel, and check
+    # the length of the data if it is still there after decoding.
     corner = header.width - 1, header.height - 1
-    image.putpixel(corner, MARK)
-    mark = image.getpixel(corner)
-    image.frombytes(data, "zip", layout, header.interlaced)
-    if header.interlaced or image.getpixel(corner) == mark:
+    image.putpixel(corner, SENTINEL)
+    sentinel = image.getpixel(corner)
+    image.frombytes(data, "zip", raw_mode, header.interlaced)
+    if header.interlaced or image.getpixel(corner) == sentinel:
         _check_length(header, data)
     return image
 
 
 def _check_length(header: Header, data: bytearray) -> None:
     """Verify that the compressed data holds every row."""
-    lacking = 0
+    missing_bytes = 0
     for left, top, across, down in ADAM7 if header.interlaced else [(0, 0, 1, 1)]:
         if bits := len(range(left, header.width, across)) * header.depth * len(header.mode):
-            lacking += len(range(top, header.height, down)) * (1 + -(-bits // 8))
+            missing_bytes += len(range(top, header.height, down)) * (1 + -(-bits // 8))
     inflater = zlib.decompressobj()
     for start in range(0, len(data), PIECE_BYTES):
-        lacking -= len(inflater.decompress(data[start : start + PIECE_BYTES]))
-        if lacking <= 0:
+        missing_bytes -= len(inflater.decompress(data[start : start + PIECE_BYTES]))
+        if missing_bytes <= 0:
             return
     raise damaged("its last rows are missing")

@@ -8,7 +8,8 @@ import netpbmfile
 from imgquant.formats.images.stored import Reader, Stored, samples_of
 from imgquant.settings import ReadSettings
 
-FULL_RANGES = (255, 65535)  # writers give these whatever the data's range is
+# Writers declare these maxvals whatever the range of the data, so they do not tell what is white.
+DEFAULT_MAXVALS = (255, 65535)
 
 
 class PnmReader(Reader):
@@ -20,10 +21,10 @@ class PnmReader(Reader):
     def read(self, numbers: range) -> Iterator[Stored]:
         file = self._file
         values = file.asarray().reshape(-1, file.height, file.width, file.depth)[0]
-        if values.dtype == bool:  # a set bit is ink
+        if values.dtype == bool:  # In PBM, 1 is black.
             yield Stored(samples_of(~values))
-        elif values.dtype.kind == "f":  # floats are stored from the bottom row up
+        elif values.dtype.kind == "f":  # PFM is stored from the bottom row up.
             yield Stored(samples_of(values[::-1]))
         else:
-            white = None if file.maxval in FULL_RANGES else file.maxval
+            white = None if file.maxval in DEFAULT_MAXVALS else file.maxval
             yield Stored(samples_of(values, white=white))

@@ -23,36 +23,39 @@ from imgquant.formats.signatures import CAMERA_RAW
 from imgquant.model import Array
 from imgquant.settings import MAX_FRAMES, ReadSettings
 
-DNG_VERSION, CR2_SLICES = 50706, 50752  # tags
-SENSOR_DATA = (32803, 34892)  # the photometric interpretations of a camera raw
+# These tags, and these photometric interpretations, mark a camera raw file.
+DNG_VERSION = 50706
+CR2_SLICES = 50752
+SENSOR_DATA = (32803, 34892)  # color filter array, linear raw
 
-# Without a handler, its complaints would go to standard error.
+# Without a handler, tifffile's warnings would go to standard error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class Plane(NamedTuple):
     page: Any
     mask: Any = None  # the page that says which of its pixels hold data, as GDAL writes it
-    offset: int | None = None  # in the file, for a stack that lies all behind its first page
+    # In a contiguous stack where only the first plane has a page, this is the data's file offset.
+    offset: int | None = None
 
 
 class Scene(NamedTuple):
     planes: list[Plane]
-    axes: dict[str, int]  # the length of each axis along which they lie, by tifffile's letter
+    axes: dict[str, int]  # the length of each axis of the stack, by tifffile's letter for it
 
 
 class TiffReader(Reader):
     def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
         self._stream, self._all_bands = stream, settings.bands
         stream.seek(0)
-        # An OME file can name others, which tifffile is not to go and open.
+        # An OME-TIFF can refer to other files, which tifffile must not open.
         self._file = tifffile.TiffFile(stream, name="image", _multifile=False)
         scenes = _scenes(self._file)
         self._frames = [frame for scene in scenes for frame in _frames(scene, settings.bands)]
         pages = [plane.page for scene in scenes for plane in scene.planes]
         self.count = len(self._frames)
         self.width, self.height = pages[0].imagewidth, pages[0].imagelength
-        self.deep = any(_is_deep(page) for page in pages)
+        self.deep = any(_has_deep_samples(page) for page in pages)
         self.mixed = len({page.iccprofile for page in pages}) > 1
         if settings.bands:
             frame_axes = [{a: n for a, n in scene.axes.items() if a != "C"} for scene in scenes]
@@ -89,7 +92,7 @@ class TiffReader(Reader):
         if depth > 1:
             raise InputError(f"it is a TIFF volume of depth {depth}; save its slices as pages")
         if plane.offset is None:
-            _require_whole(page, self._file.filehandle.size)
+            _require_complete(page, self._file.filehandle.size)
             values = page.asarray(maxworkers=1)
         else:
             self._stream.seek(plane.offset)
@@ -100,7 +103,7 @@ class TiffReader(Reader):
 
 
 def _scenes(file: tifffile.TiffFile) -> list[Scene]:
-    """The planes as the file's metadata arranges them or, failing that, as a row of pages."""
+    """The planes as the file's metadata arranges them or, failing that, as a flat list of pages."""
     planes = _planes(file)
     described = file.is_imagej or file.is_ome or file.is_shaped
     if described and len(planes) <= MAX_FRAMES:
@@ -155,7 +158,7 @@ def _planes(file: tifffile.TiffFile) -> list[Plane]:
 
 
 def _pages(file: tifffile.TiffFile) -> list[tifffile.TiffPage]:
-    """Up to one more than we take, or up to where their chain runs in a circle."""
+    """The pages, up to `MAX_FRAMES` + 1 of them, or until their chain of offsets loops."""
     by_offset: dict[int, tifffile.TiffPage] = {}
     for page in islice(file.pages, MAX_FRAMES + 1):
         if page.offset in by_offset:
@@ -164,9 +167,9 @@ def _pages(file: tifffile.TiffFile) -> list[tifffile.TiffPage]:
     return list(by_offset.values())
 
 
-def _require_whole(page: Any, file_size: int) -> None:
-    """Some decoders fill in what a file that is cut short lacks, without a word."""
-    if page.is_contiguous:  # whose declared byte counts are often wrong, and are not used
+def _require_complete(page: Any, file_size: int) -> None:
+    """Refuse a truncated page, since some decoders silently fill in the missing data."""
+    if page.is_contiguous:  # Its declared byte counts are often wrong, and are not used.
         return
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
     if max(ends, default=0) > file_size:
@@ -174,13 +177,13 @@ def _require_whole(page: Any, file_size: int) -> None:
 
 
 def _pixels_of(page: Any) -> int:
-    """What a page counts toward the limit: as much again for every four more bands."""
+    """What a page counts toward the pixel limit: its area, once for every four bands."""
     area = max(math.prod(page.shaped[1:4]), page.tilewidth * page.tilelength)
     return int(area * max(1, -(-page.samplesperpixel // 4)))
 
 
 def _is_camera_raw(pages: list[Any]) -> bool:
-    """Such a file starts with a preview, which would pass for its picture."""
+    """Whether this is a camera raw file, whose preview would be mistaken for its picture."""
     marked = any(
         page.photometric in SENSOR_DATA or DNG_VERSION in page.tags or CR2_SLICES in page.tags
         for page in pages
@@ -188,5 +191,5 @@ def _is_camera_raw(pages: list[Any]) -> bool:
     return marked or bool(pages[0].is_reduced and pages[0].subifds)
 
 
-def _is_deep(page: Any) -> bool:
+def _has_deep_samples(page: Any) -> bool:
     return bool(np.max(page.bitspersample) > 8 or page.sampleformat != UNSIGNED)

@@ -1,4 +1,4 @@
-"""What the samples of one TIFF page mean: gray, RGB, a palette's indices, ink or bands."""
+"""What the samples of one TIFF page mean: gray, RGB, a palette's indices, CMYK or bands."""
 
 from typing import Any
 
@@ -9,15 +9,22 @@ from imgquant.errors import InputError
 from imgquant.formats.images.stored import bands_of, holds_no_data, samples_of, without
 from imgquant.model import Array, Mask, Samples
 
-# Photometric interpretations
-WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, CMYK, YCBCR, LAB = 0, 1, 2, 3, 5, 6, 8
+# These are the values of the PhotometricInterpretation tag.
+WHITE_IS_ZERO = 0
+BLACK_IS_ZERO = 1
+RGB = 2
+PALETTE = 3
+CMYK = 5
+YCBCR = 6
+LAB = 8
 PILLOW_MODES = {CMYK: "CMYK", YCBCR: "YCbCr", LAB: "LAB"}
-# Kinds of extra sample. All others are straight alpha.
-UNSPECIFIED, PREMULTIPLIED = 0, 1
-UNSIGNED = 1  # the usual sample format
+# These are values of the ExtraSamples tag. We take any other for straight alpha.
+UNSPECIFIED = 0
+PREMULTIPLIED = 1
+UNSIGNED = 1  # the SampleFormat of unsigned integers
 JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
-CONTIGUOUS = 1
-NO_DATA = 42113  # GDAL's tag
+CONTIGUOUS = 1  # the PlanarConfiguration of interleaved samples
+NO_DATA = 42113  # the GDAL_NODATA tag
 
 
 def content_of(
@@ -34,12 +41,13 @@ def content_of(
     if photometric == PALETTE:
         photometric = BLACK_IS_ZERO
     if page.compression in JPEG_COMPRESSIONS and page.planarconfig == CONTIGUOUS:
-        photometric = RGB if photometric == YCBCR else photometric  # as the decoder converts it
+        photometric = RGB if photometric == YCBCR else photometric  # The decoder has converted it.
     if photometric == YCBCR and values.shape[2] == 1:
         photometric = BLACK_IS_ZERO
     if photometric in PILLOW_MODES:
         return _in_other_space(page, values, PILLOW_MODES[photometric])
-    if photometric == WHITE_IS_ZERO and values.dtype == bool:  # a fax has ink, not measurements
+    # A bilevel page, such as a fax, is a picture and not measurements, so we invert its values.
+    if photometric == WHITE_IS_ZERO and values.dtype == bool:
         values, photometric = ~values, BLACK_IS_ZERO
     return _gray_or_rgb(page, values, photometric, all_bands)
 
@@ -71,12 +79,13 @@ def _gray_or_rgb(page: Any, values: Array, photometric: int, all_bands: bool) ->
     colors = {WHITE_IS_ZERO: 1, BLACK_IS_ZERO: 1, RGB: 3}.get(photometric, 0)
     extras = dict(enumerate(page.extrasamples, colors))
     alphas = [band for band, kind in extras.items() if kind != UNSPECIFIED][:1]
-    if photometric == RGB and values.shape[2] == 4 and not extras:  # old writers omit the tag
+    if photometric == RGB and values.shape[2] == 4 and not extras:  # Old writers omit the tag.
         alphas = [3]
     bands = [band for band in range(values.shape[2]) if band not in alphas]
     if not colors or len(bands) < colors or (colors == 1 and len(bands) > 1 and not all_bands):
         raise _unsupported(page, values)
-    bits = page.bitspersample  # a tuple where the channels differ, which tifffile brings to 8
+    # This is a tuple if the channels differ in depth, and tifffile then scales them to 8 bits.
+    bits = page.bitspersample
     odd_depth = page.sampleformat == UNSIGNED and bits in range(2, 64) and bits not in (8, 16, 32)
     samples = samples_of(
         values if len(bands) == colors else values[..., bands[:colors] + alphas],
@@ -90,7 +99,7 @@ def _gray_or_rgb(page: Any, values: Array, photometric: int, all_bands: bool) ->
 
 def _with_palette(page: Any, values: Array) -> Image.Image:
     colors = page.colormap.T
-    if colors.max() > 255:  # some writers give 8-bit colors in place of 16-bit ones
+    if colors.max() > 255:  # Colormaps should have 16 bits, but some writers store 8.
         colors = colors >> 8
     colors, indices = colors.astype(np.uint8), values[..., 0]
     if len(colors) > 256:

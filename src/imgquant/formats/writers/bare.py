@@ -15,5 +15,5 @@ def encode_npy(image: Indexed) -> bytes:
 
 
 def encode_bin(image: Indexed) -> bytes:
-    """At the least depth, from the high bits down, with each row padded to a byte."""
+    """The indices packed at the least bit depth, high bits first, each row padded to a byte."""
     return pack_rows(image.indices, bit_depth(image.colors)).tobytes()

@@ -8,9 +8,9 @@ from imgquant.formats.marks import NAME
 from imgquant.formats.png.rows import pack_rows
 from imgquant.model import Indexed
 
-HEADERS = struct.Struct("<2sI4xI" + "IiiHHIIiiII")  # the file's, then the bitmap's
+HEADERS = struct.Struct("<2sI4xI" + "IiiHHIIiiII")  # BITMAPFILEHEADER, then BITMAPINFOHEADER
 BITMAP_HEADER_BYTES = 40
-USUAL_DENSITY = (3780, 3780)  # 96 DPI
+USUAL_DENSITY = (3780, 3780)  # 96 DPI, in pixels per meter
 
 
 def encode_bmp(image: Indexed) -> bytes:

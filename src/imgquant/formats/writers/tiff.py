@@ -25,7 +25,8 @@ def encode_tiff(image: Indexed) -> bytes:
 def _write(image: Indexed, **settings: Any) -> bytes:
     appearance, calibration = image.appearance, image.calibration or Calibration()
     tags = list(calibration.tags)
-    if image.calibration and not image.opaque:  # the label of what was left out
+    # The last label marks the pixels that were left out, so it is declared as the no-data value.
+    if image.calibration and not image.opaque:
         tags.append((NO_DATA, "s", 0, str(image.colors - 1), True))
     if calibration.orientation != 1:
         tags.append((ORIENTATION, "H", 1, calibration.orientation, False))
@@ -38,7 +39,8 @@ def _write(image: Indexed, **settings: Any) -> bytes:
     file = io.BytesIO()
     flavor = {name: name == calibration.flavor for name in ("imagej", "ome")}
     metadata = dict(calibration.metadata) if calibration.shape or calibration.flavor else None
-    # Labels lie as their input's pixels do, so that its tags hold for them in any reader.
+    # Labels are stored in the orientation of their input, so that the tags copied from it stay
+    # valid in any reader.
     frames = [as_stored(indices, calibration.orientation) for indices in image.frames]
     per_scene = math.prod(calibration.shape)
     if len({frame.shape for frame in frames[:per_scene]}) > 1:

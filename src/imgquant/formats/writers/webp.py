@@ -26,7 +26,7 @@ def encode_webp(image: Indexed) -> bytes:
         timing = timing_of(image)
         settings |= {"save_all": True, "append_images": others}
         settings |= {"duration": list(timing.durations), "loop": min(timing.plays, 65535)}
-        settings |= {"background": (0, 0, 0, 0), "kmin": 0, "kmax": 0}  # no key frames
+        settings |= {"background": (0, 0, 0, 0), "kmin": 0, "kmax": 0}  # These turn off key frames.
     file = io.BytesIO()
     first.save(file, "webp", lossless=True, exact=True, **settings)
     return marked_webp(file.getvalue())
