@@ -1,4 +1,4 @@
-"""Showing deep data (16-bit, signed, float) in 8 bits: which values become black and white."""
+"""Tone mapping of 16-bit, signed and float data to 8 bits: which values become black and white."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,33 +9,36 @@ from imgquant.model import Array, Picture, Samples
 from imgquant.pixels.arrays import strips
 from imgquant.pixels.rgba import PIXEL, TRANSPARENT, unpack
 
-OVERSHOOT = 0.01  # of the range: rounding and resampling leave this much, and it is clipped
-NEARLY_BLACK = 1 / 4  # as 14-bit data is in 16 bits
-OUTLIER_SHARE = 0.001  # at each end: hot and dead pixels are fewer than this
-FLOAT_NOISE = 1e-6  # a mean squared error below this is the arithmetic's, and no lost level
+# Rounding and resampling can push values outside the nominal range by this share of it. So little
+# is clipped, and does not cause a contrast stretch.
+MAX_OVERSHOOT = 0.01
+# Data that stays below this share of white, as 14-bit data does in 16 bits, is stretched.
+DIM_SHARE = 1 / 4
+OUTLIER_SHARE = 0.001  # Hot or dead pixels make up less than this share at each end.
+FLOAT_NOISE = 1e-6  # A mean squared error below this is floating-point noise, and counts as 0.
 
 
 class Span(NamedTuple):
-    """The values that some images hold, without their outliers."""
+    """The range of the values in some images, without their outliers."""
 
     least: float
     most: float
-    white: float  # by the custom for their type of number; 0 if there is none
+    white: float  # the conventional white of their dtype; 0 if there is none
 
     @property
     def stretched(self) -> bool:
-        """Whether the values make no picture between zero and the customary white."""
-        outside = max(-self.least, self.most - self.white) > OVERSHOOT * self.white
-        dim = self.white != 255 and self.least < self.most < NEARLY_BLACK * self.white
+        """Whether the values need a contrast stretch: they exceed [0, white], or are too dim."""
+        outside = max(-self.least, self.most - self.white) > MAX_OVERSHOOT * self.white
+        dim = self.white != 255 and self.least < self.most < DIM_SHARE * self.white
         return outside or dim
 
 
-# One span for each type of number in a set of images, since each type has its own units.
+# A set of images has one span for each dtype name, since each dtype has its own units.
 Spans = dict[str, Span]
 
 
 def spans_of(samples: Samples) -> Spans:
-    """What one frame adds to its set. Nothing, if its file says what white is."""
+    """One frame's span under its dtype's name, or no span if its file declares what white is."""
     if samples.declared:
         return {}
     valid = samples.valid
@@ -46,7 +49,7 @@ def spans_of(samples: Samples) -> Spans:
 
 
 def pool_spans(parts: Iterable[Spans]) -> Spans:
-    """The spans that hold all of these."""
+    """Merge spans into one for each dtype that covers them all."""
     pooled: Spans = {}
     for part in parts:
         for unit, span in part.items():
@@ -56,7 +59,7 @@ def pool_spans(parts: Iterable[Spans]) -> Spans:
 
 
 def to_picture(samples: Samples, spans: Spans) -> Picture:
-    """The image with 8 bits a channel, by the spans of the set that it belongs to."""
+    """Map samples to packed 8-bit pixels (height, width), by the spans of their set of images."""
     bands, valid = samples.bands, samples.valid
     black, white = 0.0, samples.white
     notes: tuple[str, ...] = ()
@@ -71,7 +74,7 @@ def to_picture(samples: Samples, spans: Spans) -> Picture:
     for rows in strips(pixels.shape):
         levels = bands[rows]
         if (black, white) != (0, 255) or levels.dtype != np.uint8:
-            levels, errors = _rounded(levels, black, white)
+            levels, errors = _to_levels(levels, black, white)
             loss += float((errors if valid is None else errors[valid[rows]]).sum())
         channels = unpack(pixels[rows])
         for channel in range(3):
@@ -87,33 +90,34 @@ def to_picture(samples: Samples, spans: Spans) -> Picture:
 
 
 @np.errstate(over="ignore")
-def _rounded(values: Array, black: float, white: float) -> tuple[Array, Array]:
-    """Values as 8-bit levels, and each one's share of its pixel's squared error.
+def _to_levels(values: Array, black: float, white: float) -> tuple[Array, Array]:
+    """Values (height, width, bands) as uint8 levels, and their float64 squared errors.
 
-    A clipped value counts as one level off, so that a hot pixel does not decide the PSNR.
+    The error of a single gray band counts for three channels. A clipped value counts as one level
+    off, so that a hot pixel does not decide the PSNR.
     """
-    # Halves cannot overflow when subtracted.
+    # The values are halved first, so that their differences cannot overflow.
     shares = (values.astype(np.float64) / 2 - black / 2) / ((white / 2 - black / 2) or 1)
     exact = np.nan_to_num(shares, posinf=0, neginf=0).clip(-1 / 255, 256 / 255) * 255
     levels = np.rint(exact).clip(0, 255)
-    if values.dtype.kind != "f" and white - black <= 255:  # every value keeps a level of its own
+    if values.dtype.kind != "f" and white - black <= 255:  # No two values share a level.
         exact = np.rint(exact)
     return levels.astype(np.uint8), np.square(exact - levels) * (3 / values.shape[2])
 
 
 def _without_outliers(values: Array) -> tuple[float, float]:
-    """The least and the greatest value, passing over a few that lie far from all others."""
-    few = int(OUTLIER_SHARE * len(values) + 0.9)
-    ordered = np.partition(values, (few, len(values) - 1 - few))
-    lows = np.sort(ordered[: few + 1]).astype(np.float64)
-    highs = np.sort(ordered[-few - 1 :]).astype(np.float64)
-    if lows[-1] >= highs[0]:  # on a flat ground, the few are the picture
+    """The least and the greatest value, ignoring a few that lie far from all others."""
+    max_outliers = int(OUTLIER_SHARE * len(values) + 0.9)
+    ordered = np.partition(values, (max_outliers, len(values) - 1 - max_outliers))
+    lows = np.sort(ordered[: max_outliers + 1]).astype(np.float64)
+    highs = np.sort(ordered[-max_outliers - 1 :]).astype(np.float64)
+    if lows[-1] >= highs[0]:  # On a flat background, the outliers are the picture.
         return float(lows[0]), float(highs[-1])
     return -_before_gap(-lows[::-1], -highs[0]), _before_gap(highs, lows[-1])
 
 
 def _before_gap(rising: Array, start: float) -> float:
-    """The last of some rising values before a gap that is wider than the way from `start`."""
+    """The last of the ascending values before a gap wider than its own distance from `start`."""
     halves = rising / 2
     wide = np.diff(halves) > halves[:-1] - start / 2
     return float(rising[wide.argmax() if wide.any() else -1])

@@ -10,13 +10,19 @@ from imgquant.model import Array, Floats, Ints, Mask
 from imgquant.pixels.arrays import strips
 from imgquant.pixels.blur import blur_inside
 
-# From RGB to luma and two opponent colors, which are scaled down as the eye is less keen on them.
+# This maps RGB to luma and two opponent color channels, which are scaled down because the eye is
+# less sensitive to them.
 OPPONENT = np.array([[0.299, 0.587, 0.114], [0.25, -0.25, 0], [-0.06, -0.12, 0.18]], np.float32)
-ROUGH = 1.5  # levels by which a pixel may differ from its neighbors and still be half smooth
-MASKING_RADIUS = 3  # an edge hides the contours within so many pixels
-SIGMA, RADIUS = 1.2, 4  # of the blur that takes dithering out of the error
-STEP_PER_SLOPE = 3  # that blur spreads a step of 1 into a slope of about a third
-BLOCK, WINDOW_BLOCKS = 4, 6  # contours are pooled over windows of 24 pixels
+# Where pixels differ from their local mean by this many levels, the smoothness is one half.
+HALF_SMOOTH_ROUGHNESS = 1.5
+MASKING_RADIUS = 3  # An edge hides the contours within this many pixels (visual masking).
+# A Gaussian blur of this size, in pixels, removes the dithering from the error.
+BLUR_SIGMA = 1.2
+BLUR_RADIUS = 4
+STEP_PER_SLOPE = 3  # That blur spreads a step of 1 into a slope of about a third.
+# Contours are averaged in square blocks, and then pooled over sliding windows of 24 pixels a side.
+BLOCK_SIDE = 4
+WINDOW_BLOCKS = 6
 STRIP_PIXELS = 1 << 15
 
 
@@ -25,40 +31,41 @@ def smoothness(colors: Floats, indices: Ints) -> Floats:
 
     The picture is a table of sRGB colors (backgrounds, 3, colors) and indices (height, width).
     """
-    table, reach = OPPONENT @ colors, MASKING_RADIUS + 1
+    table, padding = OPPONENT @ colors, MASKING_RADIUS + 1
     result = np.empty((len(colors), *indices.shape), np.float32)
-    padded = np.pad(indices, reach, "symmetric")
+    padded = np.pad(indices, padding, "symmetric")
     for rows in _strips(indices):
-        planes = table.take(padded[rows.start : rows.stop + 2 * reach], axis=2)
+        planes = table.take(padded[rows.start : rows.stop + 2 * padding], axis=2)
         means = _sliding(np.add, planes, 3) / 9
         roughness = np.abs(planes[..., 1:-1, 1:-1] - means).sum(axis=1)
         roughest = _sliding(np.maximum, roughness, 2 * MASKING_RADIUS + 1)
-        result[:, rows] = 1 / (1 + np.square(roughest / ROUGH))
+        result[:, rows] = 1 / (1 + np.square(roughest / HALF_SMOOTH_ROUGHNESS))
     return result
 
 
 def flat_fills(indices: Ints) -> Mask:
-    """The pixels amid others of their own color only, where no contour can arise."""
+    """A mask (height, width) of the pixels inside areas of one color, which cannot band."""
     padded, side = np.pad(indices, MASKING_RADIUS, "edge"), 2 * MASKING_RADIUS + 1
     changes = (padded[:-1, :-1] != padded[1:, :-1]) | (padded[:-1, :-1] != padded[:-1, 1:])
     return np.asarray(~_sliding(np.logical_or, changes, side - 1))
 
 
 def banding(original: tuple[Floats, Ints], result: tuple[Floats, Ints], smooth: Floats) -> float:
-    """About the step, in levels, of the contours in the worst window on the worst background.
+    """The approximate height, in levels, of the contours in the worst window and background.
 
-    The pictures are as for `smoothness`, and `smooth` is that of the original.
+    Each picture is a color table and indices, as for `smoothness`, and `smooth` is the original's
+    smoothness. The measure is the 4-norm of the blurred error's gradient, weighted by smoothness.
     """
-    reach = RADIUS + 1
+    padding = BLUR_RADIUS + 1
     tables = [OPPONENT @ colors for colors, _ in (original, result)]
-    padded = [np.pad(indices, reach, "symmetric") for _, indices in (original, result)]
+    padded = [np.pad(indices, padding, "symmetric") for _, indices in (original, result)]
     height, width = original[1].shape
-    steps = np.zeros((len(smooth), -(-height // BLOCK), -(-width // BLOCK)), np.float32)
+    steps = np.zeros((len(smooth), -(-height // BLOCK_SIDE), -(-width // BLOCK_SIDE)), np.float32)
     for rows in _strips(original[1]):
-        wider = slice(rows.start, rows.stop + 2 * reach)
+        wider = slice(rows.start, rows.stop + 2 * padding)
         error: Floats = tables[1].take(padded[1][wider], axis=2)
         error -= tables[0].take(padded[0][wider], axis=2)
-        error = blur_inside(error, SIGMA, RADIUS)
+        error = blur_inside(error, BLUR_SIGMA, BLUR_RADIUS)
         down = error[..., 2:, 1:-1] - error[..., :-2, 1:-1]
         across = error[..., 1:-1, 2:] - error[..., 1:-1, :-2]
         # At an edge of the picture, the difference spans one pixel and not two.
@@ -68,7 +75,9 @@ def banding(original: tuple[Floats, Ints], result: tuple[Floats, Ints], smooth: 
         squares = np.einsum("bcyx,bcyx->byx", down, down)
         squares += np.einsum("bcyx,bcyx->byx", across, across)
         squares *= np.square(smooth[:, rows])
-        steps[:, rows.start // BLOCK : -(-rows.stop // BLOCK)] = _block_means(np.square(squares))
+        steps[:, rows.start // BLOCK_SIDE : -(-rows.stop // BLOCK_SIDE)] = _block_means(
+            np.square(squares)
+        )
     margin = WINDOW_BLOCKS // 2
     steps = np.pad(steps, ((0, 0), (margin, margin - 1), (margin, margin - 1)), "symmetric")
     pooled = _sliding(np.add, steps, WINDOW_BLOCKS).max() / WINDOW_BLOCKS**2
@@ -76,21 +85,21 @@ def banding(original: tuple[Floats, Ints], result: tuple[Floats, Ints], smooth: 
 
 
 def _strips(image: Ints) -> list[slice]:
-    """Runs of rows, in whole blocks."""
-    rows = max(8, STRIP_PIXELS // image.shape[1] // BLOCK) * BLOCK
+    """Slices of rows to process at a time, each a whole number of blocks high."""
+    rows = max(8, STRIP_PIXELS // image.shape[1] // BLOCK_SIDE) * BLOCK_SIDE
     return list(strips(image.shape, rows * image.shape[1]))
 
 
 def _block_means(planes: Floats) -> Floats:
-    if any(lacking := [-side % BLOCK for side in planes.shape[1:]]):
+    if any(lacking := [-side % BLOCK_SIDE for side in planes.shape[1:]]):
         planes = np.pad(planes, ((0, 0), (0, lacking[0]), (0, lacking[1])), "symmetric")
-    rows = planes.reshape(len(planes), -1, BLOCK, planes.shape[2]).sum(axis=2)
-    means = rows.reshape(-1, BLOCK) @ np.full(BLOCK, 1 / BLOCK**2, np.float32)
+    rows = planes.reshape(len(planes), -1, BLOCK_SIDE, planes.shape[2]).sum(axis=2)
+    means = rows.reshape(-1, BLOCK_SIDE) @ np.full(BLOCK_SIDE, 1 / BLOCK_SIDE**2, np.float32)
     return np.asarray(means.reshape(*rows.shape[:2], -1))
 
 
 def _sliding(combine: np.ufunc, planes: Array, side: int) -> Array:
-    """Combine the values in every square of this side. The last two axes shrink by side - 1."""
+    """Reduce every sliding square window with `combine`. The last two axes shrink by side - 1."""
     for _ in range(2):
         length = planes.shape[-2] - side + 1
         combined = planes[..., :length, :].copy(order="K")

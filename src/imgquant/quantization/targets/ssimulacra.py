@@ -1,13 +1,13 @@
-"""SSIMULACRA 2, Jon Sneyers's measure of how like its original a picture looks.
+"""SSIMULACRA 2, Jon Sneyers's perceptual measure of how similar a picture is to its original.
 
-Both pictures are halved five times in linear light. At each scale and in each channel of XYB,
-three maps are made: of structure that differs, of edges that were added, and of edges that were
-lost. The mean and the 4-norm of each map go into a weighted sum, which a curve turns into the
-score.
+Both pictures are halved five times in linear light. At each scale and in each channel of XYB, three
+error maps are made: structural dissimilarity (SSIM), added edges (artifacts) and lost edges (blur).
+The mean and the 4-norm of each map go into a weighted sum, which a curve turns into the score.
 
-The published program drops the scales that a small picture lacks, and then applies its weights to
-the wrong ones. Here a small picture is scored as if it were tiled to 256 pixels a side, so that it
-has every scale. The finest scales get the same from one tile whose edges wrap around.
+The reference implementation drops the scales that a small picture lacks, and then applies its
+weights to the wrong ones. Here a small picture is scored as if it were tiled to 256 pixels a side,
+so that it has every scale. At the finest scales, one tile whose edges wrap around gives the same
+result as that tiling.
 """
 
 import math
@@ -20,17 +20,25 @@ from imgquant.pixels.blur import blur_inside
 from imgquant.pixels.rgba import SRGB_TO_LINEAR
 from imgquant.pixels.spaces import XYB
 
-SCALES = 5  # the sixth has no weight
-TILED_BELOW = 256  # a side from this length up has all scales by itself
-WRAPPED_SCALES = 2  # beyond these, the edges of the whole tiling matter, and it is small enough
-SIGMA, RADIUS = 1.5, 5
-STABILIZER = 0.0009
-STRIP_PIXELS, STRIP_ROWS = 1 << 15, 32
-WORTH_SKIPPING = 0.75  # With a greater share of columns to keep, gathering them costs too much.
+SCALES = 5  # The sixth scale has no weight.
+TILED_BELOW = 256  # A side of at least this length has every scale without tiling.
+# This many scales use one wrapped tile. At coarser ones the edges of the whole tiling matter, and
+# it is small enough to build.
+WRAPPED_SCALES = 2
+# Local means and variances are taken over a Gaussian window of this size, in pixels.
+SIGMA = 1.5
+RADIUS = 5
+SSIM_C2 = 0.0009  # This keeps SSIM's ratio stable where the variances are near zero.
+# Pictures are processed in strips of this many pixels, but of at least this many rows.
+STRIP_PIXELS = 1 << 15
+STRIP_ROWS = 32
+# Columns without differences are skipped, unless more than this share of all columns must be kept.
+# Gathering those would then cost more than it saves.
+MAX_GATHERED_SHARE = 0.75
 
-# From the cones' roots to the metric's own scaling of X, Y and B - Y.
-AXES = np.array([[7, -7, 0], [0.5, 0.5, 0], [-0.5, -0.5, 1]], np.float32)
-OFFSETS = np.array([0.42, 0.01 - XYB.bias ** (1 / 3), 0.55], np.float32)
+# These map the cube roots of the cone responses to the metric's own scaling of X, Y and B - Y.
+XYB_AXES = np.array([[7, -7, 0], [0.5, 0.5, 0], [-0.5, -0.5, 1]], np.float32)
+XYB_OFFSETS = np.array([0.42, 0.01 - XYB.bias ** (1 / 3), 0.55], np.float32)
 # A row for each channel and scale: the means of the three maps, then their 4-norms. The published
 # weights below 0.005 are left out, which moves no score by 0.1 and saves half of the work.
 WEIGHTS = np.array([
@@ -105,14 +113,15 @@ def _cone_responses(colors: Floats) -> Floats:
 def _xyb(cones: Floats, channels: Ints) -> Floats:
     """Some channels of the metric's XYB, from cone responses (backgrounds, 3, ...)."""
     roots = np.cbrt(cones).reshape(len(cones), 3, -1)
-    planes = AXES[channels] @ roots + OFFSETS[channels, None]
+    planes = XYB_AXES[channels] @ roots + XYB_OFFSETS[channels, None]
     return np.asarray(planes.reshape(len(cones), len(channels), *cones.shape[2:]))
 
 
 def _weighted_errors(one: Floats, other: Floats, weights: Floats, wraps: list[bool]) -> Floats:
     """One scale's share of the total on each background. `weights` is (channels, 6)."""
     height, width = one.shape[-2:]
-    # Beyond a long side, the published program mirrors rows and takes columns for zero.
+    # Where a side does not wrap, we pad as the reference implementation does: rows by mirroring,
+    # and columns with zeros.
     rows = np.arange(-RADIUS, height + RADIUS)
     rows = rows % height if wraps[0] else np.minimum(np.maximum(rows, ~rows), 2 * height + ~rows)
     margins = np.r_[-RADIUS:0, width : width + RADIUS]
@@ -123,12 +132,12 @@ def _weighted_errors(one: Floats, other: Floats, weights: Floats, wraps: list[bo
         inside = padded[..., RADIUS:-RADIUS]
         inside[0], inside[1] = one.take(taken, axis=-2), other.take(taken, axis=-2)
         padded[..., margins + RADIUS] = inside[..., margins % width] if wraps[1] else 0
-        # Columns far from any difference add nothing, and most of a screenshot's are.
+        # Columns far from any difference add no error. In a screenshot, that is most of them.
         differs = (padded[0] != padded[1]).any(axis=(0, 1, 2))
         if not differs.any():
             continue
         needed = np.convolve(differs, np.ones(4 * RADIUS + 1))[2 * RADIUS : -2 * RADIUS] > 0
-        if needed.mean() < WORTH_SKIPPING:
+        if needed.mean() < MAX_GATHERED_SHARE:
             padded = padded.compress(needed, axis=-1)
         maps = _error_maps(*padded).reshape(3, *sums.shape[:2], -1)
         sums[..., :3] += np.moveaxis(maps.sum(axis=-1), 0, -1)
@@ -139,7 +148,10 @@ def _weighted_errors(one: Floats, other: Floats, weights: Floats, wraps: list[bo
 
 
 def _error_maps(one: Floats, other: Floats) -> Floats:
-    """The three maps for two stacks of planes that have a margin of `RADIUS`."""
+    """The SSIM, added-edge and lost-edge maps (3, ..., height, width) float32 of two pictures.
+
+    The inputs have a margin of `RADIUS` on every side, which the maps lack.
+    """
     # Sums and differences keep their precision in float32, where products of the two would not.
     inputs = np.empty((4, *one.shape), np.float32)
     np.add(one, other, out=inputs[0])
@@ -147,20 +159,20 @@ def _error_maps(one: Floats, other: Floats) -> Floats:
     np.square(inputs[:2], out=inputs[2:])
     blurred = blur_inside(inputs, SIGMA, RADIUS)
     squared_means = np.square(blurred[:2])
-    sum_variance, gap_variance = blurred[2:] - squared_means
-    unlike = gap_variance / ((sum_variance + gap_variance) * 0.5 + STABILIZER)
-    sum_detail, gap_detail = inputs[:2, ..., RADIUS:-RADIUS, RADIUS:-RADIUS] - blurred[:2]
-    before, after = np.abs(sum_detail + gap_detail), np.abs(sum_detail - gap_detail)
+    sum_variance, difference_variance = blurred[2:] - squared_means
+    dissimilarity = difference_variance / ((sum_variance + difference_variance) * 0.5 + SSIM_C2)
+    sum_detail, difference_detail = inputs[:2, ..., RADIUS:-RADIUS, RADIUS:-RADIUS] - blurred[:2]
+    before, after = np.abs(sum_detail + difference_detail), np.abs(sum_detail - difference_detail)
 
     maps = blurred[:3]
-    np.add(unlike, squared_means[1] * (1 - unlike), out=maps[0])
+    np.add(dissimilarity, squared_means[1] * (1 - dissimilarity), out=maps[0])
     np.divide(after - before, 2 + before, out=maps[1])
     np.negative(maps[1], out=maps[2])
     return np.asarray(np.maximum(maps, 0, out=maps))
 
 
 def _halved_lookup(table: Floats, indices: Ints, wraps: list[bool]) -> Floats:
-    """`_halved` of an indexed picture, which is never all in memory at full size."""
+    """`_halved` of an indexed picture, in strips so as not to expand all of it at full size."""
     if wraps[0]:
         return _halved(table.take(indices, axis=2), wraps)
     rows = 2 * max(STRIP_ROWS, STRIP_PIXELS // indices.shape[1])
@@ -169,7 +181,10 @@ def _halved_lookup(table: Floats, indices: Ints, wraps: list[bool]) -> Floats:
 
 
 def _halved(planes: Floats, wraps: list[bool]) -> Floats:
-    """The means of 2x2 pixels. An odd side is repeated if it wraps, and else its last pixel is."""
+    """Downsample by averaging 2x2 pixels.
+
+    A side of odd length is first tiled twice if it wraps, and otherwise its last pixel is repeated.
+    """
     for axis, wrap in zip((-2, -1), wraps, strict=True):
         if (side := planes.shape[axis]) % 2:
             places = np.arange(2 * side) % side if wrap else np.arange(side + 1).clip(0, side - 1)
