@@ -10,14 +10,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 
+# This matches the placeholders that `option` makes: a name and a value, delimited by NULs.
 MENTION = re.compile("\0(\\w+)\0([^\0]*)\0")
-LONGEST_ECHO = 40  # characters of a user's bad value that a message repeats
+LONGEST_ECHO = 40  # A message repeats at most this many characters of a user's bad value.
 
-Spelling = Callable[[str, str], str]  # from an option's name and value to the user's words
+Spelling = Callable[[str, str], str]  # It formats an option's name and value for the user.
 
 
 def option(name: str, value: object = "") -> str:
-    """An option's place in a message, with the value that it should have, if any."""
+    """A placeholder for an option in a message, with the value that it should have, if any."""
     return f"\0{name}\0{value}\0"
 
 
@@ -29,7 +30,7 @@ def as_keyword(name: str, value: str) -> str:
 
 
 def spelled(template: str, spell: Spelling) -> str:
-    """A message with its options spelled out."""
+    """A message with each placeholder replaced by the option as `spell` writes it."""
     return MENTION.sub(lambda mention: spell(*mention.groups()), template)
 
 
@@ -40,7 +41,7 @@ def echo(value: object) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    """Some names for a message, however many and however long they are."""
+    """Names joined by commas for a message, and cut short if that is too long."""
     text = ", ".join(names)
     return text if len(text) <= 5 * LONGEST_ECHO else f"{text[: 5 * LONGEST_ECHO]}..."
 
@@ -102,7 +103,7 @@ def decoding(kind: str) -> Iterator[None]:
 
 
 def too_large(what: str, max_pixels: int) -> TooLargeError:
-    """The refusal of an image that is over the limit."""
+    """The error for an image that is over the pixel limit."""
     return TooLargeError(
         f"{what} is over the limit of {max_pixels:,} pixels; {option('max_pixels')} raises it"
     )
@@ -125,5 +126,5 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 
 
 def missing_extra(extra: str, purpose: str) -> MissingExtraError:
-    """The refusal that names an extra."""
+    """The error that tells the user which extra to install."""
     return MissingExtraError(f"{purpose} needs the '{extra}' extra: install imgquant[{extra}]")

@@ -1,4 +1,4 @@
-"""The one safe way to write outputs."""
+"""Atomic writing of output files, which never overwrites a file by accident."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from imgquant.files import reason, version
 
 
 class Original(NamedTuple):
-    """A file that may be replaced, as long as it is still what was read."""
+    """An input file that may be replaced, as long as it has not changed since it was read."""
 
     path: str
     version: tuple[int, ...] | None
@@ -25,17 +25,17 @@ def write_files(
     dry_run: bool = False,
     mkdir: bool = False,
 ) -> bool:
-    """Write all of the files or none, and say whether any differed from what was there.
+    """Write all of the files or none, and return whether any differed from what was there.
 
-    Each is written under a temporary name and renamed, so no reader sees part of one. One that
-    exists with other content is replaced only if it is among those to `replace` or is the
-    `original`, and keeps its mode.
+    Each file is written under a temporary name and then renamed, so no reader sees a partial file.
+    An existing file with other content is replaced only if it is listed in `replace` or is the
+    `original`, and it keeps its permissions.
     """
     replaceable = [*replace, original.path] if original else replace
     changed = {path: data for path, data in files.items() if not holds(path, data)}
     for path in changed:
         if path not in replaceable and os.path.lexists(path):
-            raise _in_the_way(path)
+            raise _exists_error(path)
     if dry_run:
         return bool(changed)
 
@@ -43,29 +43,30 @@ def write_files(
         staged = {path: _stage(path, data, mkdir, cleanup) for path, data in changed.items()}
         if original and original.path in changed and version(original.path) != original.version:
             raise OutputError("it changed while imgquant worked on it, so it was left alone")
-        with contextlib.ExitStack() as undo:  # new files come first, since they can be undone
+        # New files come first, since creating one can be undone and replacing one cannot.
+        with contextlib.ExitStack() as undo:
             for path in sorted(changed, key=lambda path: path in replaceable):
-                with _unwritable(path):
+                with _as_output_error(path):
                     if path in replaceable:
                         os.replace(staged[path], os.path.realpath(path))
                     elif _create(staged[path], path):
                         undo.callback(_remove, path)
-                    elif holds(path, changed[path]):  # another run has just written the same
+                    elif holds(path, changed[path]):  # Another run has just written the same.
                         del changed[path]
                     else:
-                        raise _in_the_way(path)
+                        raise _exists_error(path)
             undo.pop_all()
     return bool(changed)
 
 
 def remove_file(path: str) -> None:
-    with _unwritable(path):
+    with _as_output_error(path):
         os.unlink(path)
 
 
 def holds(path: str, data: bytes) -> bool:
     """Whether a file exists with exactly this content."""
-    with _unwritable(path):
+    with _as_output_error(path):
         try:
             status = os.stat(path)
         except FileNotFoundError:
@@ -79,12 +80,12 @@ def holds(path: str, data: bytes) -> bool:
 
 
 def _stage(path: str, data: bytes, mkdir: bool, cleanup: contextlib.ExitStack) -> str:
-    """Write the data beside its place, and return the temporary name."""
-    target = os.path.realpath(path)  # write through a link, as other tools do
+    """Write the data to a temporary file in the target's folder, and return that file's path."""
+    target = os.path.realpath(path)  # Write through a symbolic link, as other programs do.
     folder = os.path.dirname(target)
     temporary = os.path.join(folder, f".imgquant-{os.urandom(8).hex()}")
     cleanup.callback(_remove, temporary)
-    with _unwritable(path):
+    with _as_output_error(path):
         if mkdir:
             os.makedirs(folder, exist_ok=True)
         old = os.stat(target) if os.path.exists(target) else None
@@ -95,18 +96,23 @@ def _stage(path: str, data: bytes, mkdir: bool, cleanup: contextlib.ExitStack) -
                         os.chown(temporary, old.st_uid, old.st_gid)
                 os.chmod(temporary, stat.S_IMODE(old.st_mode))
             stream.write(data)
-            if old:  # the old content is about to go, so the new must be on disk first
+            if old:  # The new content must be on disk before it replaces the old.
                 stream.flush()
                 os.fsync(stream.fileno())
     return temporary
 
 
 def _create(temporary: str, path: str) -> bool:
-    """Give a file a name that is free, and say if it was. Of two runs, only one gets it."""
+    """Give the temporary file the name `path`, or return False if that name is taken.
+
+    Taking the name is atomic, so only one of two concurrent runs gets it.
+    """
     try:
         try:
             os.link(temporary, path)
-        except OSError:  # taken, or a file system without links, where an empty file claims it
+        except OSError:
+            # The name is taken, or the file system has no hard links. An exclusive create
+            # fails in the first case, and claims the name in the second.
             open(path, "xb").close()
             os.replace(temporary, path)
     except FileExistsError:
@@ -119,12 +125,12 @@ def _remove(path: str) -> None:
         os.unlink(path)
 
 
-def _in_the_way(path: str) -> OutputError:
+def _exists_error(path: str) -> OutputError:
     return OutputError(f"{path} already exists and differs; {option('force', True)} replaces it")
 
 
 @contextlib.contextmanager
-def _unwritable(path: str) -> Iterator[None]:
+def _as_output_error(path: str) -> Iterator[None]:
     try:
         yield
     except OutputError:

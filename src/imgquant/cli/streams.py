@@ -12,12 +12,15 @@ class StandardOutputError(Exception):
 
 
 def open_streams() -> None:
-    """Put something in the place of each closed stream, or the next file opened would take it."""
+    """Open the null device for each closed standard stream.
+
+    Otherwise the next file to be opened would get that stream's file descriptor.
+    """
     for number, (name, mode) in enumerate([("stdin", "r"), ("stdout", "w"), ("stderr", "w")]):
         try:
             os.fstat(number)
         except OSError:
-            os.open(os.devnull, os.O_RDWR)  # which takes the lowest free number
+            os.open(os.devnull, os.O_RDWR)  # This takes the lowest free descriptor.
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
@@ -26,13 +29,13 @@ def open_streams() -> None:
 
 
 def require_output() -> None:
-    """For a run whose results are what it prints."""
+    """Fail if standard output is closed. This is for runs whose only result is what they print."""
     if sys.__stdout__ is None:
         raise StandardOutputError("it is closed")
 
 
 def write_out(data: str | bytes) -> None:
-    """Write to standard output at once."""
+    """Write to standard output, and flush it."""
     try:
         if isinstance(data, str):
             sys.stdout.write(data)
@@ -40,7 +43,7 @@ def write_out(data: str | bytes) -> None:
             sys.stdout.buffer.write(data)
         sys.stdout.flush()
     except OSError as error:
-        sys.stdout = io.StringIO()  # or the interpreter would try again as it exits
+        sys.stdout = io.StringIO()  # Otherwise the interpreter would flush it again on exit.
         raise StandardOutputError(
             "" if isinstance(error, BrokenPipeError) else reason(error)
         ) from None

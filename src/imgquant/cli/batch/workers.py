@@ -12,21 +12,23 @@ from typing import Any, NamedTuple
 
 from imgquant.errors import ImgquantError, InputError, import_extra
 
-PIXEL_BUDGET = 120_000_000  # about 1.5 GB, for small images together and again for large ones
+# This many pixels take about 1.5 GB. Each worker may use an equal share of it without asking.
+# Larger images must reserve their pixels from a second budget of the same size.
+PIXEL_BUDGET = 120_000_000
 CONNECT_SECONDS = 10
 
-Reserve = Callable[[int], None]  # waits until there is room for an image of so many pixels
+Reserve = Callable[[int], None]  # It blocks until there is memory for so many pixels.
 Task = Callable[[Reserve], Any]
 
 
-class _Room(NamedTuple):
-    """A worker's request to go on with a large image."""
+class _MemoryRequest(NamedTuple):
+    """A worker's request to reserve memory for a large image."""
 
     pixels: int
 
 
 class WorkerPool(ThreadPoolExecutor):
-    """Runs each task in a worker process, which a thread of this pool attends.
+    """Runs each task in a worker process, while a thread of this pool waits for it.
 
     Unlike in `ProcessPoolExecutor`, a worker that dies takes only its own task with it.
     """
@@ -44,7 +46,7 @@ class WorkerPool(ThreadPoolExecutor):
         self._released = threading.Condition()
 
     def submit(self, task: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(self._attend, task)
+        return super().submit(self._run_in_worker, task)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         super().shutdown(wait=False, cancel_futures=True)
@@ -52,11 +54,11 @@ class WorkerPool(ThreadPoolExecutor):
             worker.retire()
         super().shutdown(wait=wait)
 
-    def _attend(self, task: Task) -> Any:
+    def _run_in_worker(self, task: Task) -> Any:
         worker = self._idle.get()
         try:
-            with contextlib.ExitStack() as room:
-                return worker.call(task, lambda pixels: room.enter_context(self._reserve(pixels)))
+            with contextlib.ExitStack() as held:
+                return worker.call(task, lambda pixels: held.enter_context(self._reserve(pixels)))
         finally:
             self._idle.put(worker)
 
@@ -76,7 +78,7 @@ class WorkerPool(ThreadPoolExecutor):
 
 class _Worker:
     def __init__(self, method: str, allowance: int) -> None:
-        """For an image of up to `allowance` pixels, it need not ask for room."""
+        """Start the process. It need not reserve memory for images of up to `allowance` pixels."""
         self._allowance = allowance
         self._lock = threading.Lock()
         self._retired = False
@@ -84,12 +86,12 @@ class _Worker:
 
     def _start(self, method: str) -> None:
         context: Any = multiprocessing.get_context(method)
-        self._pipe, theirs = context.Pipe()
+        self._pipe, child_end = context.Pipe()
         self._process = context.Process(
-            target=_serve, args=(theirs, self._pipe, self._allowance), daemon=True
+            target=_serve, args=(child_end, self._pipe, self._allowance), daemon=True
         )
         self._process.start()
-        theirs.close()
+        child_end.close()
 
     def call(self, task: Task, reserve: Callable[[int], object]) -> Any:
         with self._lock:
@@ -97,7 +99,7 @@ class _Worker:
                 self._start("spawn")
         try:
             self._pipe.send(task)
-            while isinstance(outcome := self._pipe.recv(), _Room):
+            while isinstance(outcome := self._pipe.recv(), _MemoryRequest):
                 reserve(outcome.pixels)
                 self._pipe.send(None)
         except (EOFError, OSError):
@@ -109,7 +111,7 @@ class _Worker:
         return outcome
 
     def retire(self) -> None:
-        """Workers write nothing, so killing them loses nothing."""
+        """Kill the process for good. Workers write no files, so this loses nothing."""
         with self._lock:
             self._retired = True
             self._process.kill()
@@ -117,12 +119,14 @@ class _Worker:
 
 
 def _serve(pipe: Any, parents_end: Any, allowance: int) -> None:
+    """The main loop of a worker process: receive a task, run it, and send back the outcome."""
+
     def reserve(pixels: int) -> None:
         if pixels > allowance:
-            pipe.send(_Room(pixels))
+            pipe.send(_MemoryRequest(pixels))
             pipe.recv()
 
-    parents_end.close()  # so that the pipe ends when the parent does
+    parents_end.close()  # Otherwise the pipe would stay open after the parent exits.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with contextlib.suppress(EOFError, OSError):
