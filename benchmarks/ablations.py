@@ -17,10 +17,10 @@ NEVER = 10**12
 
 # Each row has a mechanism, the constant and the value that switch it off, and the run that uses it.
 ABLATIONS = [
-    ("overshooting Lloyd steps", "clustering.lloyd.RELAX", 1, MANY),
+    ("overshooting Lloyd steps", "clustering.lloyd.OVER_RELAXATION", 1, MANY),
     ("momentum in Lloyd steps", "clustering.lloyd.MOMENTUM", 0, MANY),
-    ("pruned nearest-center search", "clustering.cloud.MANY_CENTERS", NEVER, MANY),
-    ("branchless argmin", "clustering.nearest.FEW_CENTERS", 0, PLAIN),
+    ("pruned nearest-center search", "clustering.cloud.MIN_GROUPED_CENTERS", NEVER, MANY),
+    ("branchless argmin", "clustering.nearest.MAX_BRANCHLESS_CENTERS", 0, PLAIN),
     ("Lloyd steps on a coreset", "quantization.kmeans.MIN_CORESET_REDUCTION", NEVER, PLAIN),
     ("fewer breaths at many colors", "quantization.kmeans.FULL_BUDGET_COLORS", 256, MANY),
     ("a short search on icons", "quantization.kmeans.ICON_PIXELS", 0, PLAIN),
@@ -28,7 +28,7 @@ ABLATIONS = [
     ("accents", "quantization.kmeans.ACCENT_REFITS", 0, PLAIN),
     ("a compact color table", "pixels.histogram.LARGE_PIXELS", 0, PLAIN),
     ("a second thread", "threads.LARGE_PIXELS", NEVER, PLAIN),
-    ("deeper deflate on sparse rows", "formats.png.rows.SPARSE", 0, PLAIN),
+    ("deeper deflate on sparse rows", "formats.png.rows.SPARSE_BYTES_PER_PIXEL", 0, PLAIN),
     ("more weight on chroma", "pixels.spaces.CHROMA_WEIGHTS", (1, 1), DITHERED),
     ("refining", "quantization.dithering.refining.ROUNDS", 0, DITHERED),
     ("less grain", "quantization.dithering.refining.GRAIN_WEIGHTS", np.zeros(4), DITHERED),

@@ -55,7 +55,7 @@ def encode_time(timing: Timing) -> bytes:
 def parse_more(section: bytes) -> list[Patch]:
     patches: list[Patch] = []
     end = 0
-    while end + PATCH.size <= len(section) and len(patches) < MAX_FRAMES:
+    while end + PATCH.size <= len(section) and len(patches) + 1 < MAX_FRAMES:
         left, top, width, height, method, keep, length = PATCH.unpack_from(section, end)
         end += PATCH.size + length
         patches.append(Patch(left, top, width, height, method, keep, section[end - length : end]))

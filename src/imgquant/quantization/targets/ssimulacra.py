@@ -1,6 +1,6 @@
 """SSIMULACRA 2, Jon Sneyers's perceptual measure of how similar a picture is to its original.
 
-Both pictures are halved five times in linear light. At each scale and in each channel of XYB, three
+Both pictures are halved four times in linear light. At each scale and in each channel of XYB, three
 error maps are made: structural dissimilarity (SSIM), added edges (artifacts) and lost edges (blur).
 The mean and the 4-norm of each map go into a weighted sum, which a curve turns into the score.
 
