@@ -1,0 +1,41 @@
+"""A list that lives in a temporary file, so that memory stays flat however long it gets."""
+
+import pickle
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+from imgquant.errors import InputError
+from imgquant.files import reason
+
+Item = TypeVar("Item")
+
+
+class Spool(Generic[Item]):
+    """The file has no name, so it is gone when the process ends, however that happens."""
+
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._offsets: list[int] = []
+        try:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+            for item in items:
+                self._offsets.append(self._file.tell())
+                pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"its frames cannot be kept in the temporary folder: {reason(error)}"
+            ) from None
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __getitem__(self, number: int) -> Item:
+        self._file.seek(self._offsets[number])
+        item: Item = pickle.load(self._file)
+        return item
+
+    def __iter__(self) -> Iterator[Item]:
+        return (self[number] for number in range(len(self)))
