@@ -13,7 +13,7 @@ Functions that cluster share these keywords:
 
 Functions that read images share these:
 
-    frame: which frame or page to read, from 0. Default all.
+    frame: which frame or page to read, from 0, or a range such as "10:50". Default all.
     variable: which array of a .mat file to read.
     max_pixels: refuse larger images.
 
@@ -23,10 +23,10 @@ the command's `--plot` draws.
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import ModuleType
-from typing import Any, BinaryIO, TypeVar, Unpack, get_args
+from typing import Any, BinaryIO, TypeVar, Unpack, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,8 +39,8 @@ from imgquant.files import Piped, as_file, drained, is_file, path_of, reading
 from imgquant.formats.images.frames import Frames, MapInputs, open_frames
 from imgquant.formats.iqz.container import read_iqz
 from imgquant.formats.marks import is_our_plot
-from imgquant.formats.registry import DEFAULT_FORMATS
-from imgquant.model import ClassFit, Destination, ElbowPoint, Source
+from imgquant.formats.registry import DEFAULT_FORMATS, VIDEO_FORMAT
+from imgquant.model import ClassFit, Destination, ElbowPoint, Source, Stills, Timing
 from imgquant.quantization.pipeline import quantize_frames, sweep_frames
 from imgquant.quantization.sharing import SharedPalette, share_palette
 from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
@@ -70,24 +70,29 @@ def _lists_keywords(function: Function) -> Function:
 
 @_lists_keywords
 def quantize(
-    image: Source, k: int | None = None, **keywords: Unpack[options.QuantizeOptions]
+    image: Source | Sequence[Source],
+    k: int | None = None,
+    **keywords: Unpack[options.QuantizeOptions],
 ) -> Quantized:
     """Reduce an image to a palette.
 
     Args:
         image: a path, a Pillow image, or an array (height, width) or (height, width, 1 to 4).
+            With `durations` or `fps`, a list of those is the frames of an animation.
         k: the most colors, from 1 to 256. Default 16, or 256 with a target.
         dither: how to mix entries. "auto" looks best. Default "none", or as a target chooses.
         dither_strength: from 0 to 1. Default 1.
         quality: find the smallest result with this SSIMULACRA 2 score, from 0 to 100.
         min_psnr: reach this PSNR, in decibels, in as few bytes as keep the look of a plain run.
         max_bytes: find the best result that fits, as in 40_000 or "40kB".
-        formats: the files for which a target holds. Default ("png", "iqz").
+        formats: the files for which a target holds. Default ("png", "iqz"), or "gif" for a video.
+        fps: keep at most so many frames a second. Default all, or 25 for a video.
+        durations: of each of a list of frames, or one for all, in milliseconds.
         palette: use these colors, from a file, an image, a fit or a list. With `k`, the best k.
         device_palette: write these colors in the place of those of `palette`.
         keep: colors that get an entry whatever the image holds.
         bits: the depth of red, green and blue, as in (5, 6, 5).
-        resize: to this (width, height), or "800x480", before anything else.
+        resize: to this (width, height), "800x480" or "640x", before anything else.
         fit: how. Default "inside", which never enlarges.
         alpha_threshold: make alpha opaque from this level up, and transparent below it.
         background: flatten transparency onto this color.
@@ -103,9 +108,10 @@ def quantize(
         (300, 450, 3)
     """
     given = _given(k, keywords, options.QuantizeOptions)
-    formats = given.get("formats", DEFAULT_FORMATS)
-    settings = configuring.quantize_settings(given, formats)
-    with open_frames(image, configuring.read_settings(given)) as frames:
+    settings = configuring.quantize_settings(given, given.get("formats", DEFAULT_FORMATS))
+    with open_frames(_as_one_source(image, given), configuring.read_settings(given)) as frames:
+        if frames.reader.is_video and "formats" not in given:
+            settings = replace(settings, formats=(VIDEO_FORMAT,))
         result = quantize_frames(frames, settings)
         if "plot" in given:
             _write_plot(given["plot"], _plots().plot_quantized(frames, settings, result))
@@ -331,6 +337,21 @@ def _given(k: int | None, keywords: Mapping[str, Any], group: type) -> GivenOpti
         if not (is_file(given["plot"]) or hasattr(given["plot"], "write")):
             raise OptionError(f"{option('plot')} must be a path or an open binary file")
     return given
+
+
+def _as_one_source(image: Any, given: GivenOptions) -> Source | Stills:
+    """A list of frames with its timing, or any other source as it is."""
+    is_list = isinstance(image, list | tuple) and not isinstance(image, Piped | Stills)
+    if "durations" not in given and not (is_list and "fps" in given):
+        return cast(Source, image)
+    if not (is_list or np.ndim(image) == 4) or not len(image):
+        raise OptionError(f"an animation needs a list of frames, to go with {option('durations')}")
+    durations = given.get("durations") or (1000 / given["fps"],)
+    if len(durations) not in (1, len(image)):
+        raise OptionError(
+            f"there are {len(image)} frames, and {len(durations)} {option('durations')}"
+        )
+    return Stills(_listed(list(image)), Timing(durations * (len(image) // len(durations))))
 
 
 def _segment(

@@ -51,6 +51,8 @@ def quantize_settings(
     fields.update(k=k, formats=tuple(formats))
     settings = QuantizeSettings(**fields, method=method(given))
     _check_kept_colors(settings)
+    if settings.resize and settings.fit != "inside" and not all(settings.resize):
+        raise OptionError(f"{option('fit', settings.fit)} needs both sides of {option('resize')}")
     if "dither_strength" in given and not settings.dithers:
         raise OptionError(f"{option('dither_strength')} needs {option('dither', 'auto')}")
     if settings.dither_strength == 0:

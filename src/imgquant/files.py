@@ -5,27 +5,58 @@ import io
 import os
 import stat
 import time
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, BinaryIO, NamedTuple, TypeGuard
+from typing import Any, BinaryIO, NamedTuple, TypeGuard, cast
 
 from imgquant.errors import InputError, naming
 
+STANDARD_INPUT = "standard input"
+PIPE_HEAD_BYTES = 256  # These are enough to tell what kind of file is coming.
 WRITER_SECONDS = 3  # how long a named pipe may go without anything on its other end
 TEXT_HEAD_BYTES = 1 << 16  # enough to tell that a file is not text
 TEXT_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+
+
+class LiveStream(io.RawIOBase):
+    """A pipe that is read as it arrives, since it may be endless. Only its head is kept."""
+
+    def __init__(self, head: bytes, pipe: BinaryIO) -> None:
+        self._head, self._pipe = head, pipe
+        self._place = 0
+        self.size = len(head)  # So many bytes have arrived.
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, place: int, whence: int = io.SEEK_SET) -> int:
+        if whence != io.SEEK_SET or self.size > len(self._head):
+            raise InputError("a video that comes through a pipe can be read only once")
+        self._place = place
+        return place
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._head[self._place : self._place + len(buffer)] or self._pipe.read(len(buffer))
+        buffer[: len(data)] = data
+        self._place += len(data)
+        self.size = max(self.size, self._place)
+        return len(data)
 
 
 class Piped(NamedTuple):
     """The bytes of a pipe or of a caller's buffer, standing in for a file."""
 
     data: bytes
-    name: str = "standard input"
+    name: str = STANDARD_INPUT
+    is_pipe: bool = False
+    live: LiveStream | None = None  # If this is set, `data` is only the head.
 
     def __str__(self) -> str:
         return self.name
 
 
+IsStreamed = Callable[[bytes], bool]  # It tells by a pipe's head whether to leave it unread.
 File = str | os.PathLike[str] | Piped
 
 
@@ -33,7 +64,25 @@ def is_file(source: object) -> TypeGuard[File]:
     return isinstance(source, str | os.PathLike | Piped)
 
 
-def as_file(source: Any) -> Any:
+def never(head: bytes) -> bool:
+    return False
+
+
+def read_pipe(pipe: BinaryIO, name: str, is_streamed: IsStreamed, start: bytes = b"") -> Piped:
+    """What comes through a pipe, of which `start` has been read already."""
+    head = start + pipe.read(PIPE_HEAD_BYTES)
+    if is_streamed(head):
+        return Piped(head, name, is_pipe=True, live=LiveStream(head, pipe))
+    return Piped(head + pipe.read(), name, is_pipe=True)
+
+
+def size_of(file: File) -> int:
+    if isinstance(file, Piped):
+        return file.live.size if file.live else len(file.data)
+    return os.path.getsize(file)
+
+
+def as_file(source: Any, is_streamed: IsStreamed = never) -> Any:
     """Bytes, or all of an open file, as something that `reading` takes. Anything else as it is."""
     if isinstance(source, bytes | bytearray | memoryview):
         return Piped(bytes(source), "the given bytes")
@@ -43,8 +92,11 @@ def as_file(source: Any) -> Any:
     with naming(name), _unreadable():
         if isinstance(source, io.TextIOBase):
             raise InputError("it is open as text; open it with mode 'rb'")
-        if getattr(source, "seekable", bool)():
-            source.seek(0)
+        if not hasattr(source, "seekable"):
+            return Piped(source.read(), name)
+        if not source.seekable():
+            return read_pipe(source, name, is_streamed)
+        source.seek(0)
         return Piped(source.read(), name)
 
 
@@ -66,29 +118,32 @@ def reading(file: File) -> Iterator[BinaryIO]:
     file = drained(file)
     with naming(file):
         with _unreadable():
-            stream = io.BytesIO(file.data) if isinstance(file, Piped) else open(file, "rb")  # noqa: SIM115
+            if isinstance(file, Piped):
+                stream = cast(BinaryIO, file.live or io.BytesIO(file.data))
+            else:
+                stream = open(file, "rb")  # noqa: SIM115
         with stream:
             yield stream
 
 
-def drained(file: File) -> File:
+def drained(file: File, is_streamed: IsStreamed = never) -> File:
     """The file or, since a pipe can be read only once, all that comes through it."""
     if isinstance(file, Piped) or not is_pipe(file):
         return file
-    with naming(file), _unreadable():
+    with naming(file), _unreadable(), contextlib.ExitStack() as closing:
         # An ordinary open would wait for a writer forever.
-        return Piped(_drain(os.open(file, os.O_RDONLY | os.O_NONBLOCK)), os.fspath(file))
-
-
-def _drain(descriptor: int) -> bytes:
-    with open(descriptor, "rb", buffering=0) as pipe:
+        descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
+        pipe = closing.enter_context(open(descriptor, "rb"))
         deadline = time.monotonic() + WRITER_SECONDS
-        while (head := pipe.read(1)) == b"":  # with a silent writer, it is None
+        while (start := pipe.read(1)) == b"":  # With a silent writer, it is None.
             if time.monotonic() > deadline:
                 raise InputError("it is a pipe that nothing writes to")
             time.sleep(0.01)
         os.set_blocking(descriptor, True)
-        return (head or b"") + pipe.read()
+        piped = read_pipe(pipe, os.fspath(file), is_streamed, start or b"")
+        if piped.live:
+            weakref.finalize(piped.live, closing.pop_all().close)
+        return piped
 
 
 def is_pipe(path: str | os.PathLike[str]) -> bool:

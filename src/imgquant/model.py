@@ -9,6 +9,7 @@ color of a palette.
 """
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
@@ -236,3 +237,10 @@ def frames_of(indices: Array) -> list[Bytes]:
 # The API reads images from a `Source`, and writes files to a `Destination`.
 Source: TypeAlias = File | bytes | BinaryIO | Image.Image | Array | Indexed
 Destination: TypeAlias = str | os.PathLike[str] | BinaryIO
+
+
+class Stills(NamedTuple):
+    """Images that are to be the frames of one animation."""
+
+    images: Sequence[Source]
+    timing: Timing

@@ -53,7 +53,14 @@ class CountOption(TypedDict, total=False):
 
 
 class ReadOptions(TypedDict, total=False):
-    frame: Annotated[int | None, number("Read only this frame or page, from 0.", "N", int, 0)]
+    frame: Annotated[
+        int | str | slice | range | None,
+        Option(
+            "Read this frame or page, from 0, or those from A up to B.",
+            "N|A:B",
+            parsing.frame_range,
+        ),
+    ]
     variable: Annotated[str | None, Option("Which array of a .mat file to use.", "NAME")]
     max_pixels: Annotated[
         int, number(f"Refuse larger images.  [default: {MAX_PIXELS}]", "N", int, 1)
@@ -88,7 +95,12 @@ class PlotOption(TypedDict, total=False):
 
 class PrepareOptions(TypedDict, total=False):
     resize: Annotated[
-        str | tuple[int, int] | None, Option("Resize first, as in 800x480.", "WxH", parsing.box)
+        str | tuple[int | None, int | None] | None,
+        Option("Resize first, as in 800x480 or 640x.", "WxH", parsing.box),
+    ]
+    fps: Annotated[
+        float | None,
+        number("At most N frames a second; joins stills for one -o.", "N", float, 0.001, 1000),
     ]
     fit: Annotated[
         ResizeMode | None,
@@ -183,6 +195,10 @@ class SweepOptions(PaletteOptions, PlotOption):
 
 
 class QuantizeOptions(PaletteOptions, GivenPaletteOptions, TargetOptions, PlotOption, total=False):
+    durations: Annotated[
+        float | Iterable[float] | None,
+        Option("The milliseconds of each of a list of frames.", parse=parsing.durations),
+    ]
     formats: Annotated[
         str | Iterable[str],
         Option("The files for which a target holds.", parse=parsing.format_list),
@@ -269,7 +285,7 @@ class RunOptions(TypedDict, total=False):
 
 class OtherCommandOptions(TypedDict, total=False):
     trace: Annotated[bool, switch("Print each step's movement and error on standard error.")]
-    in_place: Annotated[bool, switch("Replace each PNG input by its result.")]
+    in_place: Annotated[bool, switch("Replace each PNG or GIF by its result.")]
     strip: Annotated[bool, switch("With --in-place, remove text, XMP and EXIF.")]
     skip_if_unmet: Annotated[bool, switch("Skip an input whose target cannot be met.")]
     shared_palette: Annotated[bool, switch("Fit one palette to all inputs.")]

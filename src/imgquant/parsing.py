@@ -6,6 +6,8 @@ the form that the settings hold, or raises an `OptionError` that names the optio
 
 import contextlib
 import math
+import re
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -15,7 +17,7 @@ from typing import Any
 from imgquant.errors import OptionError, echo, option
 from imgquant.formats.registry import parse_formats
 from imgquant.notation import Color, parse_color, parse_colors, parse_size
-from imgquant.settings import MAX_COLORS
+from imgquant.settings import MAX_COLORS, ResizeBox
 
 Parser = Callable[[str, Any], Any]
 
@@ -95,12 +97,39 @@ def opaque_color(name: str, value: Any) -> Color:
     return color
 
 
-def box(name: str, value: Any) -> tuple[int, ...]:
-    with contextlib.suppress(OptionError):
-        sides = _numbers(int, name, value.lower().split("x") if isinstance(value, str) else value)
-        if len(sides) == 2 and min(sides) >= 1:
-            return sides
-    raise OptionError(f"{option(name)} must be a width and a height, as in 800x480")
+def box(name: str, value: Any) -> ResizeBox:
+    """From '800x480' or (800, 480). One side may be left out, as in '640x' or (640, None)."""
+    with contextlib.suppress(OptionError, TypeError):
+        sides = list(value.lower().split("x") if isinstance(value, str) else value)
+        given = _numbers(int, name, [side for side in sides if side not in ("", None)])
+        if len(sides) == 2 and given and min(given) >= 1:
+            width, height = (int(side or 0) for side in sides)
+            return width, height
+    raise OptionError(f"{option(name)} must be a width, a height or both, as in 640x or 800x480")
+
+
+def frame_range(name: str, value: Any) -> range:
+    """From a number, or from 'A:B', a slice or a range, which stop before B as in Python."""
+    ends: tuple[Any, ...] | None = None
+    if isinstance(value, slice | range) and value.step in (None, 1):
+        ends = value.start, value.stop
+    elif isinstance(value, str) and (match := re.fullmatch(r"([0-9]{0,18}):([0-9]{0,18})", value)):
+        ends = tuple(int(end) if end else None for end in match.groups())
+    if ends is None:
+        is_number = isinstance(value, str) and re.fullmatch(r"[0-9]{1,18}", value)
+        first = in_range(int, 0, math.inf, name, int(value) if is_number else value)
+        return range(first, first + 1)
+    first = in_range(int, 0, math.inf, name, ends[0] or 0)
+    stop = sys.maxsize if ends[1] is None else in_range(int, 0, math.inf, name, ends[1])
+    if stop <= first:
+        raise OptionError(f"{option(name)} A:B stops before B, so {first}:{stop} has no frames")
+    return range(first, stop)
+
+
+def durations(name: str, value: Any) -> tuple[float, ...]:
+    """From one number of milliseconds, or from a sequence of them."""
+    each = _numbers(float, name, [value] if isinstance(value, Real) else value)
+    return tuple(in_range(float, 1, math.inf, name, duration) for duration in each)
 
 
 def byte_count(name: str, value: Any) -> int:

@@ -9,14 +9,13 @@ from PIL import Image, ImageFile, ImagePalette, ImageSequence
 from imgquant.api import quantize
 from imgquant.errors import InputError
 from imgquant.formats.encoding import encode
-from imgquant.formats.images.arrays import Clip
 from imgquant.formats.images.frames import open_frames
 from imgquant.formats.images.pictures import as_indexed
 from imgquant.formats.iqz.container import read_iqz
 from imgquant.formats.registry import OWN_FORMAT
 from imgquant.formats.signatures import IQZ
 from imgquant.formats.writers.pillow import pillow_info
-from imgquant.model import Indexed, Timing
+from imgquant.model import Indexed, Stills, Timing
 from imgquant.options import QuantizeOptions, names_in
 from imgquant.settings import MAX_COLORS, MAX_PIXELS, ReadSettings
 
@@ -115,4 +114,4 @@ def _every_frame(image: Image.Image) -> Any:
     if None in durations:
         return np.array(frames)
     plays = given.get("loop", image.info.get("loop", 0))
-    return Clip(np.array(frames), Timing(tuple(durations), plays))
+    return Stills(frames, Timing(tuple(durations), plays))

@@ -21,7 +21,7 @@ EXCLUSIONS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("raw_labels", ("tint",), "has no colors"),
     ("scheduler", ("jobs",), "has its own workers"),
     ("output", ("out_dir", "suffix", "in_place"), "names the outputs itself"),
-    ("in_place", ("out_dir", "suffix", "format", "skip_existing"), "replaces each PNG"),
+    ("in_place", ("out_dir", "suffix", "format", "skip_existing"), "replaces each input"),
     ("in_place", ("frame",), "would lose the other frames"),
     ("in_place", ("device_palette",), "would take the written colors for the picture's next time"),
     ("update", ("in_place", "skip_existing"), "goes by the age of the outputs"),
@@ -29,6 +29,7 @@ EXCLUSIONS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("skip_existing", ("force",), "leaves existing outputs alone"),
     ("quiet", ("json", "csv"), "prints nothing"),
     ("json", ("csv",), "takes standard output"),
+    ("durations", ("fps",), "times the frames itself"),
     ("channel", ("gray",), "is gray already"),
 )
 # Each row has an option, and others of which it needs at least one.

@@ -19,11 +19,13 @@ DEFAULT_COLORS = 16
 DEFAULT_PALETTE_COLORS = 8
 DEFAULT_CLASSES = 3
 DEFAULT_ELBOW_K = 10
+DEFAULT_VIDEO_FPS = 25
 
 Effort = Literal["fast", "balanced", "best"]
 Init = Literal["random", "kmeans++"]
 SpaceName = Literal["rgb", "oklab", "xyb"]
 ResizeMode = Literal["inside", "cover", "pad"]
+ResizeBox = tuple[int, int]  # This is a width and a height. A side of 0 follows from the other.
 Dither = Literal["none", "auto", "fs", "ordered"]
 
 
@@ -31,10 +33,15 @@ Dither = Literal["none", "auto", "fs", "ordered"]
 class ReadSettings:
     """Which frames to take from an image, and how large they may be."""
 
-    frame: int | None = None
+    frame: range | None = None
+    fps: float | None = None
     max_pixels: int = MAX_PIXELS
     variable: str | None = None
     bands: bool = False  # Whether every band and channel is wanted, and not a picture to look at.
+
+    # A video is scaled as it is decoded, and the limits apply to what is left of it.
+    resize: ResizeBox | None = None
+    fit: ResizeMode = "inside"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +72,7 @@ class QuantizeSettings:
     """How to turn frames into an indexed image."""
 
     # These change the picture before its colors are counted.
-    resize: tuple[int, int] | None = None
+    resize: ResizeBox | None = None
     fit: ResizeMode = "inside"
     alpha_threshold: int | None = None
     background: Color | None = None

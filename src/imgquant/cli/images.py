@@ -10,7 +10,7 @@ from imgquant.cli.launch import Batch
 from imgquant.errors import ImgquantError
 from imgquant.formats.marks import is_our_image
 from imgquant.formats.registry import BARE_FORMATS, PAGES_FORMAT, PICTURE_FORMAT
-from imgquant.formats.signatures import is_image, may_have_pages
+from imgquant.formats.signatures import is_image, is_streamed, may_have_pages
 from imgquant.rules import GivenOptions
 from imgquant.settings import ReadSettings
 
@@ -23,6 +23,7 @@ IMAGES = FileKind(
     BARE_FORMATS,
     suffixes=r"-(?:k\d+|q[\d.]+|seg\d+|fit|sweep)",
     extras=r"-mask\d+|-plot",
+    is_streamed=is_streamed,
 )
 
 
@@ -37,7 +38,7 @@ def naming_by_input(
     given: GivenOptions, naming: Naming, reading: ReadSettings
 ) -> Callable[[str], Naming]:
     """The outputs of each input. The default format gives way where it cannot hold the input."""
-    if given.has_any(["format", "output", "in_place"]):
+    if given.has_any(["format", "output"]):
         return lambda _: naming
     formats = tuple(PAGES_FORMAT if each == PICTURE_FORMAT else each for each in naming.formats)
     paged = naming._replace(formats=formats)

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from imgquant.cli.batch.discover import discover
-from imgquant.cli.batch.plan import Extra, FileKind, Naming, plan
+from imgquant.cli.batch.plan import Extra, FileKind, Naming, plan, plan_joined
 from imgquant.cli.batch.request import STREAM, Request
 from imgquant.cli.batch.runner import Runner
 from imgquant.cli.batch.task import Work
-from imgquant.cli.progress import with_progress_bar
+from imgquant.cli.progress import with_progress
 from imgquant.cli.report import Reporter
 from imgquant.cli.streams import require_output
 from imgquant.errors import OptionError, import_extra, option
@@ -40,7 +40,7 @@ class Batch(NamedTuple):
         return int(self.reporter.statuses["failed"] + self.reporter.statuses["outdated"] > 0)
 
     def _with_progress(self, items: Iterator[Any]) -> Iterator[Any]:
-        return items if self.reporter.quiet else with_progress_bar(items, len(self.runner.jobs))
+        return items if self.reporter.quiet else with_progress(items, len(self.runner.jobs))
 
 
 @contextmanager
@@ -59,7 +59,10 @@ def launch(
     """
     request = Request(inputs=inputs, **given.fields_of(Request))
     request.check_names()
-    if naming:
+    joins = naming and "fps" in given and request.output and request.has_several_inputs
+    if joins:
+        given.refuse(["skip_if_larger"], "an animation that is made of several files")
+    elif naming:
         request.check_one_input()
     if given.has_any(["json", "csv"]) or STREAM in request.output:
         require_output()
@@ -67,7 +70,10 @@ def launch(
         import_extra("matplotlib", "plot", option("plot"))
     found = discover(request, kind.accepts)
     others = [given[name] for name in also_read if name in given]
-    planned = plan(found, request, kind, naming or (lambda _: Naming()), others)
+    if naming and joins:
+        planned = plan_joined(found, request, kind, naming(""), others)
+    else:
+        planned = plan(found, request, kind, naming or (lambda _: Naming()), others)
     with Runner(request, planned, kind) as runner:
         reporter = Reporter(given, columns)
         reporter.report_header()

@@ -1,6 +1,5 @@
 """An indexed image as the bytes of any format in the registry."""
 
-import importlib
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ from imgquant.errors import InputError, option
 from imgquant.formats.deltas import schedule, timing_of
 from imgquant.formats.png.streams import PngStreams
 from imgquant.formats.profiles import srgb_entries, usable_code
-from imgquant.formats.registry import Format, format_named, format_of
+from imgquant.formats.registry import Format, format_named, format_of, load
 from imgquant.model import Appearance, Indexed, Timing
 from imgquant.pixels.rgba import alphas_in_use, pack_colors, unpack
 
@@ -25,8 +24,7 @@ def encode_all(image: Indexed, names: Iterable[str]) -> dict[str, bytes]:
     for name in sorted(names, key=lambda name: format_of(name).at_most is None):
         format, written = format_of(name), as_written(image, name)
         _check_room(written, name)
-        module, _, function = format.writer.rpartition(".")
-        writer = getattr(importlib.import_module(f"imgquant.formats.{module}"), function)
+        writer = load(format.writer)
         if format.png_streams:
             streams = streams or PngStreams(written)
             files[name] = writer(written, streams)

@@ -14,7 +14,8 @@ NAME = b"imgquant"
 # copy, and so has a mark of its own.
 PNG_OUTPUT, PNG_IN_PLACE = b"imQT", b"imQP"
 PLOT_TEXT = b"Software\0" + NAME  # as Matplotlib writes it
-GIF_BLOCK = b"!\xff\x0b" + NAME + b"1.0\0"  # an application extension, last before the end
+# These are application extensions, and come last before a GIF's end.
+GIF_OUTPUT, GIF_IN_PLACE = (b"!\xff\x0b" + NAME + code for code in (b"1.0\0", b"1.P\0"))
 WEBP_CHUNK = b"IMQT" + bytes(4)  # empty, and last in the file
 
 
@@ -30,7 +31,9 @@ def is_our_image(path: str) -> bool:
 
                 stream.seek(0)
                 return bool(tifffile.TiffFile(stream).pages.first.software == NAME.decode())
-            if ending := {"GIF": GIF_BLOCK + b";", "WebP": WEBP_CHUNK, "BMP": NAME}.get(kind or ""):
+            if ending := {"GIF": GIF_OUTPUT + b";", "WebP": WEBP_CHUNK, "BMP": NAME}.get(
+                kind or ""
+            ):
                 stream.seek(-len(ending), io.SEEK_END)
                 return stream.read() == ending
             return kind == "IQZ"

@@ -3,8 +3,9 @@
 Code outside a format's own writer asks this table, and never compares a format's name.
 """
 
+import importlib
 from collections.abc import Collection, Iterable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from imgquant.errors import OptionError, echo
 
@@ -22,13 +23,28 @@ class Format(NamedTuple):
     no_data: bool = False  # Whether it can mark one label as "no data" without having alpha.
     bare: bool = False  # Whether it holds nothing but indices, and so cannot carry our mark.
     packed: bool = False  # Whether a reader has to be told how many bits an index takes.
+    inspector: str | None = None  # If it can be replaced in place, this reads an `Original`.
 
 
 FORMATS = {
-    "png": Format("png.encode.encode_png", "any", "all", "same size", png_streams=True),
+    "png": Format(
+        "png.encode.encode_png",
+        "any",
+        "all",
+        "same size",
+        png_streams=True,
+        inspector="png.replacing.inspect_png",
+    ),
     "iqz": Format("iqz.container.encode_iqz", "any", "all", "any", png_streams=True, at_most="png"),
     "gif": Format(
-        "writers.gif.encode_gif", "binary", "none", "same size", 65535, tick=10, shortest=2
+        "writers.gif.encode_gif",
+        "binary",
+        "none",
+        "same size",
+        65535,
+        tick=10,
+        shortest=2,
+        inspector="gif_blocks.inspect_gif",
     ),
     "webp": Format(
         "writers.webp.encode_webp", "any", "profile", "same size", 16383, tick=1, shortest=11
@@ -44,8 +60,11 @@ BARE_FORMATS = tuple(name for name, each in FORMATS.items() if each.bare)
 # These are the formats that we choose when the user names none.
 PICTURE_FORMAT = "png"
 PAGES_FORMAT = "tif"  # It takes the place of that one for pages and for georeferenced labels.
+VIDEO_FORMAT = "gif"
 OWN_FORMAT = "iqz"
 DEFAULT_FORMATS = (PICTURE_FORMAT, OWN_FORMAT)
+
+IN_PLACE_FORMATS = tuple(name for name, each in FORMATS.items() if each.inspector)
 
 # Palettes and the labels of points have formats of their own. The first of each is the default.
 PALETTE_FORMATS = ("hex", "gpl", "json", "png")
@@ -71,6 +90,12 @@ def format_named(name: str, formats: Collection[str] = FORMATS) -> str:
 def format_of(name: str) -> Format:
     """What the image format of this name or extension can hold."""
     return FORMATS[format_named(name)]
+
+
+def load(function: str) -> Any:
+    """Import one of the functions that the table names."""
+    module, _, name = function.rpartition(".")
+    return getattr(importlib.import_module(f"imgquant.formats.{module}"), name)
 
 
 def _extension(name: str) -> str:

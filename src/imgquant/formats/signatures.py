@@ -26,10 +26,25 @@ KINDS = {
     "PNM": Kind(rb"P[1-6f]\s+[#\d]", ".pbm .pgm .ppm .pnm", "pnm.PnmReader"),
     "AVIF": Kind(rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}avi[fs])", ".avif", "heif.AvifReader"),
     "HEIC": Kind(rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)", ".heic .heif", "heif.HeicReader"),
+    "MP4": Kind(rb"....(?:ftyp|moov|mdat|wide)", ".mp4 .m4v .mov", "video.Mp4Reader"),
+    "MKV": Kind(rb"\x1a\x45\xdf\xa3", ".mkv .webm", "video.MatroskaReader"),
+    "Y4M": Kind(rb"YUV4MPEG2 ", ".y4m", "video.Y4mReader"),
     "NPY": Kind(rb"\x93NUMPY", ".npy", "arrays.ArrayFileReader"),
     "MAT": Kind(rb"MATLAB ", ".mat", "arrays.ArrayFileReader"),
 }
-ARRAYS = ("NPY", "MAT")  # images only when they are named, since they may as well be points
+# These are inputs only when they are named: an array may as well be points, and a video is rarely
+# meant by someone who compresses a folder of pictures.
+ARRAYS = ("NPY", "MAT")
+VIDEOS = ("MP4", "MKV", "Y4M")
+# Where one file ends and the next begins, in pictures that are piped one after another.
+SEAMS = {
+    "PNG": rb"IEND....\x89PNG",
+    "JPEG": rb"\xff\xd9\xff\xd8\xff",
+    "GIF": rb"\0;GIF8[79]a",
+    "WebP": rb".RIFF....WEBPVP8",
+    "TIFF": rb"\0\0\0\0II\*\0",
+}
+HEADER_BYTES = 14  # A BMP or a PNM has no end marker, but so much of its header would repeat.
 RAW_EXTENSIONS = (
     ".3fr .arw .cr2 .cr3 .dcr .dng .erf .fff .iiq .k25 .kdc .mef .mos .nef .nrw .orf .pef .raf "
     ".rw2 .rwl .sr2 .srf .srw"
@@ -42,6 +57,21 @@ def identify(head: bytes) -> str | None:
     if is_dicom(head):
         return None
     return next((name for name, kind in KINDS.items() if re.match(kind.start, head, re.S)), None)
+
+
+def is_streamed(head: bytes) -> bool:
+    """Whether a file is a video that can be read as it arrives. An MP4 needs its index first."""
+    kind = identify(head)
+    return kind in VIDEOS and (kind != "MP4" or b"moov" in head)
+
+
+def holds_several(data: bytes, kind: str) -> bool:
+    """Whether bytes are several pictures of this kind, one after another."""
+    if kind in ("BMP", "PNM"):
+        return data.find(data[:HEADER_BYTES], 1) > 0
+    if kind == "JPEG" and b"MPF\0" in data:  # It declares the others as its previews or gain maps.
+        return False
+    return kind in SEAMS and bool(re.search(SEAMS[kind], data, re.S))
 
 
 def is_dicom(head: bytes) -> bool:
@@ -67,7 +97,7 @@ def is_camera_raw(path: str) -> bool:
 
 def is_image(path: str) -> bool:
     """By a name that promises an image, so that a broken one is reported, or else by content."""
-    return not is_camera_raw(path) and promised_kind(path) not in (None, "IQZ", *ARRAYS)
+    return not is_camera_raw(path) and promised_kind(path) not in (None, "IQZ", *ARRAYS, *VIDEOS)
 
 
 def is_table(path: str) -> bool:

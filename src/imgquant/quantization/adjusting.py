@@ -6,6 +6,7 @@ from PIL import Image
 from imgquant.model import Pixels
 from imgquant.notation import Color
 from imgquant.pixels.arrays import strips
+from imgquant.pixels.geometry import scale_factor, scaled_size
 from imgquant.pixels.histogram import histogram
 from imgquant.pixels.rgba import (
     OPAQUE,
@@ -17,22 +18,21 @@ from imgquant.pixels.rgba import (
     pack,
     unpack,
 )
-from imgquant.settings import MAX_COLORS, ResizeMode
+from imgquant.settings import MAX_COLORS, ResizeBox, ResizeMode
 
 PIXEL_ART_COLORS = 64  # Sprites have at most so many, and even a gray photograph has more.
 
 
-def resized(pixels: Pixels, box: tuple[int, int], fit: ResizeMode) -> Pixels:
+def resized(pixels: Pixels, box: ResizeBox, fit: ResizeMode) -> Pixels:
     """A picture scaled to lie within a box (width, height), to cover it, or padded to fill it."""
     height, width = pixels.shape
-    scales = box[0] / width, box[1] / height
-    scale = {"inside": min(1, *scales), "pad": min(scales), "cover": max(scales)}[fit]
-    size, crop = box, (0.0, 0.0, float(width), float(height))
+    size, crop = scaled_size((width, height), box, fit), (0.0, 0.0, float(width), float(height))
     if fit == "cover":
+        scale = scale_factor((width, height), box, fit)
         left, top = max(0, width - box[0] / scale) / 2, max(0, height - box[1] / scale) / 2
-        crop = left, top, width - left, height - top
-    else:
-        size = max(1, round(width * scale)), max(1, round(height * scale))
+        size, crop = box, (left, top, width - left, height - top)
+    if size == (width, height) and fit != "pad":
+        return pixels
     # Pillow weighs RGBA by its alpha, so transparent pixels leave no fringe.
     mode = "RGBX" if pixels.min() >= OPAQUE else "RGBA"
     image = Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1)

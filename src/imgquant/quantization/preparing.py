@@ -36,12 +36,8 @@ def prepare(
     if len(frames) > 1:
         to_srgb |= frames.reader.mixed
         spans = find_spans(frames) if spans is None else spans
-
-    def decode() -> Iterable[Picture]:
-        pictures = frames.each(partial(as_picture, spans=spans))
-        return (_adjusted(picture, settings, to_srgb) for picture in pictures)
-
-    return Replayable(frames, decode)
+    pictures = frames.each(partial(as_picture, spans=spans))
+    return Replayable(frames, (_adjusted(picture, settings, to_srgb) for picture in pictures))
 
 
 def find_spans(frames: Frames) -> Spans:

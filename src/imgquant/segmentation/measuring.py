@@ -27,7 +27,7 @@ def measure(frames: Frames, settings: SegmentSettings) -> Iterable[Measurements]
             shown = None if mask is None else mask[number % len(mask)]
             yield _evened(_chosen(image, settings, shown), settings, settings.k)
 
-    return Replayable(frames, decode)
+    return Replayable(frames, decode())
 
 
 def read_mask(source: Source) -> tuple[Mask, ...]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from imgquant.cli.batch.discover import Found
 from imgquant.cli.batch.request import STREAM, Request
 from imgquant.errors import OptionError, option
-from imgquant.files import identity, location, modified
+from imgquant.files import IsStreamed, identity, location, modified, never
 
 
 class FileKind(NamedTuple):
@@ -21,6 +21,7 @@ class FileKind(NamedTuple):
     unmarked: tuple[str, ...] = ()  # the output formats of which that cannot be told
     suffixes: str = ""  # a pattern for what any command adds to an output's name by default
     extras: str = ""  # a pattern for what an extra adds to that
+    is_streamed: IsStreamed = never  # whether what comes through a pipe is read as it arrives
 
 
 class Extra(NamedTuple):
@@ -57,6 +58,9 @@ class Job(NamedTuple):
     error: str | None = None  # why it cannot be done
     skip: str | None = None  # why it is not to be done
     relatives: tuple[str, ...] = ()  # those that exist
+    parts: tuple[
+        str, ...
+    ] = ()  # If it joins several files, these are they, and `input` is a title.
 
 
 class Plan(NamedTuple):
@@ -103,6 +107,30 @@ def plan(
         for job, claimed in zip(jobs, claims, strict=True)
     ]
     return Plan(checked, len(found) - len(jobs))
+
+
+def plan_joined(
+    found: list[Found], request: Request, files: FileKind, naming: Naming, also_read: Sequence[str]
+) -> Plan:
+    """One job for all inputs together, in natural order: shot2 comes before shot10."""
+    title = request.inputs[0] + " ..." * (len(request.inputs) > 1)
+    job = _job(Found(title), request, naming)
+    suspects = _named_like_outputs(found, [job], request, files)
+    found_parts = (each.path for each in found)
+    parts = [path for path in found_parts if not (path in suspects and files.is_ours(path))]
+    job = job._replace(parts=tuple(sorted(parts, key=_natural_order)))
+    errors = [each.error for each in found if each.error]
+    for output in job.outputs:
+        if victim := replaced_input(output.path, [*also_read, *parts]):
+            errors.append(f"{title}: its output {output.path} would replace the input {victim}")
+    if not parts:
+        errors.append(f"{title}: there are no images to make an animation of")
+    job = job._replace(error=next(iter(errors), None), skip=_needless(job, request, also_read))
+    return Plan([job], len(found) - len(parts))
+
+
+def _natural_order(path: str) -> list[tuple[str, int]]:
+    return [(text.lower(), int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", path)]
 
 
 def replaced_input(path: str, inputs: Sequence[str]) -> str | None:
@@ -168,8 +196,8 @@ def _needless(job: Job, request: Request, also_read: Sequence[str]) -> str | Non
     sure = [output.path for output in job.outputs if not output.optional]
     if request.skip_existing and sure and all(map(os.path.exists, sure)):
         return "its outputs exist"
-    if request.update and not request.force and sure and os.path.isfile(job.input):
-        changed = max(map(modified, (job.input, *also_read)))
+    if request.update and not request.force and sure and (job.parts or os.path.isfile(job.input)):
+        changed = max(map(modified, (job.input, *job.parts, *also_read)))
         # An input has either its outputs or, if it was skipped, a copy.
         copied = job.copy and os.path.exists(job.copy)
         expected = [*filter(os.path.exists, sure), job.copy] if job.copy and copied else sure

@@ -29,6 +29,10 @@ class Request:
     jobs: int | None = None
     scheduler: str | None = None
 
+    @property
+    def has_several_inputs(self) -> bool:
+        return len(self.inputs) > 1 or os.path.isdir(self.inputs[0])
+
     def check_names(self) -> None:
         """Refuse names that cannot work, without touching any file."""
         if "" in (*self.output, self.out_dir):
@@ -42,9 +46,10 @@ class Request:
 
     def check_one_input(self) -> None:
         """For commands in which each input has outputs of its own."""
-        if self.output and (len(self.inputs) > 1 or os.path.isdir(self.inputs[0])):
+        if self.output and self.has_several_inputs:
             raise OptionError(
-                f"{option('output')} takes one input file; for more, use {option('out_dir')}"
+                f"{option('output')} takes one input file, and {option('out_dir')} more; "
+                f"or join them into an animation with {option('fps')}"
             )
         for name in () if self.output else self.inputs:
             if name == STREAM or os.path.dirname(name) in ("/dev", "/dev/fd", "/proc/self/fd"):

@@ -17,7 +17,17 @@ from imgquant.cli.batch.request import STREAM, Request
 from imgquant.cli.batch.task import Product, Task, Work, failing_alone
 from imgquant.cli.streams import write_out
 from imgquant.errors import ImgquantError, OutputError, UnmetTargetError, naming, option
-from imgquant.files import File, Piped, drained, reading, version
+from imgquant.files import (
+    STANDARD_INPUT,
+    File,
+    IsStreamed,
+    Piped,
+    drained,
+    never,
+    read_pipe,
+    reading,
+    version,
+)
 from imgquant.writing import Original, holds, remove_file, write_files
 
 if TYPE_CHECKING:
@@ -63,10 +73,15 @@ class Runner(contextlib.ExitStack):
 
             self._executor = self.enter_context(WorkerPool(self._workers))
 
+    @property
+    def is_local(self) -> bool:
+        """Whether the work is done in this process."""
+        return self._executor is None
+
     def first_pass(self, work: Work) -> Iterator[Any]:
         """A first pass, also over inputs that will be skipped. Those that fail are marked so."""
         live = {n: job for n, job in enumerate(self.jobs) if not job.error}
-        for n, result in zip(live, self._compute(work, live.values()), strict=True):
+        for n, result in zip(live, self._compute(work, live.values(), once=False), strict=True):
             if isinstance(result, ImgquantError):
                 self.jobs[n] = self.jobs[n]._replace(error=result.template)
             else:
@@ -74,7 +89,8 @@ class Runner(contextlib.ExitStack):
 
     def run(self, work: Work) -> Iterator[Outcome]:
         """Do the work and write its files, yielding outcomes in the order of the jobs."""
-        products = self._compute(work, (job for job in self.jobs if not (job.error or job.skip)))
+        live = (job for job in self.jobs if not (job.error or job.skip))
+        products = self._compute(work, live, once=not self.request.skip_if_larger)
         for job in self.jobs:
             if job.error:
                 yield Outcome(job.input, "failed", reason=job.error)
@@ -91,26 +107,29 @@ class Runner(contextlib.ExitStack):
         except ImgquantError as error:
             return Outcome(job.input, "failed", reason=error.template)
 
-    def _compute(self, work: Work, jobs: Iterable[Job]) -> Iterator[Any]:
-        """For each job in order, the result of the work, or its error."""
+    def _compute(self, work: Work, jobs: Iterable[Job], once: bool) -> Iterator[Any]:
+        """For each job in order, the result of the work, or its error.
+
+        If the inputs are read only this `once`, a pipe need not be kept.
+        """
         pending: deque[tuple[Job, Callable[[], Any]]] = deque()
         for job in jobs:
-            pending.append((job, self._start(work, job)))
+            pending.append((job, self._start(work, job, once)))
             if len(pending) > self._workers * QUEUED_PER_WORKER:
                 yield self._finish(*pending.popleft())
         while pending:
             yield self._finish(*pending.popleft())
 
-    def _start(self, work: Work, job: Job) -> Callable[[], Any]:
+    def _start(self, work: Work, job: Job, once: bool) -> Callable[[], Any]:
         if self.request.in_place:
             self._originals[job.input] = Original(job.input, version(job.input))
         try:
-            file = self._file(job)
+            file = self._file(job, self._files.is_streamed if once and self.is_local else never)
         except ImgquantError as error:
             return partial(lambda failure: failure, error)
-        task: Any = Task(
-            work, file, tuple(output.key for output in job.outputs if not output.extra)
-        )
+        formats = tuple(output.key for output in job.outputs if not output.extra)
+        parts = tuple(map(os.path.abspath, job.parts)) if self.request.scheduler else job.parts
+        task: Any = Task(work, file, formats, parts)
         result: Callable[[], Any] = self._executor.submit(task).result if self._executor else task
         return result
 
@@ -213,11 +232,15 @@ class Runner(contextlib.ExitStack):
         with reading(self._file(job)) as stream:
             return stream.read()
 
-    def _file(self, job: Job) -> File:
+    def _file(self, job: Job, is_streamed: IsStreamed = never) -> File:
         """The input as work can open it, any number of times and in any process."""
         name = job.input
         if name not in self._pipes:
-            file = Piped(sys.stdin.buffer.read()) if name == STREAM else drained(name)
+            file: File
+            if name == STREAM:
+                file = read_pipe(sys.stdin.buffer, STANDARD_INPUT, is_streamed)
+            else:
+                file = drained(name, is_streamed)
             if not isinstance(file, Piped):
                 return self._name(job)
             self._pipes[name] = file
@@ -225,7 +248,7 @@ class Runner(contextlib.ExitStack):
 
     def _name(self, job: Job) -> str:
         if job.input == STREAM:
-            return str(Piped(b""))
+            return STANDARD_INPUT
         return os.path.abspath(job.input) if self.request.scheduler else job.input
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 class Input(NamedTuple):
     file: File
     formats: tuple[str, ...] = ()  # of its outputs
+    parts: tuple[str, ...] = ()  # If it joins several files, these are they, and `file` is a title.
     reserve: Callable[[int], None] = lambda _: None  # waits for room for so many pixels
 
 
@@ -37,10 +38,11 @@ class Task(NamedTuple):
     work: Work
     file: File
     formats: tuple[str, ...]
+    parts: tuple[str, ...]
 
     def __call__(self, reserve: Callable[[int], None] = lambda _: None) -> Any:
         with failing_alone(self.file):
-            return self.work(Input(self.file, self.formats, reserve))
+            return self.work(Input(self.file, self.formats, self.parts, reserve))
 
 
 @contextlib.contextmanager

@@ -1,16 +1,25 @@
 """`imgquant compress`."""
 
+import io
+import sys
 from functools import partial
 
 from imgquant import configuring, options
 from imgquant.cli.batch.plan import Naming
+from imgquant.cli.batch.request import STREAM
 from imgquant.cli.command import Usage, command
 from imgquant.cli.images import IMAGES, map_inputs_of, naming_by_input
 from imgquant.cli.launch import launch, output_formats, plots
-from imgquant.formats.registry import DEFAULT_FORMATS, PICTURE_FORMAT
+from imgquant.formats.registry import (
+    DEFAULT_FORMATS,
+    IN_PLACE_FORMATS,
+    PICTURE_FORMAT,
+    VIDEO_FORMAT,
+)
+from imgquant.formats.signatures import VIDEOS, identify, kind_of_file, promised_kind
 from imgquant.options import names_in
 from imgquant.rules import GivenOptions
-from imgquant.settings import QuantizeSettings
+from imgquant.settings import QuantizeSettings, ReadSettings
 
 USAGE = Usage(
     sections={
@@ -24,13 +33,13 @@ USAGE = Usage(
         "Clustering": [*names_in(options.MethodOptions), "trace"],
     },
     everyday=[
-        *("k", "dither", "quality", "max_bytes", "palette", "resize"),
-        *("output", "out_dir", "format", "in_place", "force", "json"),
+        *("k", "dither", "quality", "max_bytes", "palette", "resize", "fps"),
+        *("output", "out_dir", "format", "in_place", "force"),
     ],
     examples=[
         "photo.png -k 16",
         "photo.png -k 64 --dither auto",
-        "photo.png --max-bytes 40kB --format png",
+        "demo.mp4 --resize 640x --fps 12 --max-bytes 1MB -o demo.gif",
         "site/ --in-place --quality 80",
     ],
     wording={"k": "Colors, 1 to 256.  [default: 16, or as needed]"},
@@ -44,10 +53,10 @@ def compress(inputs: tuple[str, ...], given: GivenOptions) -> int:
 
     Writes photo-k16.png, an indexed PNG, and photo-k16.iqz, the same picture in fewer bytes.
     """
-    formats = output_formats(given, (PICTURE_FORMAT,) if "in_place" in given else DEFAULT_FORMATS)
+    formats = output_formats(given, DEFAULT_FORMATS)
     reading = configuring.read_settings(given)
     settings = configuring.quantize_settings(given, formats)
-    naming = naming_by_input(given, Naming(_suffix(settings), formats, plots(given)), reading)
+    naming = partial(_naming, given, Naming(_suffix(settings), formats, plots(given)), reading)
 
     with launch(inputs, given, IMAGES, COLUMNS, naming, ["palette", "device_palette"]) as batch:
         from imgquant.cli.work.compressing import Compressing, compress_input
@@ -64,6 +73,24 @@ def compress(inputs: tuple[str, ...], given: GivenOptions) -> int:
 
             return batch.run(partial(replace_input, work, "strip" in given))
         return batch.run(partial(compress_input, work))
+
+
+def _naming(given: GivenOptions, default: Naming, reading: ReadSettings, path: str) -> Naming:
+    """The outputs of one input. In place it keeps its format, and a video becomes a GIF."""
+    if "in_place" in given:
+        own = (kind_of_file(path) or "").lower()
+        return default._replace(formats=(own if own in IN_PLACE_FORMATS else PICTURE_FORMAT,))
+    outputs = given.get("output", ())
+    if "format" not in given and set(outputs) <= {STREAM} and _is_video(path):
+        return default._replace(formats=(VIDEO_FORMAT,))
+    return naming_by_input(given, default, reading)(path)
+
+
+def _is_video(path: str) -> bool:
+    if path != STREAM:
+        return promised_kind(path) in VIDEOS
+    stdin = sys.stdin.buffer
+    return isinstance(stdin, io.BufferedReader) and identify(stdin.peek()) in VIDEOS
 
 
 def _suffix(settings: QuantizeSettings) -> str:

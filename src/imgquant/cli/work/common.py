@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from imgquant.cli.batch.task import Input
@@ -10,7 +11,7 @@ from imgquant.formats.images.frames import Frames, open_frames
 from imgquant.formats.png.rows import bit_depth
 from imgquant.formats.profiles import hex_codes
 from imgquant.formats.registry import format_of
-from imgquant.model import Indexed
+from imgquant.model import Indexed, Source, Stills, Timing
 from imgquant.settings import ReadSettings
 
 if TYPE_CHECKING:
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
 @contextlib.contextmanager
 def opened(source: Input, reading: ReadSettings) -> Iterator[Frames]:
     """An input's frames, once there is memory to decode them."""
-    with open_frames(source.file, reading) as frames:
+    image: Source | Stills = source.file
+    if source.parts and reading.fps:
+        image = Stills(source.parts, Timing((1000 / reading.fps,) * len(source.parts)))
+        reading = replace(reading, fps=None)
+    with open_frames(image, reading) as frames:
         source.reserve(frames.pixels)
         yield frames
 
@@ -57,5 +62,5 @@ def file_facts(image: Indexed, formats: Iterable[str]) -> dict[str, dict[str, An
 
 
 def frame_fact(reading: ReadSettings) -> dict[str, int]:
-    """The field that says which frame was picked, if one was."""
-    return {} if reading.frame is None else {"frame": reading.frame}
+    """The field that says which frame was picked, or which was the first of a range."""
+    return {} if reading.frame is None else {"frame": reading.frame.start}

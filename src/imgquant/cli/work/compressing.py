@@ -1,13 +1,12 @@
 """The work of `imgquant compress` on one input."""
 
-import os
 from dataclasses import replace
 from typing import NamedTuple
 
 from imgquant.cli.batch.task import Input, Product
 from imgquant.cli.launch import PLOT
 from imgquant.cli.work.common import file_facts, frame_fact, image_facts, opened, timing_facts
-from imgquant.files import Piped
+from imgquant.files import size_of
 from imgquant.formats.encoding import as_written, encode_all
 from imgquant.formats.images.frames import Frames
 from imgquant.pixels.tone import Spans
@@ -33,8 +32,8 @@ def compress_input(work: Compressing, source: Input) -> Product:
 
 def product_of(result: Quantized, frames: Frames, work: Compressing, source: Input) -> Product:
     """The files of a result, and what to say about it."""
-    files, file = encode_all(result, source.formats), source.file
-    input_bytes = len(file.data) if isinstance(file, Piped) else os.path.getsize(file)
+    files = encode_all(result, source.formats)
+    input_bytes = sum(map(size_of, source.parts or [source.file]))
     if work.plot:
         from imgquant.plots import plot_quantized
 

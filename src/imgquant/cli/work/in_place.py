@@ -1,7 +1,7 @@
 """`imgquant compress --in-place`: when a file is replaced, and what it keeps."""
 
-import io
 import os
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +13,10 @@ from imgquant.files import Piped, reading
 from imgquant.formats import signatures
 from imgquant.formats.images.frames import Frames
 from imgquant.formats.images.pictures import as_indexed, as_picture
-from imgquant.formats.images.png import PngReader
-from imgquant.formats.marks import PNG_IN_PLACE, PNG_OUTPUT
-from imgquant.formats.png import replacing
-from imgquant.formats.png.chunks import APPLE_VARIANT, Chunk, is_apple_variant, read_chunks
-from imgquant.formats.png.metadata import metadata_of
-from imgquant.model import Indexed, Metadata, Samples
+from imgquant.formats.png.chunks import APPLE_VARIANT, is_apple_variant
+from imgquant.formats.registry import IN_PLACE_FORMATS, format_of, load
+from imgquant.formats.replacing import Original
+from imgquant.model import Indexed, Samples
 from imgquant.pixels.rgba import without_hidden_colors
 from imgquant.quantization.color_stats import ColorStats, count_colors
 from imgquant.quantization.palette_fitting import fit_palette
@@ -28,34 +26,33 @@ from imgquant.quantization.preparing import find_spans, prepare
 
 def replace_input(work: Compressing, strip: bool, source: Input) -> Product:
     """The file that is to stand in an input's place: its result or, if that is no gain, itself."""
+    (format,) = source.formats
     with reading(source.file) as stream:
         head = stream.read(signatures.HEAD_BYTES)
-        if signatures.identify(head) not in ("PNG", None):
-            return Product(skip=f"{option('in_place')} replaces only PNG files")
+        if (signatures.identify(head) or format).lower() != format:
+            kinds = " and ".join(map(str.upper, IN_PLACE_FORMATS))
+            return Product(skip=f"{option('in_place')} replaces only {kinds} files")
         if is_apple_variant(head):
             return Product(skip=APPLE_VARIANT)
         data = head + stream.read()
     name = str(source.file)
     source = source._replace(file=Piped(data, name))
+    work = work._replace(settings=replace(work.settings, formats=source.formats))
     with opened(source, work.reading) as frames:
-        assert isinstance(frames.reader, PngReader)
-        chunks = read_chunks(file := io.BytesIO(data))
-        orientation = frames.reader.tags().orientation
-        if reason := replacing.why_untouchable(os.path.realpath(name), chunks):
-            return Product(skip=reason)
-        original = replacing.stripped(chunks, orientation) if strip else data
+        original: Original = load(str(format_of(format).inspector))(data, os.path.realpath(name))
+        if original.untouchable:
+            return Product(skip=original.untouchable)
+        kept = original.stripped if strip else data
 
         def keep(reason: str) -> Product:
-            return _kept(frames, {source.formats[0]: original}, len(data), reason)
+            return _kept(frames, {format: kept}, len(data), reason)
 
-        if reason := _would_lose(frames, chunks, len(file.read()), strip):
-            return Product(skip=reason) if original == data else keep(reason)
-        may_stay = _may_stay(frames, work, len(original))
-        if may_stay and frames.reader.header.mode == "P":
-            is_ours = any(name in (PNG_OUTPUT, PNG_IN_PLACE) for name, _ in chunks)
-            if reason := _needs_no_run(frames, work, is_ours):
-                return keep(reason)
-        metadata = Metadata() if strip else metadata_of(chunks, orientation != 1)
+        if reason := _would_lose(original, strip) or _too_deep(frames):
+            return Product(skip=reason) if kept == data else keep(reason)
+        may_stay = _may_stay(frames, work, len(kept))
+        if may_stay and (reason := _needs_no_run(frames, work, original)):
+            return keep(reason)
+        metadata = original.stripped_metadata if strip else original.metadata
         try:
             result = quantize_frames(frames, work.settings, work.spans, metadata)
         except UnmetTargetError as error:
@@ -64,20 +61,19 @@ def replace_input(work: Compressing, strip: bool, source: Input) -> Product:
             return keep(error.template)  # The original meets any floor.
         product = product_of(result, frames, work, source)
         may_grow = work.settings.palette is not None and not work.settings.has_target
-        if may_stay and not may_grow and len(product.files[source.formats[0]]) >= len(original):
+        if may_stay and not may_grow and len(product.files[format]) >= len(kept):
             return keep("its result is no smaller")
         return product
 
 
-def _would_lose(
-    frames: Frames, chunks: list[Chunk], trailing_bytes: int, strip: bool
-) -> str | None:
+def _would_lose(original: Original, strip: bool) -> str | None:
     """Why new pixels would cost the file something that is more than its look."""
-    if picture := replacing.hidden_picture(chunks):
-        return f"it has {picture}, which would be lost"
-    if not strip and (metadata := replacing.bound_metadata(chunks, trailing_bytes)):
-        return f"it has {metadata}, which would be lost; {option('strip', True)} allows that"
-    return _too_deep(frames)
+    if original.hidden_picture:
+        return f"it has {original.hidden_picture}, which would be lost"
+    if original.bound_metadata and not strip:
+        way_out = f"{option('strip', True)} allows that"
+        return f"it has {original.bound_metadata}, which would be lost; {way_out}"
+    return None
 
 
 def _too_deep(frames: Frames) -> str | None:
@@ -103,12 +99,12 @@ def _may_stay(frames: Frames, work: Compressing, size: int) -> bool:
     return bool(np.isin(stats.histogram.values, entries).all())
 
 
-def _needs_no_run(frames: Frames, work: Compressing, is_ours: bool) -> str | None:
-    """Why an indexed original that may stay is not even worth a try."""
+def _needs_no_run(frames: Frames, work: Compressing, original: Original) -> str | None:
+    """Why an original that may stay is not even worth a try."""
     settings = work.settings
-    if settings.has_target and is_ours:
+    if settings.has_target and original.is_ours:
         reason = "imgquant wrote it, and another run would only degrade it"
-    elif not (settings.has_target or _restricts_colors(work)):
+    elif original.is_optimized and not (settings.has_target or _restricts_colors(work)):
         reason = f"it is indexed and within {settings.k} colors"
     else:
         return None
@@ -121,8 +117,10 @@ def _restricts_colors(work: Compressing) -> bool:
 
 
 def _is_altered(frames: Frames, work: Compressing) -> bool:
-    """Whether options such as a background or a new size change the picture."""
+    """Whether options such as a background, a size or a frame rate change the picture."""
     settings = work.settings
+    if len(frames) < frames.reader.count:
+        return True
     if not (settings.background or settings.resize or settings.alpha_threshold):
         return False
     pairs = zip(frames.each(as_picture), prepare(frames, settings, work.spans), strict=True)

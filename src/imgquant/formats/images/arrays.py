@@ -2,34 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from imgquant.errors import InputError, check_size
 from imgquant.formats.arrays import declared_shape, read_array
 from imgquant.formats.images.stored import Reader, Stored, bands_of, samples_of, without
-from imgquant.model import Array, Timing
+from imgquant.model import Array
 from imgquant.settings import ReadSettings
 
 MOST_CHANNELS = 4  # of a picture; more are bands
-
-
-class Clip(NamedTuple):
-    """An array (frames, height, width, channels) that is an animation."""
-
-    frames: Array
-    timing: Timing
 
 
 class ArrayReader(Reader):
     """(height, width), (height, width, channels), or (frames, height, width, channels)."""
 
     def __init__(self, source: Any, settings: ReadSettings) -> None:
-        self._timing: Timing | None = None
-        if isinstance(source, Clip):
-            source, self._timing = source
-        self.plays = self._timing and self._timing.plays
         try:
             array = np.asarray(source)
         except ValueError:
@@ -56,7 +45,7 @@ class ArrayReader(Reader):
                 samples = without(
                     samples, np.asarray(np.atleast_3d(self._holes[place]).any(axis=2))
                 )
-            yield Stored(samples, duration=self._timing.durations[number] if self._timing else 0.0)
+            yield Stored(samples)
 
 
 class ArrayFileReader(ArrayReader):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from imgquant.errors import InputError, option
+from imgquant.errors import InputError, option, too_large
 from imgquant.model import Array, Calibration, Mask, Samples
+from imgquant.settings import MAX_FRAMES
 
 USUAL_WHITE = {"uint8": 255.0, "uint16": 65535.0}  # other integers have no such custom
 
@@ -40,6 +41,7 @@ class Reader:
     way_to_all = f"{option('frame')} chooses another"  # the advice for the user in that case
     deep = False  # whether it may hold data that has to be stretched to be seen
     mixed = False  # whether its frames differ in their color tags
+    is_video = False  # If so, it has itself chosen its frames and limited their rate.
     calibration = Calibration()
     plays: int | None = None  # for an animation, how often; 0 is forever
 
@@ -47,9 +49,21 @@ class Reader:
         """How many pixels these frames hold."""
         return self.width * self.height * len(numbers)
 
+    def durations(self, numbers: range) -> list[float]:
+        """How long these frames of an animation last, in milliseconds."""
+        return [frame.duration for frame in self.read(numbers)]
+
     def read(self, numbers: range) -> Iterator[Stored]:
         """Decode these frames, each when it is asked for."""
         raise NotImplementedError
+
+
+def check_limits(frames: int, pixels: int, max_pixels: int) -> None:
+    """Refuse an input that has too many frames, or too many pixels in all of them."""
+    if frames > MAX_FRAMES:
+        raise InputError(f"it has more than {MAX_FRAMES:,} frames, which is the limit")
+    if pixels > max_pixels:
+        raise too_large(f"the total of {frames:,} frames" if frames > 1 else "it", max_pixels)
 
 
 def as_browsers_play(duration: float) -> float:

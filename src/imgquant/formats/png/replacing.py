@@ -3,13 +3,18 @@
 A file that holds something we cannot carry over is not replaced.
 """
 
+import io
 from collections.abc import Sequence
 
 from PIL import Image
 
+from imgquant.formats.images.png import PngReader, parse_header
 from imgquant.formats.marks import PNG_IN_PLACE, PNG_OUTPUT
-from imgquant.formats.png.chunks import COLOR_CHUNKS, Chunk, join_chunks
-from imgquant.formats.png.metadata import EXIF_START, ORIENTATION, is_metadata
+from imgquant.formats.png.chunks import COLOR_CHUNKS, Chunk, join_chunks, read_chunks
+from imgquant.formats.png.metadata import EXIF_START, ORIENTATION, is_metadata, metadata_of
+from imgquant.formats.replacing import Original, trailing_data
+from imgquant.model import Metadata
+from imgquant.settings import ReadSettings
 
 # These chunks make up the picture, and are written afresh for a new file.
 PICTURE_CHUNKS = {
@@ -32,7 +37,23 @@ NINE_PATCH_SUFFIX = ".9.png"
 NINE_PATCH_CHUNK = b"npTc"
 
 
-def why_untouchable(name: str, chunks: Sequence[Chunk]) -> str | None:
+def inspect_png(data: bytes, name: str) -> Original:
+    """Text, XMP, EXIF and the private chunks that are safe to copy are carried over."""
+    orientation = PngReader(io.BytesIO(data), ReadSettings()).tags().orientation
+    chunks = read_chunks(stream := io.BytesIO(data))
+    return Original(
+        untouchable=_why_untouchable(name, chunks),
+        hidden_picture=_hidden_picture(chunks),
+        bound_metadata=_bound_metadata(chunks) or trailing_data(len(stream.read())),
+        stripped=_stripped(chunks, orientation),
+        metadata=metadata_of(chunks, turned=orientation != 1),
+        stripped_metadata=Metadata(),
+        is_ours=any(kind in (PNG_OUTPUT, PNG_IN_PLACE) for kind, _ in chunks),
+        is_optimized=parse_header(dict(chunks)[b"IHDR"]).mode == "P",
+    )
+
+
+def _why_untouchable(name: str, chunks: Sequence[Chunk]) -> str | None:
     """The reason why not even a file's metadata may be changed, or None if it may."""
     names = [name for name, _ in chunks]
     if name.lower().endswith(NINE_PATCH_SUFFIX) or NINE_PATCH_CHUNK in names:
@@ -43,7 +64,7 @@ def why_untouchable(name: str, chunks: Sequence[Chunk]) -> str | None:
     return None
 
 
-def hidden_picture(chunks: Sequence[Chunk]) -> str | None:
+def _hidden_picture(chunks: Sequence[Chunk]) -> str | None:
     """Describe any picture that a file holds besides the one that we read."""
     names = [name for name, _ in chunks]
     if b"acTL" in names and b"fcTL" in names and names.index(b"IDAT") < names.index(b"fcTL"):
@@ -51,15 +72,15 @@ def hidden_picture(chunks: Sequence[Chunk]) -> str | None:
     return None
 
 
-def bound_metadata(chunks: Sequence[Chunk], trailing_bytes: int) -> str | None:
+def _bound_metadata(chunks: Sequence[Chunk]) -> str | None:
     """Describe any data that is unsafe to copy, such as a signature or an editor's layers."""
     for name, _ in chunks:
         if not (name in PICTURE_CHUNKS or name in HINT_CHUNKS or is_metadata(name)):
             return f"a chunk {name.decode('latin-1')!a} that is bound to its pixels"
-    return f"{trailing_bytes:,} bytes of data after its end" if trailing_bytes else None
+    return None
 
 
-def stripped(chunks: Sequence[Chunk], orientation: int) -> bytes:
+def _stripped(chunks: Sequence[Chunk], orientation: int) -> bytes:
     """The file with nothing but its picture, and an orientation if its pixels need one."""
     kept = [chunk for chunk in chunks if chunk[0] in PICTURE_CHUNKS]
     if orientation != 1:

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from imgquant.formats.deltas import Delta, box_of, cheapest, timing_of
-from imgquant.formats.marks import GIF_BLOCK
-from imgquant.model import Bytes, Indexed, Mask
+from imgquant.formats.marks import GIF_IN_PLACE, GIF_OUTPUT
+from imgquant.model import Bytes, Indexed, Mask, Metadata
 from imgquant.pixels.arrays import index_bits, look_up
 from imgquant.pixels.rgba import alphas_in_use
 
@@ -29,20 +29,24 @@ def encode_gif(image: Indexed) -> bytes:
     palette = image.entries[:, :3].tobytes().ljust(3 << bits, b"\0")
     screen = struct.pack("<HHBBB", image.width, image.height, 0xF0 | bits - 1, transparent or 0, 0)
     parts = [b"GIF89a", screen, palette]
+    carried = [block for _, block in (image.metadata or Metadata()).before]
+    ending = [GIF_OUTPUT if image.metadata is None else GIF_IN_PLACE, b";"]
     if len(frames) == 1:
+        parts += carried
         parts += [] if transparent is None else [_control(0, 0, transparent)]
-        return b"".join([*parts, _picture(Delta.whole(frames[0])), GIF_BLOCK, b";"])
+        return b"".join([*parts, _picture(Delta.whole(frames[0])), *ending])
 
     timing = timing_of(image)
     if timing.plays != 1:  # a GIF counts the plays after the first
         repeats = min(LONGEST, max(0, timing.plays - 1))
         parts.append(b"!\xff\x0bNETSCAPE2.0\3\1" + struct.pack("<HB", repeats, 0))
+    parts += carried
     delays = [round(duration / 10) for duration in timing.durations]
     for (disposal, keep, picture), delay in zip(
         _patches(frames, transparent, 1 << bits), delays, strict=True
     ):
         parts += [_control(disposal, min(delay, LONGEST), keep), picture]
-    return b"".join([*parts, GIF_BLOCK, b";"])
+    return b"".join([*parts, *ending])
 
 
 def _patches(

@@ -1,12 +1,14 @@
 """The results among which a target search chooses. Each is made once, and measured on demand."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from itertools import count
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from imgquant import progress
 from imgquant.formats.encoding import largest_size
 from imgquant.formats.profiles import level_stretch, srgb_pixels
 from imgquant.model import CompressionLevel, Floats, Metadata, Picture, Pixels, frames_of
@@ -60,7 +62,8 @@ class Candidates:
         self.whole = whole or self
         self.pixels = int(stats.histogram.counts.sum())
         self.palette: Callable[[Recipe], Palette] = whole.palette if whole else cache(self._fit)
-        self.make = lru_cache(HELD_CANDIDATES)(lambda recipe: Candidate(self, recipe))
+        self.make = lru_cache(HELD_CANDIDATES)(self._make)
+        self._trials: Iterator[int] = whole._trials if whole else progress.tracked(count(), "trial")
 
     @cached_property
     def sample(self) -> "Candidates":
@@ -91,6 +94,10 @@ class Candidates:
         judge = self._still_judge
         counts = judge.color_weights() if judge else self.stats.histogram.counts
         return np.asarray(counts * np.square(self.level_stretch))
+
+    def _make(self, recipe: Recipe) -> "Candidate":
+        next(self._trials)
+        return Candidate(self, recipe)
 
     def _fit(self, recipe: Recipe) -> Palette:
         if recipe.fit == "usual" or recipe.settings.palette is not None:

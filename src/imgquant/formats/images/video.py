@@ -1,0 +1,182 @@
+"""Reading video, with PyAV.
+
+A video is decoded once. The frames that are kept are scaled at once and spooled to a temporary
+file, which tells their number and lets later passes skip the decoding.
+"""
+
+import io
+import struct
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, BinaryIO, NoReturn
+
+from PIL import Image
+
+from imgquant import progress
+from imgquant.errors import InputError, check_size, import_extra, option
+from imgquant.formats.images.frame_rate import limit_rate
+from imgquant.formats.images.stored import Reader, Stored, Tags, check_limits
+from imgquant.formats.spool import Spool
+from imgquant.pixels.geometry import scaled_size
+from imgquant.settings import DEFAULT_VIDEO_FPS, MAX_PIXELS, ReadSettings
+
+# These are codes of ITU-T H.273. Such video has to be converted to look right as sRGB.
+HDR_TRANSFERS = (16, 18)  # PQ and HLG
+WIDE_PRIMARIES = (9, 11, 12)  # BT.2020 and the two kinds of P3
+# A display matrix [[a, b], [c, d]] is one of EXIF's orientations. The key is whether it swaps the
+# axes, and whether each of its two other terms is positive.
+ORIENTATIONS = {
+    (False, True, True): 1,
+    (False, False, True): 2,
+    (False, False, False): 3,
+    (False, True, False): 4,
+    (True, True, True): 5,
+    (True, True, False): 6,
+    (True, False, False): 7,
+    (True, False, True): 8,
+}
+
+
+class VideoReader(Reader):
+    """Holds only the frames that the settings choose, at the size that they ask for."""
+
+    container: str  # This is FFmpeg's name. Given that, it guesses no other, such as a playlist.
+    is_video = True
+    plays = 0
+
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
+        self._av = import_extra("av", "video", "reading video")
+        self._settings = settings
+        stream.seek(0)
+        # Our stream is all that FFmpeg gets. It may use no protocol, and open no other file.
+        closed_in = {"container_options": {"protocol_whitelist": "none"}, "io_open": _refuse}
+        with self._av.open(stream, "r", self.container, **closed_in) as file:
+            if (video := file.streams.best("video")) is None:
+                raise InputError("it has no video stream")
+            self._frames = Spool(self._kept_frames(file, video))
+        self.count = len(self._frames)
+        if not self.count:
+            asked = (
+                ""
+                if settings.frame is None
+                else f" from {option('frame', settings.frame.start)} on"
+            )
+            raise InputError(f"it has no frames{asked}")
+
+    def read(self, numbers: range) -> Iterator[Stored]:
+        for number in numbers:
+            pixels, orientation, duration = self._frames[number]
+            yield Stored(Image.fromarray(pixels), Tags(orientation=orientation), duration)
+
+    def _kept_frames(self, file: Any, video: Any) -> Iterator[tuple[Any, int, float]]:
+        """The pixels, the orientation and the duration of each frame that is kept."""
+        settings = self._settings
+        most_pixels = max(settings.max_pixels, MAX_PIXELS)  # Larger ones are not even decoded.
+        check_size(video.codec_context.width or 1, video.codec_context.height or 1, most_pixels)
+        video.codec_context.options = {"max_pixels": str(min(most_pixels, 2**31 - 1))}
+        video.codec_context.thread_type = "AUTO"
+        frames = progress.tracked(_timed(file, video), "decoding frame", video.frames)
+        if settings.frame is not None:
+            frames = islice(frames, settings.frame.start, settings.frame.stop)
+        # Measurements need every frame, so only pictures have a default rate.
+        if fps := settings.fps or (None if settings.bands else DEFAULT_VIDEO_FPS):
+            frames = limit_rate(frames, fps)
+        graph = None
+        for count, (frame, duration) in enumerate(frames, 1):
+            if graph is None:
+                orientation = _orientation(frame)
+                self.width, self.height = self._size(frame, video, turned=orientation >= 5)
+            check_limits(count, count * self.width * self.height, settings.max_pixels)
+            graph = graph or self._converter(frame, video)
+            graph.push(frame)
+            yield graph.pull().to_ndarray(), orientation, round(duration, 6)
+
+    def _size(self, frame: Any, video: Any, turned: bool) -> tuple[int, int]:
+        """The size to scale to, before any turn. It has square pixels."""
+        width = max(1, round(frame.width * (video.sample_aspect_ratio or 1)))
+        if (box := self._settings.resize) is None:
+            return width, frame.height
+        return scaled_size(
+            (width, frame.height), (box[1], box[0]) if turned else box, self._settings.fit
+        )
+
+    def _converter(self, frame: Any, video: Any) -> Any:
+        """FFmpeg's filters from such frames to RGB. They follow each frame's range and matrix."""
+        scale = f"{self.width}:{self.height}:flags=lanczos+accurate_rnd+full_chroma_int"
+        if frame.color_trc in HDR_TRANSFERS or frame.color_primaries in WIDE_PRIMARIES:
+            scale += ":out_primaries=bt709:out_transfer=iec61966-2-1:intent=perceptual"
+        has_alpha = frame.format.has_palette or any(
+            each.is_alpha for each in frame.format.components
+        )
+        graph = self._av.filter.Graph()
+        source = graph.add_buffer(
+            width=frame.width, height=frame.height, format=frame.format, time_base=video.time_base
+        )
+        to_rgb = graph.add("format", "rgba" if has_alpha else "rgb24")
+        graph.link_nodes(source, graph.add("scale", scale), to_rgb, graph.add("buffersink"))
+        graph.configure()
+        return graph
+
+
+class Mp4Reader(VideoReader):
+    container = "mov"
+
+
+class MatroskaReader(VideoReader):
+    container = "matroska"
+
+    def __init__(self, stream: BinaryIO, settings: ReadSettings) -> None:
+        # FFmpeg takes a cut for the end of the video. But a finished file states its own size.
+        if stream.seekable():
+            stream.seek(0)
+            stream.seek(_element_size(stream) or 0, io.SEEK_CUR)  # This skips the EBML header.
+            size = _element_size(stream)
+            if size and stream.tell() + size > stream.seek(0, io.SEEK_END):
+                raise InputError("it is a damaged video: the file is cut short")
+        super().__init__(stream, settings)
+
+
+class Y4mReader(VideoReader):
+    container = "yuv4mpegpipe"
+
+
+def _element_size(stream: BinaryIO) -> int | None:
+    """Read the head of a top-level Matroska element. Its size is None if the writer left it open."""
+    first = stream.read(5)[
+        4
+    ]  # It follows an ID of four bytes, and its leading zeros give its length.
+    length = 9 - first.bit_length()
+    all_ones = (1 << 7 * length) - 1
+    size = int.from_bytes(bytes([first]) + stream.read(length - 1)) & all_ones
+    return None if size == all_ones else size
+
+
+def _timed(file: Any, video: Any) -> Iterator[tuple[Any, float]]:
+    """Each frame, with the milliseconds until the next one. The rate may vary."""
+    usual = 1000 / float(video.guessed_rate or DEFAULT_VIDEO_FPS)
+    last = None
+    for frame in _decoded(file, video):
+        if last is not None:
+            known = frame.time is not None and last.time is not None and frame.time > last.time
+            yield last, 1000 * (frame.time - last.time) if known else usual
+        last = frame
+    if last is not None:
+        yield last, 1000 * float(last.duration * video.time_base) or usual
+
+
+def _decoded(file: Any, video: Any) -> Iterator[Any]:
+    for packet in file.demux(video):
+        if packet.is_corrupt:
+            raise InputError("it is a damaged video: a frame is cut short")
+        yield from packet.decode()
+
+
+def _orientation(frame: Any) -> int:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return 1
+    a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+    return ORIENTATIONS[(True, b > 0, c > 0) if abs(b) > abs(a) else (False, a > 0, d > 0)]
+
+
+def _refuse(url: str, flags: int, options: dict[str, str]) -> NoReturn:
+    raise InputError("it refers to another file, which we do not open")
