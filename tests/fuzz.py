@@ -2,7 +2,7 @@
 
 The tests run a few seeded rounds. For a long run under caps on memory and on time per input:
 
-    python tests/fuzz.py iqz|image|palette|table|fit SECONDS
+    python tests/fuzz.py iqz|image|video|palette|table|fit SECONDS
 """
 
 import io
@@ -15,20 +15,19 @@ import zlib
 
 import numpy as np
 import tifffile
-from helpers import photo, sprite
+from helpers import encode_video, photo, sprite
 from PIL import Image
 
 import imgquant
 from imgquant.files import Piped
 from imgquant.formats.encoding import encode
-from imgquant.formats.images.arrays import Clip
 from imgquant.formats.palettes import encode_palette, read_palette
 from imgquant.formats.profiles import hex_codes
 from imgquant.formats.signatures import PNG
 from imgquant.formats.tables.fits import read_centers
 from imgquant.formats.tables.labels import encode_labels
 from imgquant.formats.tables.points import read_points
-from imgquant.model import Appearance, Indexed, Timing
+from imgquant.model import Appearance, Indexed
 from imgquant.settings import TableSettings
 
 TOKENS = [
@@ -47,8 +46,8 @@ def iqz_seeds():
         Appearance(None, chunks),
     ):
         images.append(Indexed(images[3].indices, images[3].entries, appearance))
-    clip = Clip(np.array([sprite(12, seed) for seed in (0, 0, 1)]), Timing((10, 20, 30)))
-    images += [imgquant.quantize(clip, 9), imgquant.quantize(clip.frames, 9)]
+    clip = np.array([sprite(12, seed) for seed in (0, 0, 1)])
+    images += [imgquant.quantize(clip, 9, durations=(10, 20, 30)), imgquant.quantize(clip, 9)]
     images.append(imgquant.quantize(photo(100, 104)[..., 0], 256, effort="best"))
     images.append(imgquant.quantize(photo(30, 40)[..., 0], 256, effort="best"))
     return [encode(image, "iqz") for image in images]
@@ -129,6 +128,17 @@ def image_seeds():
     ]
 
 
+def video_seeds():
+    frames = [photo(16, 24, seed) for seed in range(4)]
+    kinds = [
+        ("mp4", "libx264"),
+        ("matroska", "ffv1"),
+        ("webm", "libvpx"),
+        ("yuv4mpegpipe", "rawvideo"),
+    ]
+    return [encode_video(frames, container=container, codec=codec) for container, codec in kinds]
+
+
 def parse_image(data):
     if data.startswith(PNG):  # give it the right checksums, or little would get past them
         place, data = 8, bytearray(data)
@@ -142,6 +152,7 @@ PARSERS = {
     "fit": (fit_seeds, parse_fit),
     "image": (image_seeds, parse_image),
     "iqz": (iqz_seeds, parse_iqz),
+    "video": (video_seeds, parse_image),
     "palette": (palette_seeds, parse_palette),
     "table": (table_seeds, parse_table),
 }

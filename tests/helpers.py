@@ -1,7 +1,9 @@
 """Small test images, and naive oracles."""
 
+import io
 import struct
 import zlib
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,33 @@ def write(name, image, **settings):
     path.parent.mkdir(parents=True, exist_ok=True)
     (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(path, **settings)
     return path
+
+
+def encode_video(
+    frames, container="mp4", codec="libx264", rate=25, times=None, options=None, **tags
+):
+    """The bytes of a video of RGB frames, with any `times` in milliseconds and any color `tags`."""
+    import av
+
+    with av.open(file := io.BytesIO(), "w", container, container_options=options) as output:
+        stream = output.add_stream(codec, rate, options={"qp": "0"} if codec == "libx264" else {})
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuv420p"
+        if rotation := tags.pop("rotation", None):
+            stream.set_display_rotation(*rotation)
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+        if times:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        matrix = "itu709" if tags.get("colorspace") == 1 else "itu601"
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24").reformat(
+                format="yuv420p", dst_colorspace=matrix, dst_color_range=tags.get("color_range", 1)
+            )
+            frame.pts = times[number] if times else number
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    return file.getvalue()
 
 
 def rgba(source):

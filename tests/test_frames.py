@@ -177,7 +177,7 @@ def test_pillow_saves_all_frames():
 
 def test_limits_count_all_frames(cli):
     save_clip("a.png", clip())
-    assert "its 5 frames is over" in cli("compress", "a.png", "--max-pixels", 9999, status=1).stderr
+    assert "5 frames is over" in cli("compress", "a.png", "--max-pixels", 9999, status=1).stderr
     cli("compress", "a.png", "--max-pixels", 9999, "--frame", 2)
     dot = b",\0\0\0\0\1\0\1\0\0\2\2\x44\1\0"
     Path("b.gif").write_bytes(b"GIF89a\1\0\1\0\x80\0\0" + bytes(6) + dot * 2_000_000 + b";")

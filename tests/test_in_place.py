@@ -7,6 +7,7 @@ import pytest
 from helpers import listing, make_png, photo, png_chunks, ramp, rgba, sprite, stored, write
 from PIL import Image, ImageOps, PngImagePlugin
 
+import imgquant
 from imgquant.cli.work import in_place
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
@@ -196,3 +197,36 @@ def test_a_file_that_changes_meanwhile_is_not_overwritten(cli, photo_png, monkey
         "changed while" in cli("compress", photo_png, "--in-place", "-k", 4, "-f", status=1).stderr
     )
     assert (listing(), photo_png.read_text()) == (["photo.png"], "a newer version")
+
+
+def loose_gif(*extensions, trailer=b""):
+    """An animation with these blocks added before its end."""
+    first, *others = (Image.fromarray(photo(40, 48, seed)) for seed in range(3))
+    path = write("a.gif", first, save_all=True, append_images=others, duration=70, loop=2)
+    path.write_bytes(path.read_bytes()[:-1] + b"".join(extensions) + b";" + trailer)
+    return path
+
+
+@pytest.mark.parametrize("options", [["-k", 32], ["--quality", 40]])
+def test_a_gif_is_replaced_once_and_keeps_its_timing_and_comments(cli, options):
+    path = loose_gif(b"!\xfe\5hello\0")
+    size = path.stat().st_size
+    for status in "written", "unchanged":
+        (record,) = cli("compress", ".", "--in-place", *options, "--json").records
+        assert record["status"] == status
+    result = imgquant.quantize(path)
+    assert (path.stat().st_size < size, result.durations, result.loop) == (True, (70,) * 3, 3)
+    assert (path.read_bytes()[:3], b"hello" in path.read_bytes()) == (b"GIF", True)
+    cli("compress", path, "--in-place", "--strip", *options)
+    assert b"hello" not in path.read_bytes()
+    assert np.array_equal(imgquant.quantize(path).indices, result.indices)
+
+
+@pytest.mark.parametrize(
+    ("extensions", "trailer", "reason"),
+    [([b"!\1\x0c" + bytes(12) + b"\2hi\0"], b"", "text"), ([], b"PK", "2 bytes of data after")],
+)
+def test_a_gif_with_what_cannot_be_carried_is_left_alone(cli, extensions, trailer, reason):
+    before = loose_gif(*extensions, trailer=trailer).read_bytes()
+    assert reason in cli("compress", "a.gif", "--in-place", "-k", 8).stdout
+    assert Path("a.gif").read_bytes() == before

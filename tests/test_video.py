@@ -1,0 +1,224 @@
+"""Videos, frame rates, ranges of frames, and stills that are joined into an animation."""
+
+import io
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import encode_video, listing, photo, rgba, write
+from PIL import Image
+
+import imgquant
+from imgquant import progress
+from imgquant.cli import progress as shown_progress
+from imgquant.formats.images.frame_rate import limit_rate
+
+KINDS = {
+    "mp4": ("mp4", "libx264"),
+    "mov": ("mov", "libx264"),
+    "mkv": ("matroska", "libx264"),
+    "webm": ("webm", "libvpx"),
+    "y4m": ("yuv4mpegpipe", "rawvideo"),
+}
+
+
+def counting(count, height=24, width=32):
+    """Frames whose gray level tells their number."""
+    return [np.full((height, width, 3), 20 + 4 * n, np.uint8) for n in range(count)]
+
+
+def numbers(result):
+    return [round((int(frame[0, 0, 0]) - 20) / 4) for frame in rgba(result)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_video_becomes_a_gif_that_loops(cli, kind):
+    Path(f"a.{kind}").write_bytes(data := encode_video(counting(10), *KINDS[kind]))
+    cli("compress", f"a.{kind}")
+    assert listing() == ["a-k16.gif", f"a.{kind}"]
+    result = imgquant.quantize("a-k16.gif")
+    assert (numbers(result), result.durations, result.loop) == (list(range(10)), (40,) * 10, 0)
+    cli("compress", "-", "-o", "piped.gif", stdin=data)
+    assert Path("piped.gif").read_bytes() == Path("a-k16.gif").read_bytes()
+
+
+def test_a_video_is_an_input_only_when_it_is_named(cli, photo_png):
+    for name in "a.mp4", "b.unknown":
+        Path(name).write_bytes(encode_video(counting(2)))
+    assert len(cli("compress", ".", "--json").records) == 1
+
+
+@pytest.mark.parametrize(("rate", "fps", "count"), [(50, None, 25), (50, 50, 50), (25, 12, 24)])
+def test_the_rate_is_limited_and_the_length_stays(rate, fps, count):
+    result = imgquant.quantize(encode_video(counting(50), rate=rate), 64, fps=fps)
+    assert (result.frame_count, sum(result.durations)) == (count, pytest.approx(50_000 / rate))
+
+
+def test_a_variable_rate_keeps_its_pauses():
+    times = [0, 100, 110, 120, 1500, 1600]
+    result = imgquant.quantize(encode_video(counting(6), "matroska", times=times))
+    assert numbers(result) == [0, 1, 3, 4, 5]
+    assert result.durations[:4] == pytest.approx((100, 40, 1360, 100))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_timing_is_limited_without_drift(seed):
+    rng = np.random.default_rng(seed)
+    durations, fps = rng.choice([5, 17, 33, 40, 400], rng.integers(1, 60)), rng.uniform(1, 60)
+    kept, shown = zip(*limit_rate(enumerate(durations), fps), strict=True)
+    assert sum(shown) == pytest.approx(durations.sum())
+    assert all(each >= 1000 / fps - 1e-6 for each in shown[:-1])
+    for number, start in zip(kept, np.cumsum([0, *shown]), strict=False):  # Each is on time.
+        assert durations[:number].sum() - 1e-6 <= start <= durations[: number + 1].sum()
+
+
+@pytest.mark.parametrize("matrix", [1, 6], ids=["709", "601"])
+@pytest.mark.parametrize("color_range", [1, 2], ids=["limited", "full"])
+def test_the_matrix_and_the_range_are_followed(matrix, color_range):
+    frame = (
+        np.uint8([[(220, 30, 40), (20, 200, 60), (8, 8, 8), (250,) * 3]])
+        .repeat(16, 0)
+        .repeat(16, 1)
+    )
+    data = encode_video([frame] * 2, colorspace=matrix, color_range=color_range)
+    shown = rgba(imgquant.quantize(data, 256))[0, 8, 8::16, :3]
+    assert np.abs(shown - frame[8, 8::16].astype(int)).max() <= 3
+
+
+def test_hdr_is_tone_mapped():
+    plain, hdr = (
+        rgba(imgquant.quantize(encode_video([photo(16, 16)] * 2, **tags), 256))[..., :3]
+        for tags in ({}, {"color_trc": 18, "color_primaries": 9})
+    )
+    assert np.ptp(hdr, axis=3).mean() > 1.1 * np.ptp(plain, axis=3).mean()
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_turned_video_comes_out_upright(turns, mirrored):
+    frame = np.dstack([photo(24, 48)[..., 0]] * 3)
+    data = encode_video([frame] * 2, rotation=(90 * turns, mirrored))
+    upright = np.rot90(frame, turns)[:, :: -1 if mirrored else 1]
+    assert np.abs(rgba(imgquant.quantize(data, 256))[0, ..., :3] - upright.astype(int)).max() <= 3
+    assert imgquant.quantize(data, resize="12x").width == 12
+
+
+def test_a_range_and_a_single_side(cli):
+    Path("a.mp4").write_bytes(encode_video(counting(20)))
+    cli("compress", "a.mp4", "--frame", "5:9", "--resize", "x12", "-o", "a.gif")
+    result = imgquant.quantize("a.gif")
+    assert (numbers(result), result.width, result.height) == ([5, 6, 7, 8], 16, 12)
+    for frame, expected in ("2:", [7, 8]), (":2", [5, 6]), (slice(1, 99), [6, 7, 8]):
+        assert numbers(imgquant.quantize("a.gif", frame=frame)) == expected
+    assert "no frames from --frame 30" in cli("compress", "a.mp4", "--frame", 30, status=1).stderr
+    for wrong in "--frame 4:4", "--frame a:b", "--resize x", "--resize 9x --fit pad":
+        cli("compress", "a.mp4", *wrong.split(), status=2)
+
+
+def test_the_limits_apply_to_what_is_kept():
+    data = encode_video(counting(50, 48, 64))
+    assert imgquant.quantize(data, fps=5, resize="16x", max_pixels=10 * 16 * 12).frame_count == 10
+    with pytest.raises(imgquant.TooLargeError):
+        imgquant.quantize(data, fps=6, resize="16x", max_pixels=10 * 16 * 12)
+
+
+@pytest.mark.parametrize(("options", "status"), [("--max-pixels 50000", 1), ("--frame :5", 0)])
+def test_an_endless_stream_is_cut_off(options, status):
+    script = (
+        "import os\nos.write(1, b'YUV4MPEG2 W16 H16 F25:1 Cmono\\n')\n"
+        "while True: os.write(1, b'FRAME\\n' + bytes(256))"
+    )
+    command = [sys.executable, "-m", "imgquant", "compress", "-", "-o", "a.gif", *options.split()]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as writer:
+        done = subprocess.run(command, stdin=writer.stdout, capture_output=True, timeout=60)
+        writer.kill()
+    assert (done.returncode, b"over the limit" in done.stderr) == (status, bool(status))
+
+
+def test_a_playlist_is_not_followed(cli):
+    Path("real.mp4").write_bytes(encode_video(counting(2)))
+    Path("list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
+    assert "not an image that we read" in cli("compress", "list.mp4", status=1).stderr
+
+
+@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+def test_a_video_that_is_cut_short_is_refused(cli, kind):
+    frames = [photo(32, 32, seed) for seed in range(25)]
+    Path("a").write_bytes(encode_video(frames, *KINDS[kind])[:15_000])
+    assert "a: it is a damaged" in cli("compress", "a", status=1).stderr
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    data = encode_video(counting(2))
+    monkeypatch.setitem(sys.modules, "av", None)
+    with pytest.raises(imgquant.MissingExtraError, match=r"imgquant\[video\]"):
+        imgquant.quantize(data)
+
+
+@pytest.mark.parametrize("kind", ["png", "jpeg", "bmp", "ppm", "webp", "gif"])
+def test_pictures_piped_one_after_another_are_refused_with_the_way_out(cli, kind):
+    one = write(f"a.{kind}", photo(9, 9)).read_bytes()
+    assert "yuv4mpegpipe" in cli("compress", "-", "-o", "b.gif", stdin=one * 3, status=1).stderr
+    cli("compress", "-", "-o", "b.gif", stdin=one)
+
+
+def test_fps_thins_an_animation_and_times_pages():
+    first, *others = map(Image.fromarray, counting(12))
+    write("a.png", first, save_all=True, append_images=others, duration=50, loop=2)
+    result = imgquant.quantize("a.png", fps=5)
+    assert (numbers(result), result.durations, result.loop) == ([0, 4, 8], (200,) * 3, 2)
+    write("a.tif", first, save_all=True, append_images=others)
+    assert imgquant.quantize("a.tif", fps=5).durations == (200,) * 12
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_stills_are_joined_in_natural_order(cli, named):
+    for number, frame in enumerate(counting(12)):
+        write(f"shots/shot{number}.png", frame)
+    inputs = sorted(Path("shots").iterdir()) if named else ["shots"]
+    for status in "written", "unchanged":  # The second run does not take its output for a frame.
+        (record,) = cli("compress", *inputs, "--fps", 5, "-o", "shots/all.gif", "--json").records
+        assert record["status"] == status
+    result = imgquant.quantize("shots/all.gif")
+    assert (numbers(result), result.durations, result.loop) == (list(range(12)), (200,) * 12, 0)
+
+
+def test_stills_that_cannot_be_joined_are_named(cli):
+    write("a1.png", photo(20, 30)), write("a2.png", photo(30, 20))
+    joining = "compress", "a1.png", "a2.png", "--fps", 2, "-f", "-o"
+    assert "a2.png: it is 20x30" in cli(*joining, "b.gif", status=1).stderr
+    cli(*joining, "b.gif", "--resize", "30x30", "--fit", "pad")
+    assert "would replace the input" in cli(*joining, "a2.png", status=1).stderr
+    assert "--fps" in cli("compress", "a1.png", "a2.png", "-o", "b.gif", status=2).stderr
+
+
+def test_python_takes_frames_with_their_durations():
+    first, second, third = counting(3)
+    frames = [first, Image.fromarray(second), write("third.png", third)]
+    result = imgquant.quantize(frames, durations=[50, 100, 700])
+    assert (numbers(result), result.durations) == ([0, 1, 2], (50, 100, 700))
+    assert imgquant.quantize(frames, fps=50).durations == (20,) * 3
+    assert imgquant.quantize(np.array(counting(3)), durations=30).durations == (30,) * 3
+    with pytest.raises(imgquant.OptionError, match="3 frames, and 2 `durations`"):
+        imgquant.quantize(frames, durations=[50, 100])
+
+
+def test_long_work_shows_its_progress_on_a_terminal(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    def work():
+        for _ in progress.tracked([0], "frame", 7):
+            while "frame 1 of 7" not in sys.stderr.getvalue():
+                time.sleep(0.005)
+        yield "done"
+
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    monkeypatch.setattr(shown_progress, "QUIET_SECONDS", 0.01)
+    assert list(shown_progress.with_progress(work(), 1)) == ["done"]
+    assert sys.stderr.getvalue().split("\r")[-2].isspace()
