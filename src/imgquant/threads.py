@@ -1,10 +1,23 @@
 """Using a second core on one large image. NumPy and the codecs release the interpreter's lock."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 LARGE_PIXELS = 2_000_000  # On fewer pixels, a thread costs more than it saves.
 Result = TypeVar("Result")
+
+
+def prefetched(items: Iterable[Result]) -> Iterator[Result]:
+    """The items, each made on a second thread while the one before it is used."""
+    from concurrent.futures import ThreadPoolExecutor  # This takes 10 ms to import.
+
+    iterator = iter(items)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(list, islice(iterator, 1))
+        while ready := coming.result():
+            coming = thread.submit(list, islice(iterator, 1))
+            yield ready.pop()
 
 
 def run_all(tasks: Iterable[Callable[[], Result]], pixels: int) -> list[Result]:

@@ -15,14 +15,16 @@ GRADIENT_STEP = 6  # A drawn gradient has no greater steps,
 GRADIENT_BLOCKS = 12  # and they lie at most so many blocks apart.
 OUTLINE_STEP = 24  # A greater step beside a fill is an outline, and not the grain of a photograph.
 DRAWN_SHARE = 0.3  # In a photograph, a smaller share of the pixels equal the one before.
+DRAWN_FRAME_SHARE = 0.6  # Video codecs flatten so much that a film's frame may have more.
 FILL_SHARE = 0.002  # If fewer blocks than this have four equal corners, there are no fills.
 
 
-def is_drawn(pixels: Pixels) -> bool:
+def is_drawn(pixels: Pixels, animated: bool = False) -> bool:
     """Whether a picture is mostly fills and smooth gradients, and so may do without dithering."""
     some = pixels[:: len(pixels) // 64 + 1]
     repeats = (some[:, 1:] == some[:, :-1]) & (some[:, 1:] != TRANSPARENT)
-    return bool(np.count_nonzero(repeats) >= DRAWN_SHARE * np.count_nonzero(some))
+    least_share = DRAWN_FRAME_SHARE if animated else DRAWN_SHARE
+    return bool(np.count_nonzero(repeats) >= least_share * np.count_nonzero(some))
 
 
 def edge_mask(pixels: Pixels) -> Mask | None:

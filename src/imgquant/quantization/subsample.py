@@ -7,7 +7,7 @@ import numpy as np
 
 from imgquant.model import Array, Floats, Ints, Mask, Pixels
 from imgquant.pixels.arrays import jitter
-from imgquant.quantization.edges import edge_mask
+from imgquant.quantization.edges import edge_mask, is_drawn
 from imgquant.quantization.subject import cut_out, find_subject
 
 # It is cut into tiles, which are dithered side by side, and in which any pictures can be pooled.
@@ -27,7 +27,9 @@ class Subsample(NamedTuple):
 def subsample_of(pixels: Pixels, frame_count: int = 1) -> Subsample:
     """A subsample of a picture's subject. That of one of many frames is smaller."""
     tile_count = min(TILES, math.ceil(ANIMATION_TILES / frame_count))
-    subject, edges = find_subject(pixels), edge_mask(pixels)
+    # The few fills in the frames of a film are not worth the time that it takes to find them.
+    edges = edge_mask(pixels) if frame_count == 1 or is_drawn(pixels, animated=True) else None
+    subject = find_subject(pixels)
     pixels = cut_out(pixels, subject)
     height, width = pixels.shape
     step = max(1, math.sqrt(pixels.size / (tile_count * math.prod(TILE_SHAPE))))

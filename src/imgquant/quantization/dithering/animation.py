@@ -2,57 +2,90 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from imgquant.model import Box, Bytes, Pixels
+from imgquant.model import Box, Bytes, Mask, Pixels
 from imgquant.pixels.arrays import bounding_box
 from imgquant.quantization.dithering.denoising import hold_still
 from imgquant.quantization.dithering.ditherer import Ditherer
+from imgquant.quantization.edges import edge_mask, is_drawn
+from imgquant.threads import prefetched
 
 # An animation's grain does not last long enough to be seen, so even `auto` trades some for bytes.
-AUTO_PENALTY = 16.0  # This is a squared distance.
-SPACING_PENALTY = 0.25  # This share of the entries' squared spacing is added to a penalty.
-PENALIZED_STRENGTH = 0.75  # Under a penalty, later frames diffuse less error, which saves bytes.
-NOISE_PER_ROOT_PENALTY = 1.5  # A change counts as noise up to so many levels for each of those,
+# Its penalty is this squared distance, plus this share of the entries' squared spacing.
+AUTO_PENALTY = 12.0
+AUTO_SPACING_SHARE = 0.25
+PENALIZED_STRENGTH = 0.85  # Under a penalty, later frames diffuse less error, which saves bytes.
+NOISE_PER_ROOT_PENALTY = 1.3  # A change counts as noise up to so many levels for each of those,
 MOST_NOISE = 20  # and never beyond this.
 STACK_PIXELS = 1 << 21  # Frames of about so many pixels together are dithered side by side.
 
 
+class _Stack(NamedTuple):
+    """Frames that are ready for error diffusion. The first is the last of the stack before."""
+
+    new_frames: int  # This does not count the first.
+    box: Box | None  # The frames differ only in here, and the arrays cover only this.
+    pixels: Pixels  # (frames, height, width), like the others
+    indices: Bytes
+    free: Mask
+    unchanged: Mask
+
+
 def dither_animation(
-    ditherer: Ditherer, frames: Iterable[Pixels], penalty: float | None
+    ditherer: Ditherer, frames: Iterator[Pixels], penalty: float | None
 ) -> Iterator[Bytes]:
     """The indices of each frame. A pixel whose color does not change keeps its index.
 
-    The `penalty` is a squared distance. Without one, the method of dithering decides.
+    The `penalty` is in units of the entries' squared spacing. Without one, the method decides.
     """
-    if penalty is None:
-        penalty = AUTO_PENALTY if ditherer.method == "auto" else 0
-    frames = hold_still(frames, min(NOISE_PER_ROOT_PENALTY * penalty**0.5, MOST_NOISE))
-    squared_spacing = max(ditherer.diffusion.spacing**2, 1e-3)
-    penalty += SPACING_PENALTY * squared_spacing * min(1, penalty / AUTO_PENALTY)
-    last = next(frames)
-    yield (last_indices := ditherer.dither(last, penalty / squared_spacing))
-    while some := list(islice(frames, max(1, STACK_PIXELS // last.size))):
-        stack = np.array([last, *some])
-        indices = np.array([last_indices] * len(stack))
-        if box := bounding_box((stack != last).any(axis=0)):
-            indices[:, *box] = _following(ditherer, stack, box, last_indices[box], penalty)
-        yield from indices[1:]
-        last, last_indices = stack[-1], indices[-1]
-
-
-def _following(ditherer: Ditherer, stack: Pixels, box: Box, first: Bytes, penalty: float) -> Bytes:
-    """The indices within a box for a stack of frames, given those of the first frame."""
     if ditherer.method == "ordered":  # A fixed pattern cannot flicker.
-        return np.array([ditherer.dither(frame)[box] for frame in stack])
-    pixels = stack[:, *box].copy()
-    indices = np.array([first] * len(pixels))
-    free, unchanged = np.zeros((2, *pixels.shape), bool)
-    unchanged[1:] = pixels[1:] == pixels[:-1]
-    for n in range(1, len(pixels)):
-        pixels[n], indices[n], free[n] = ditherer.start(pixels[n], penalized=penalty > 0)
-    unchanged &= free  # A fill takes its own entry, or what it replaced would linger as a ghost.
+        yield from map(ditherer.dither, frames)
+        return
+    squared_spacing = max(ditherer.diffusion.spacing**2, 1e-3)
+    if penalty is not None:
+        penalty *= squared_spacing
+    elif ditherer.method == "auto":
+        penalty = AUTO_PENALTY + AUTO_SPACING_SHARE * squared_spacing
+    else:
+        penalty = 0
+    noise = min(NOISE_PER_ROOT_PENALTY * penalty**0.5, MOST_NOISE)
     strength = ditherer.strength * (PENALIZED_STRENGTH if penalty and not ditherer.coarse else 1)
-    ditherer.diffusion.run(pixels, indices, free, strength, penalty, unchanged)
-    return indices
+
+    first = next(frames)
+    yield (last := ditherer.dither(first, penalty / squared_spacing))
+    for stack in prefetched(_stacks(ditherer, first, frames, noise, penalty > 0)):
+        indices = np.array([last] * stack.new_frames)
+        if stack.box:
+            stack.indices[0] = last[stack.box]
+            ditherer.diffusion.run(
+                stack.pixels, stack.indices, stack.free, strength, penalty, stack.unchanged
+            )
+            indices[:, *stack.box] = stack.indices[1:]
+        yield from indices
+        last = indices[-1]
+
+
+def _stacks(
+    ditherer: Ditherer, last: Pixels, frames: Iterable[Pixels], noise: float, penalized: bool
+) -> Iterator[_Stack]:
+    """The frames that follow `last`, denoised, with their fixed indices set."""
+    while some := list(islice(frames, max(1, STACK_PIXELS // last.size))):
+        box = bounding_box(np.any([frame != last for frame in some], axis=0))
+        within = box or np.s_[:1, :1]
+        pixels = np.array([frame[within] for frame in (last, *some)])
+        indices = np.zeros(pixels.shape, np.uint8)
+        free, unchanged = np.zeros((2, *pixels.shape), bool)
+        before = pixels[0]
+        for n in range(1, len(pixels)):
+            fills = edge_mask(pixels[n]) if is_drawn(some[n - 1], animated=True) else None
+            frame = hold_still(pixels[n], before, noise, fills) if noise >= 1 else pixels[n].copy()
+            pixels[n] = ditherer.within_gamut(frame)
+            indices[n], free[n] = ditherer.fixed_indices(pixels[n], fills, penalized)
+            # A fill takes its own entry, or what it replaced would linger as a ghost.
+            unchanged[n], before = (frame == before) & free[n], frame
+        last = last.copy()
+        last[within] = before
+        yield _Stack(len(some), box, pixels, indices, free, unchanged)

@@ -67,7 +67,9 @@ class Ditherer:
 
         The `penalty` for differing from a neighbor is in units of the entries' squared spacing.
         """
-        pixels, indices, free = self.start(pixels, penalized=penalty > 0)
+        edges = edge_mask(pixels) if self.method == "auto" else None
+        pixels = self.within_gamut(pixels)
+        indices, free = self.fixed_indices(pixels, edges, penalized=penalty > 0)
         penalty *= self.diffusion.spacing**2
         if self.method == "ordered":
             pattern = ordered_dither(pixels, self.diffusion, self.strength, self.coarse)
@@ -79,12 +81,6 @@ class Ditherer:
         else:
             self.diffusion.run(pixels[None], indices[None], free[None], self.strength, penalty)
         return indices
-
-    def start(self, pixels: Pixels, penalized: bool) -> tuple[Pixels, Bytes, Mask]:
-        """A picture in colors that the entries can mix, and its `fixed_indices`."""
-        edges = edge_mask(pixels) if self.method == "auto" else None
-        pixels = self._within_gamut(pixels)
-        return pixels, *self.fixed_indices(pixels, edges, penalized)
 
     def fixed_indices(
         self, pixels: Pixels, edges: Mask | None, penalized: bool = False
@@ -124,7 +120,8 @@ class Ditherer:
         gaps = self._perceptual.points(colors) - self._perceptual.points(shown)
         return np.asarray(np.sqrt(np.einsum("nd,nd->n", gaps, gaps)))
 
-    def _within_gamut(self, pixels: Pixels) -> Pixels:
+    def within_gamut(self, pixels: Pixels) -> Pixels:
+        """A picture in colors that the entries can mix."""
         if self.diffusion.gray and self.diffusion.space.name == "rgb":
             entries = self.diffusion.entries
             shades = gray_levels(entries[entries != TRANSPARENT])
