@@ -40,7 +40,8 @@ def test_a_video_becomes_a_gif_that_loops(cli, kind):
     cli("compress", f"a.{kind}")
     assert listing() == ["a-k16.gif", f"a.{kind}"]
     result = imgquant.quantize("a-k16.gif")
-    assert (numbers(result), result.durations, result.loop) == (list(range(10)), (40,) * 10, 0)
+    assert (result.durations, result.loop) == ((40,) * 10, 0)
+    assert numbers(result) == pytest.approx(range(10), abs=1 if kind == "webm" else 0)  # VP8 loses.
     cli("compress", "-", "-o", "piped.gif", stdin=data)
     assert Path("piped.gif").read_bytes() == Path("a-k16.gif").read_bytes()
 

@@ -3,16 +3,17 @@
 import pickle
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
+from imgquant import progress
 from imgquant.errors import InputError
 from imgquant.files import reason
 
 Item = TypeVar("Item")
 
 
-class Spool(Generic[Item]):
+class Spool(Sequence[Item]):
     """The file has no name, so it is gone when the process ends, however that happens."""
 
     def __init__(self, items: Iterable[Item]) -> None:
@@ -32,10 +33,9 @@ class Spool(Generic[Item]):
     def __len__(self) -> int:
         return len(self._offsets)
 
-    def __getitem__(self, number: int) -> Item:
+    def __getitem__(self, number: Any) -> Any:
         self._file.seek(self._offsets[number])
-        item: Item = pickle.load(self._file)
-        return item
+        return pickle.load(self._file)
 
     def __iter__(self) -> Iterator[Item]:
-        return (self[number] for number in range(len(self)))
+        return (self[number] for number in progress.tracked(range(len(self)), "frame", len(self)))

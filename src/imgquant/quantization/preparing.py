@@ -1,12 +1,12 @@
 """Preparing frames for a palette: bringing them to 8 bits, resizing, and settling their alpha."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from imgquant.errors import check_size
-from imgquant.formats.images.frames import Frames, Replayable
+from imgquant.formats.images.frames import Frames, held
 from imgquant.formats.images.pictures import as_picture, as_spans
 from imgquant.formats.profiles import srgb_picture
 from imgquant.formats.registry import format_of
@@ -24,7 +24,7 @@ HALF_OPAQUE = 128
 
 def prepare(
     frames: Frames, settings: QuantizeSettings, spans: Spans | None = None
-) -> Iterable[Picture]:
+) -> Sequence[Picture]:
     """An input's frames as upright 8-bit pictures, which can be gone through again and again.
 
     `spans` are the ranges of deep data in a set of inputs that share a palette.
@@ -37,7 +37,7 @@ def prepare(
         to_srgb |= frames.reader.mixed
         spans = find_spans(frames) if spans is None else spans
     pictures = frames.each(partial(as_picture, spans=spans))
-    return Replayable(frames, (_adjusted(picture, settings, to_srgb) for picture in pictures))
+    return held(frames, (_adjusted(picture, settings, to_srgb) for picture in pictures))
 
 
 def find_spans(frames: Frames) -> Spans:

@@ -1,12 +1,12 @@
 """Frames to the values that are classified."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
 from imgquant.errors import InputError, option
-from imgquant.formats.images.frames import Frames, Replayable, open_frames
+from imgquant.formats.images.frames import Frames, held, open_frames
 from imgquant.formats.images.pictures import as_values
 from imgquant.formats.images.stored import holds_no_data
 from imgquant.model import Array, Mask, Measurements, Source
@@ -15,7 +15,7 @@ from imgquant.pixels.spaces import LUMA
 from imgquant.settings import ReadSettings, SegmentSettings
 
 
-def measure(frames: Frames, settings: SegmentSettings) -> Iterable[Measurements]:
+def measure(frames: Frames, settings: SegmentSettings) -> Sequence[Measurements]:
     """An input's frames, ready for k classes. They can be gone through any number of times."""
     mask = settings.mask
     if mask is not None and len(mask) not in (1, len(frames)):
@@ -27,7 +27,7 @@ def measure(frames: Frames, settings: SegmentSettings) -> Iterable[Measurements]
             shown = None if mask is None else mask[number % len(mask)]
             yield _evened(_chosen(image, settings, shown), settings, settings.k)
 
-    return Replayable(frames, decode())
+    return held(frames, decode())
 
 
 def read_mask(source: Source) -> tuple[Mask, ...]:

@@ -2,8 +2,8 @@
 
 import contextlib
 import importlib
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO, Generic, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, BinaryIO, TypeVar
 
 from PIL import Image
 
@@ -81,21 +81,13 @@ class Frames:
 MapInputs = Callable[[Callable[[Frames], Any]], Iterable[Any]]
 
 
-class Replayable(Generic[Result]):
-    """What is made of an input's frames. It can be gone through any number of times."""
+def held(frames: Frames, results: Iterable[Result]) -> Sequence[Result]:
+    """What is made of an input's frames, in memory or, if it is large, in a temporary file."""
+    if len(frames) == 1 or frames.pixels <= HELD_PIXELS:
+        return list(results)
+    from imgquant.formats.spool import Spool  # A still is spared importing `tempfile`.
 
-    def __init__(self, frames: Frames, results: Iterable[Result]) -> None:
-        self._count = len(frames)
-        self._results: Iterable[Result]
-        if len(frames) == 1 or frames.pixels <= HELD_PIXELS:
-            self._results = list(results)
-        else:
-            from imgquant.formats.spool import Spool  # A still is spared importing `tempfile`.
-
-            self._results = Spool(results)
-
-    def __iter__(self) -> Iterator[Result]:
-        return progress.tracked(self._results, "frame", self._count)
+    return Spool(results)
 
 
 @contextlib.contextmanager

@@ -141,7 +141,7 @@ class Y4mReader(VideoReader):
 
 
 def _element_size(stream: BinaryIO) -> int | None:
-    """Read the head of a top-level Matroska element. Its size is None if the writer left it open."""
+    """Read the head of a top-level Matroska element. Its size is None if it was left open."""
     first = stream.read(5)[
         4
     ]  # It follows an ID of four bytes, and its leading zeros give its length.

@@ -1,6 +1,6 @@
 """The results among which a target search chooses. Each is made once, and measured on demand."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from itertools import count
@@ -27,7 +27,7 @@ from imgquant.settings import QuantizeSettings
 SAMPLED_PIXELS = 2_000_000  # An input with more is first searched on a sample.
 SAMPLE_STRIDE = 8  # The sample is one band of rows in so many.
 SAMPLE_BAND_ROWS = (8, 64)  # A band has from so many to so many rows.
-HELD_CANDIDATES = 6  # This bounds the memory that their indices take.
+HELD_CANDIDATES = 4  # This bounds the memory that their indices take. A sample's take less.
 
 
 class Recipe(NamedTuple):
@@ -52,7 +52,7 @@ class Candidates:
 
     def __init__(
         self,
-        pictures: Iterable[Picture],
+        pictures: Sequence[Picture],
         stats: ColorStats,
         metadata: Metadata | None,
         whole: "Candidates | None" = None,
@@ -62,13 +62,16 @@ class Candidates:
         self.whole = whole or self
         self.pixels = int(stats.histogram.counts.sum())
         self.palette: Callable[[Recipe], Palette] = whole.palette if whole else cache(self._fit)
-        self.make = lru_cache(HELD_CANDIDATES)(self._make)
+        self.make = lru_cache(HELD_CANDIDATES * (SAMPLE_STRIDE if whole else 1))(self._make)
+        self.judge = lru_cache(1)(lambda frame: _judge_of(pictures[frame]))
+        # This is each frame's distortion when it was last judged. The worst are judged first.
+        self.distortions = np.zeros(stats.frame_count)
         self._trials: Iterator[int] = whole._trials if whole else progress.tracked(count(), "trial")
 
     @cached_property
     def sample(self) -> "Candidates":
         """Candidates that are quick to make, and tell roughly what these would give."""
-        height = len(next(iter(self.pictures)).pixels)
+        height = len(self.pictures[0].pixels)
         if self.pixels < SAMPLED_PIXELS or height < SAMPLE_STRIDE * SAMPLE_BAND_ROWS[0]:
             return self
         pictures = list(map(_bands_of, self.pictures))
@@ -76,23 +79,15 @@ class Candidates:
         stats = replace(self.stats, histogram=colors, rounding_error=0.0, altered=False)
         return Candidates(pictures, stats, self.metadata, self)
 
-    def judges(self) -> Iterable[Judge]:
-        """A judge for each frame. Only a still's is kept, so that memory stays flat."""
-        return [self._still_judge] if self._still_judge else map(_judge_of, self.pictures)
-
     @cached_property
     def level_stretch(self) -> Floats:
         """For each color, how far the color tags move it from its neighbors when it is shown."""
         return level_stretch(self.stats.histogram.values, self.stats.appearance)
 
     @cached_property
-    def _still_judge(self) -> Judge | None:
-        return _judge_of(next(iter(self.pictures))) if self.stats.frame_count == 1 else None
-
-    @cached_property
     def _color_weights(self) -> Floats:
-        judge = self._still_judge
-        counts = judge.color_weights() if judge else self.stats.histogram.counts
+        is_still = self.stats.frame_count == 1
+        counts = self.judge(0).color_weights() if is_still else self.stats.histogram.counts
         return np.asarray(counts * np.square(self.level_stretch))
 
     def _make(self, recipe: Recipe) -> "Candidate":
@@ -118,6 +113,8 @@ class Candidate:
             source.pictures, source.stats, palette, recipe.settings, recipe.penalty
         )
         self.mse, self._frames = self.remapped.mse, frames_of(self.remapped.indices)
+        self._guards: dict[int, float] = {}  # These and the scores are by the number of the frame.
+        self._scores: dict[int, Scores] = {}
 
     @cached_property
     def subject_errors(self) -> list[float]:
@@ -133,27 +130,51 @@ class Candidate:
             errors.append((sse + picture.rounding_error) / samples)
         return errors
 
-    @cached_property
-    def scores(self) -> Scores:
-        """Those of the worst frames."""
-        frames = zip(self._source.judges(), self._frames, strict=True)
-        scores = [judge.scores(self.remapped.entries, indices) for judge, indices in frames]
-        return Scores(min(each.whole for each in scores), min(each.with_subject for each in scores))
-
-    @cached_property
-    def guard_distortion(self) -> float:
-        """The distortion of the worst frame by the guards alone, which are quicker to measure."""
-        entries, dithered = self.remapped.entries, self.recipe.settings.dithers
-        frames = zip(self._source.judges(), self._frames, self.subject_errors, strict=True)
-        return max(
-            judge.guard_distortion(entries, indices, mse, dithered)
-            for judge, indices, mse in frames
-        )
-
     @property
-    def distortion(self) -> float:
-        """The judge's verdict, which is 1 at a quality of 80."""
-        return max(self.guard_distortion, distortion_at(self.scores.with_subject))
+    def score(self) -> float:
+        """The SSIMULACRA 2 score of the worst frame."""
+        return min(self._scores_of(frame).whole for frame in range(len(self._frames)))
+
+    @cached_property
+    def flaws(self) -> float:
+        """By this, the results within a budget are ranked.
+
+        It adds the worst distortions by the guards and by the score. If it took the greater of the
+        two, as a floor does, a little less banding would outweigh any loss of score.
+        """
+        frames = range(len(self._frames))
+        each = [
+            (self._guards_of(n), distortion_at(self._scores_of(n).with_subject)) for n in frames
+        ]
+        return float(np.max(each, axis=0).sum())
+
+    def distortion(self, limit: float) -> float:
+        """The judge's verdict on the worst frame, which is 1 at a quality of 80.
+
+        Judging takes long, so it stops at the first measure of any frame that is over the `limit`.
+        """
+        worst, known = 0.0, self._source.distortions
+        for frame in np.argsort(-known, kind="stable").tolist():
+            known[frame] = self._guards_of(frame)
+            if known[frame] <= limit:
+                known[frame] = max(known[frame], distortion_at(self._scores_of(frame).with_subject))
+            if (worst := max(worst, known[frame])) > limit:
+                break
+        return worst
+
+    def _guards_of(self, frame: int) -> float:
+        if frame not in self._guards:
+            mse, dithered = self.subject_errors[frame], self.recipe.settings.dithers
+            self._guards[frame] = self._source.judge(frame).guard_distortion(
+                self.remapped.entries, self._frames[frame], mse, dithered
+            )
+        return self._guards[frame]
+
+    def _scores_of(self, frame: int) -> Scores:
+        if frame not in self._scores:
+            judge = self._source.judge(frame)
+            self._scores[frame] = judge.scores(self.remapped.entries, self._frames[frame])
+        return self._scores[frame]
 
     @cached_property
     def result(self) -> Quantized:

@@ -10,7 +10,7 @@ two *guards* against faults that the score forgives, which are banding and a low
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,8 +35,9 @@ from imgquant.settings import QuantizeSettings
 SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
 # A search ends when it is within these shares of its limit.
 QUALITY_TOLERANCE = 0.11  # This is about 1.4 points, at a quality of 80.
+ANIMATION_SLACK = 1.5  # It is so much wider where a trial has to judge every frame.
 PSNR_TOLERANCE = 0.02  # This is 0.1 dB.
-BUDGET_TOLERANCE = 0.04
+BUDGET_TOLERANCE = 0.03
 # Bytes and squared error follow the settings smoothly. The judge does not, so more trials would
 # only chase its noise.
 SMOOTH_TRIALS = 7
@@ -62,7 +63,7 @@ class Limit(NamedTuple):
 
 
 def meet_targets(
-    pictures: Iterable[Picture],
+    pictures: Sequence[Picture],
     stats: ColorStats,
     settings: QuantizeSettings,
     metadata: Metadata | None,
@@ -81,19 +82,20 @@ def meet_targets(
                 f"which takes {smallest.size:,} bytes"
             )
         best = smallest
-    quality = None if settings.quality is None else best.scores.whole
+    quality = None if settings.quality is None else best.score
     return replace(best.result, quality=quality, trace=())
 
 
 def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -> Candidate:
     """The smallest result that meets the floors or, if only a guard fails, the closest."""
-    limit, colors = _floor(settings), _color_range(candidates.stats.histogram, settings)
+    limit = _floor(settings, animated=candidates.stats.timing is not None)
+    colors = _color_range(candidates.stats.histogram, settings)
     found: list[Candidate] = []
     if settings.quality is None:
         strategies = strategies_for_psnr(candidates, settings)
         first, *others = (_search(candidates, limit, each, colors) for each in strategies)
         if limit.holds(first):  # PSNR is blind to streaks, so the others must look as good.
-            others = [each for each in others if each.scores.whole >= first.scores.whole]
+            others = [each for each in others if each.score >= first.score]
         found = [first, *others]
     else:
         for strategy in strategies_for_look(candidates, settings):
@@ -103,7 +105,9 @@ def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -
     found += _lossless(candidates, found[-1], colors)
     if met := list(filter(limit.holds, found)):
         return min(met, key=lambda each: each.estimated_size) if len(met) > 1 else met[0]
-    closest = min(found, key=lambda each: (bool(_shortfall(each, settings)), limit.ratio(each)))
+    closest = min(
+        found, key=lambda each: (bool(_shortfall(each, settings)), each.distortion(math.inf))
+    )
     if shortfall := _shortfall(closest, settings):
         raise UnmetTargetError(f"{len(closest.remapped.entries)} colors reach only {shortfall}")
     return closest
@@ -117,11 +121,14 @@ def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings
         tolerance=BUDGET_TOLERANCE,
         trials=SMOOTH_TRIALS,
         colors_exponent=0.4,
-        penalty_exponent=-0.25,
+        penalty_exponent=-0.7,
     )
     colors = _color_range(candidates.stats.histogram, settings)
+    strategies = strategies_for_look(candidates, settings)
+    if candidates.sample is not candidates and not strategies[-1].last_resort:
+        strategies = _ranked_on_sample(candidates, limit, strategies, colors)
     found: list[Candidate] = []
-    for strategy in strategies_for_look(candidates, settings):
+    for strategy in strategies:
         if not any(limit.holds(each) and (strategy.last_resort or not each.mse) for each in found):
             found.append(_search(candidates, limit, strategy, colors))
             # Among few colors, one more may be far over the budget, and yet fit with a penalty.
@@ -133,13 +140,22 @@ def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings
     if not (fitting := list(filter(limit.holds, found))):
         least = min(each.size for each in found)
         raise UnmetTargetError(f"its smallest output takes {least:,} bytes, not {budget:,}")
-    if len(fitting) == 1:
-        return fitting[0]
-    # We rank by the sum. If we took the greater of the two, as a floor does, a little less banding
-    # would outweigh any loss of score.
-    return min(
-        fitting, key=lambda each: each.guard_distortion + distortion_at(each.scores.with_subject)
-    )
+    return min(fitting, key=lambda each: each.flaws) if len(fitting) > 1 else fitting[0]
+
+
+def _ranked_on_sample(
+    candidates: Candidates, limit: Limit, strategies: list[Strategy], colors: range
+) -> list[Strategy]:
+    """The strategies in order of their look on a sample. All but the best become last resorts."""
+    if len(strategies) == 1:
+        return strategies
+
+    def flaws(strategy: Strategy) -> tuple[bool, float]:
+        found = candidates.sample.make(_estimate(candidates, limit, strategy, colors))
+        return limit.estimated_ratio(found) > 1, found.flaws
+
+    best, *others = sorted(strategies, key=flaws)
+    return [best, *(each._replace(last_resort=True) for each in others)]
 
 
 def _search(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
@@ -159,21 +175,39 @@ def _search(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ra
 
 
 def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
-    """Make a strategy's moves until the estimate keeps the limit, then until the result does."""
-    recipe = strategy.start.with_k(min(max(strategy.start.k, colors[0]), colors[-1]))
+    """Make a strategy's moves until the estimate keeps the limit, and then the result."""
 
-    def estimated_ratio(recipe: Recipe) -> float:
-        return limit.estimated_ratio(candidates.sample.make(recipe))
-
-    def true_ratio(recipe: Recipe) -> float:
+    def ratio(recipe: Recipe) -> float:
         return limit.ratio(candidates.make(recipe))
 
-    for ratio in estimated_ratio, true_ratio:
-        for move in strategy.moves:
-            recipe = _moved(recipe, move, colors, limit, ratio)
-            if 1 - limit.tolerance <= ratio(recipe) <= 1:
-                break
-    return candidates.make(recipe)
+    start = _estimate(candidates, limit, strategy, colors)
+    if candidates.sample is not candidates and not 1 - limit.tolerance <= ratio(start) <= 1:
+        # The first result tells how far off the sample is, and we correct the estimate by that.
+        estimated = limit.estimated_ratio
+        bias = max(ratio(start), 0.01) / max(estimated(candidates.sample.make(start)), 0.01)
+        corrected = limit._replace(estimated_ratio=lambda candidate: bias * estimated(candidate))
+        start = _estimate(candidates, corrected, strategy._replace(start=start), colors)
+    return candidates.make(_after_moves(strategy._replace(start=start), colors, limit, ratio))
+
+
+def _estimate(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Recipe:
+    """The recipe that just keeps the limit, as far as a sample or quickly made files can tell."""
+
+    def ratio(recipe: Recipe) -> float:
+        return limit.estimated_ratio(candidates.sample.make(recipe))
+
+    return _after_moves(strategy, colors, limit, ratio)
+
+
+def _after_moves(
+    strategy: Strategy, colors: range, limit: Limit, ratio: Callable[[Recipe], float]
+) -> Recipe:
+    recipe = strategy.start.with_k(min(max(strategy.start.k, colors[0]), colors[-1]))
+    for move in strategy.moves:
+        recipe = _moved(recipe, move, colors, limit, ratio)
+        if 1 - limit.tolerance <= ratio(recipe) <= 1:
+            break
+    return recipe
 
 
 def _moved(
@@ -215,7 +249,7 @@ def _lossless(candidates: Candidates, found: Candidate, colors: range) -> list[C
     return []
 
 
-def _floor(settings: QuantizeSettings) -> Limit:
+def _floor(settings: QuantizeSettings, animated: bool) -> Limit:
     """The floors, which we try to keep for each frame, and also without a wide margin."""
 
     def ratio(candidate: Candidate) -> float:
@@ -224,16 +258,13 @@ def _floor(settings: QuantizeSettings) -> Limit:
             ratios.append(max(candidate.mse, *candidate.subject_errors) / mse_at(settings.min_psnr))
         if settings.quality is not None:
             allowed = distortion_at(settings.quality + SCORE_MARGIN) or 1e-9
-            # A result that fails a guard needs no score, which takes most of the time.
-            failed = candidate.guard_distortion > allowed
-            ratios.append(
-                (candidate.guard_distortion if failed else candidate.distortion) / allowed
-            )
+            ratios.append(candidate.distortion(allowed) / allowed)
         return max(ratios)
 
     tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
     if settings.quality is not None:  # Below 80, a point is a smaller share of the distortion.
         tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - settings.quality))
+        tolerance *= ANIMATION_SLACK if animated else 1
         trials = NOISY_TRIALS
     return Limit(ratio, ratio, tolerance, trials, colors_exponent=-1.2, penalty_exponent=0.5)
 
@@ -242,8 +273,8 @@ def _shortfall(candidate: Candidate, settings: QuantizeSettings) -> str | None:
     """What a result reaches, if the whole of it falls below a floor. Only that fails an input."""
     if settings.min_psnr is not None and candidate.mse > mse_at(settings.min_psnr):
         return f"{_rounded_down(psnr(candidate.mse) or 0, 2)} dB, not {settings.min_psnr:g}"
-    if settings.quality is not None and candidate.scores.whole < settings.quality:
-        return f"a quality of {_rounded_down(candidate.scores.whole, 1)}, not {settings.quality:g}"
+    if settings.quality is not None and candidate.score < settings.quality:
+        return f"a quality of {_rounded_down(candidate.score, 1)}, not {settings.quality:g}"
     return None
 
 

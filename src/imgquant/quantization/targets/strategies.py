@@ -17,9 +17,8 @@ MOST_STRETCH = 3  # A linear gamma stretches the dark levels more than this, and
 UNDITHERED_COLORS = 64  # Graphics of few colors start lower, at the root of their number.
 DITHERED_COLORS = 96
 ANIMATION_COLORS = 127  # With the transparent index, these fill seven bits.
-ANIMATION_PENALTY = 30
 
-# On photographs, fewer colors save more than a penalty above this one, at the same score.
+# In photographs and films, fewer colors save more than a greater penalty, at the same score.
 DITHERED_PENALTY = 0.8
 # Weaker error diffusion costs little PSNR, and still keeps a penalty from making flat patches.
 PSNR_DITHER_STRENGTH = 0.6
@@ -36,9 +35,9 @@ class Move(NamedTuple):
 COLORS = Move("k", 1, MAX_COLORS)
 PENALTY = Move("penalty", 0, 100)
 MILD_PENALTY = Move("penalty", 0, 1.5)  # More would save bytes with streaks that PSNR misses.
-# An animation's bytes follow the penalty far more than the colors. Streaks begin above the
-# first range, so the second applies only once the colors can do no more.
-ANIMATION_MOVES = Move("penalty", 4, 200), COLORS, Move("penalty", 0, 10_000)
+# An animation looks best for its bytes within the first range of penalties, in which a trial also
+# needs no new fit. The second applies only once the colors can do no more.
+ANIMATION_MOVES = Move("penalty", 0.6, 1.3), COLORS, PENALTY
 
 
 class Strategy(NamedTuple):
@@ -54,11 +53,14 @@ def strategies_for_look(candidates: Candidates, settings: QuantizeSettings) -> l
     undithered, dithered = _undithered(candidates, settings), _dithered(candidates, settings)
     if settings.dither is not None:
         return [dithered if settings.dithers else undithered]
-    first_frame = next(iter(candidates.pictures)).pixels
-    subject, animated = cut_out(first_frame, find_subject(first_frame)), candidates.stats.timing
-    if is_drawn(subject) or (subject.size <= ICON_PIXELS and not animated):
-        return [undithered, dithered]
-    return [dithered, undithered._replace(last_resort=bool(animated))]
+    if candidates.stats.timing:  # A trial takes too long to make any that is unlikely to win.
+        if all(is_drawn(each.pixels, animated=True) for each in candidates.sample.pictures):
+            return [undithered, dithered._replace(last_resort=True)]
+        return [dithered, undithered._replace(last_resort=True)]
+    pixels = candidates.pictures[0].pixels
+    subject = cut_out(pixels, find_subject(pixels))
+    is_graphic = is_drawn(subject) or subject.size <= ICON_PIXELS
+    return [undithered, dithered] if is_graphic else [dithered, undithered]
 
 
 def strategies_for_psnr(candidates: Candidates, settings: QuantizeSettings) -> list[Strategy]:
@@ -91,6 +93,6 @@ def _dithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
     if settings.dither == "ordered":  # A fixed pattern has no use for a penalty.
         return Strategy(start, (COLORS,))
     if candidates.stats.timing:
-        start = start.with_k(ANIMATION_COLORS)._replace(penalty=ANIMATION_PENALTY)
+        start = start.with_k(ANIMATION_COLORS)._replace(penalty=DITHERED_PENALTY)
         return Strategy(start, ANIMATION_MOVES)
     return Strategy(start._replace(penalty=DITHERED_PENALTY), (COLORS, PENALTY))
