@@ -3,18 +3,19 @@
 import shutil
 import statistics
 from argparse import Namespace
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageSequence
 
 from benchmarks import measure
-from benchmarks.look import score
+from benchmarks.look import butteraugli, score
 from benchmarks.measure import error_ratio, race, speedup
 
 
 def animation(files: list[Path], settings: Namespace) -> None:
-    """GIFs beside gifsicle -O3 --colors K; other animations dithered, beside gifski"""
+    """GIFs beside gifsicle -O3 --colors K; other animations, at 25 fps, beside gifski"""
     ours, theirs = settings.scratch / "ours.gif", settings.scratch / "theirs.gif"
     for file in files:
         for k in settings.ks if file.suffix == ".gif" else ():
@@ -24,20 +25,35 @@ def animation(files: list[Path], settings: Namespace) -> None:
             size = ours.stat().st_size / theirs.stat().st_size
             print(f"{file.name}, K = {k}: bytes {size:.2f}, error {error_ratio(*errors):.2f}")
         if file.suffix != ".gif":
-            originals = _split(file, settings.scratch / "original")
-            commands = {
-                "ours": measure.compress(file, 256, ours, options="--dither auto"),
-                "theirs": ["gifski", "-q", "-o", theirs, *originals],
-            }
-            speed = speedup(*race(commands, settings.repeat).values())
-            mine, other = (
-                statistics.mean(
-                    map(score, originals[::4], _split(each, settings.scratch / "shown")[::4])
-                )
-                for each in (ours, theirs)
-            )
-            size = ours.stat().st_size / theirs.stat().st_size
-            print(f"{file.name}: {mine - other:+.1f} points, bytes {size:.2f}, speed {speed:.2f}x")
+            _beside_gifski(file, settings)
+
+
+def _beside_gifski(file: Path, settings: Namespace) -> None:
+    ours, theirs = settings.scratch / "ours.gif", settings.scratch / "theirs.gif"
+    originals = _split(file, settings.scratch / "original")
+    gifski = ["gifski", "-q", "-r", 25, "-o", theirs, *originals]
+
+    def looks(gif: Path) -> tuple[float, float]:
+        pairs = list(zip(originals, _split(gif, settings.scratch / "shown"), strict=True))[2::5]
+        return tuple(statistics.mean(starmap(judge, pairs)) for judge in (score, butteraugli))
+
+    for name, quality in (
+        ("--dither auto", 90),
+        ("0.75 of its bytes", 90),
+        ("the same at -Q 70", 70),
+    ):
+        measure.run(*gifski, "-Q", quality)
+        size, their_looks = theirs.stat().st_size, looks(theirs)
+        options = name if name.startswith("--") else f"--max-bytes {int(0.75 * size)}"
+        commands = {"theirs": gifski, "ours": measure.compress(file, 256, ours, options=options)}
+        slowdown = speedup(*race(commands, settings.repeat).values())
+        points, distance = looks(ours)
+        print(
+            f"{file.name}, {name}: {points - their_looks[0]:+.1f} points,",
+            f"Butteraugli {distance / their_looks[1]:.2f}, bytes {ours.stat().st_size / size:.2f},",
+            f"time {slowdown:.2f} of its default's",
+            flush=True,
+        )
 
 
 def _split(file: Path, folder: Path) -> list[Path]:
