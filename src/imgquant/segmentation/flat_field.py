@@ -1,100 +1,197 @@
-"""Evening out gray values or bands before they are classified: noise, and uneven light."""
+"""Flat-field correction without a reference image: the illumination is estimated from the image.
 
-from typing import Any
+The model is value = gain x class mean, where the logarithm of the gain is a polynomial in x and y.
+A freer gain, such as a blur of the image, would absorb large regions. The classes and the gain are
+fitted in turn, each with the other held, on a small grid of the pixels.
+
+Some gain always lessens the error, even in an evenly lit image. So a gain is used only if it makes
+the image's description shorter, and a faint one only if it does so by much.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from PIL import Image
 
 from imgquant.clustering.exact import optimal_runs, run_means
-from imgquant.model import Array, Floats, Mask
+from imgquant.clustering.kmeans import cluster_points
+from imgquant.model import Array, Floats, Illumination, Mask, Measurements
 from imgquant.pixels.arrays import strips
-from imgquant.pixels.blur import blur, blur_inside, kernel
+from imgquant.pixels.blur import blur
+from imgquant.segmentation.blurring import blur_valid, result_dtype
+from imgquant.settings import Method, SegmentSettings
 
-REACH = 3.5  # of the Gaussian, in standard deviations
-STRIP_ROWS = 64
-LIGHT_SIDE = 256  # the longer side of the copy on which the light is estimated
-LIGHT_SIGMA = 1 / 12  # of that side
-LIGHT_ROUNDS = 7
-LIGHT_CLASSES = 8  # more would fit the light itself
-DARK = 0.04  # where the image has less than this share of its usual energy, it tells no light
-LIGHT_BINS = 512
-DIMMEST = 0.25  # as a share of the usual light. What is darker than that is dark, not shaded.
-
-
-def smooth(values: Array, valid: Mask | None, sigma: float) -> Array:
-    """A Gaussian blur of (height, width) or its bands, to which only valid pixels add."""
-    if values.ndim == 3:
-        return np.dstack([smooth(band, valid, sigma) for band in np.moveaxis(values, 2, 0)])
-    height, width = values.shape
-    radius = min(int(REACH * sigma + 1), max(height, width))
-    narrow = values.itemsize <= 2 or values.dtype == np.float32
-    precision: Any = np.float32 if narrow else np.float64
-    result = np.empty(values.shape, _wide_enough(values, valid))
-    # Beyond the edges lie zeros, so each pixel is divided by the weight that did reach it.
-    down, across = (_reached(side, sigma, radius).astype(precision) for side in values.shape)
-    for rows in strips(values.shape, max(STRIP_ROWS, 4 * radius) * width):
-        top, bottom = max(0, rows.start - radius), min(height, rows.stop + radius)
-        planes = np.zeros(
-            (1 + (valid is not None), rows.stop - rows.start + 2 * radius, width + 2 * radius),
-            precision,
-        )
-        first = top - rows.start + radius
-        inner = planes[:, first : first + bottom - top, radius:-radius]
-        np.copyto(inner[0], values[top:bottom], where=True if valid is None else valid[top:bottom])
-        if valid is not None:
-            inner[1] = valid[top:bottom]
-        blurred = blur_inside(planes, sigma, radius)
-        blurred[0] /= down[rows, None] * across if valid is None else np.maximum(blurred[1], 1e-20)
-        result[rows] = blurred[0] if result.dtype.kind == "f" else np.rint(blurred[0])
-    return result
+GRID_SIDE = 160  # The grid has at most so many pixels a side.
+DEGREE = 4  # This follows a vignette or a lamp, and cannot follow a region's outline.
+# In an evenly lit subject with shading of its own, a faint gain saves up to so many nats a pixel.
+CLEAR_SAVING = 0.3
+FAINT_GAIN = 0.12  # This is the standard deviation of the logarithm of such a gain.
+ROUNDS = 6
+MOST_CLASSES = 8  # More would fit the illumination itself.
+CLASS_BINS = 256
+RIDGE = 1e-4  # This pulls the gain toward even where there are no bright pixels to tell.
+GAIN_RANGE = (0.25, 4)  # What is darker than that is dark, and not in the shade.
+DARK = 0.05  # A pixel with less than this share of the brightest ones' value tells no slope.
+SLOPE_SIGMA = 1.2  # Slopes are taken after this blur, or noise would hide the edges among them.
+SLOPE_RADIUS = 3
+SLOPE_ROUNDS = 4  # The edges are found anew so often.
+EDGE_SLOPE = 2.5  # An edge is this many times steeper than the median slope,
+LEAST_EDGE_SLOPE = 0.01  # and at least this steep, as a share of the value for each grid step.
+WORTHWHILE = 0.97  # A gain must leave at most this share of the squared error.
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def find_light(values: Array, valid: Mask | None, k: int) -> Floats:
-    """The smooth gain, on a small grid and usually 1, under which k classes fit an image best.
+class _Grid(NamedTuple):
+    brightness: Floats  # (height, width), from 0 to 1
+    valid: Mask  # (height, width)
+    basis: Floats  # (height, width, terms) These are the terms of the polynomial.
 
-    Classes and gain are estimated in turn, each with the other held.
+
+@np.errstate(over="ignore", invalid="ignore")  # Invalid pixels may hold any value.
+def correct_illumination(image: Measurements, settings: SegmentSettings) -> Measurements:
+    """The image with its illumination divided out, or as it is if that is even."""
+    values = image.values
+    if settings.smooth:  # Noise would blur the classes, and so the gain.
+        values = blur_valid(values, image.valid, settings.smooth)
+    step = -(-max(values.shape[:2]) // GRID_SIDE)
+    places = tuple(slice(min(step, side) // 2, None, step) for side in values.shape[:2])
+    small = np.atleast_3d(values[places]).astype(np.float64)
+    valid = np.ones(small.shape[:2], bool) if image.valid is None else image.valid[places]
+    brightness = np.where(valid, small.mean(axis=2), 0).clip(0, None)
+    if not 0 < (peak := brightness.max()) < np.inf:
+        return image
+    grid = _Grid(brightness / peak, valid, _polynomial_basis(*valid.shape))
+    if (gain := _best_gain(grid, min(max(2, settings.k), MOST_CLASSES))) is None:
+        return image
+
+    before, after = small[valid] / peak, (small / gain[..., None])[valid] / peak
+    if not _error(after, settings) < WORTHWHILE * _error(before, settings):
+        return image
+    pixels = values[..., 0].size if values.ndim == 3 else values.size
+    removed = (before.var(axis=0) - after.var(axis=0)) * peak**2 * pixels * valid.mean()
+    corrected = _divided(image.values, image.valid, gain.astype(np.float32))
+    return image._replace(values=corrected, illumination=Illumination(gain, removed))
+
+
+def _error(points: Floats, settings: SegmentSettings) -> float:
+    """The squared error that k classes leave of points (n, bands)."""
+    points = np.round(points * CLASS_BINS * 8)  # Fewer distinct values are quicker to cluster.
+    return cluster_points(points, settings.k, Method(effort="fast"), at_most=True).sse
+
+
+def _best_gain(grid: _Grid, k: int) -> Floats | None:
+    """The gain (height, width) that suits k classes best, or None if even light does."""
+    even = np.zeros(grid.valid.shape)
+    one_class = _gain_step(grid, even, np.full(even.shape, grid.brightness[grid.valid].mean()))
+    by_slopes = _fit_slopes(grid)
+    fitted = [_alternated(grid, start, k) for start in (even, one_class, by_slopes)]
+    # Where noise makes the classes overlap, the slopes alone are right more often.
+    gains = [_gain(grid, log_gain) for log_gain in (*fitted, by_slopes)]
+    lengths = [_description_length(grid, gain, k) for gain in gains]
+    best = gains[int(np.argmin(lengths))]
+    saving = _description_length(grid, np.exp(even), k) - min(lengths)
+    spread = np.sqrt(np.cov(np.log(best).ravel(), aweights=grid.brightness.ravel(), ddof=0))
+    return best if saving > (CLEAR_SAVING if spread < FAINT_GAIN else 0) else None
+
+
+def _alternated(grid: _Grid, log_gain: Floats, k: int) -> Floats:
+    """The log gain after fitting the classes and the gain in turn."""
+    for _ in range(ROUNDS):
+        log_gain = _gain_step(grid, log_gain, _class_means(grid, _gain(grid, log_gain), k))
+    return log_gain
+
+
+def _description_length(grid: _Grid, gain: Floats, k: int) -> float:
+    """The nats for each pixel's residual, and for its class given that of its neighbor.
+
+    The residual alone would favor a gain that absorbs the regions and leaves the classes to noise.
     """
-    step = -(-max(values.shape) // LIGHT_SIDE)
-    grid = np.s_[min(step, len(values)) // 2 :: step, min(step, values.shape[1]) // 2 :: step]
-    seen = np.ones(values[grid].shape[:2], bool) if valid is None else valid[grid]
-    small = np.where(seen, values[grid] if values.ndim == 2 else values[grid].mean(axis=2), 0.0)
-    if not seen.any() or small.max() <= 0:
-        return np.ones(small.shape, np.float32)
-    small = (small / small.max()).clip(0, None).astype(np.float32)
-    k = min(max(2, k), LIGHT_CLASSES)
-    sigma = LIGHT_SIGMA * max(small.shape)
-
-    def corrected(gain: Floats, means: Floats) -> Floats:
-        """The gain, times what brings the image that it predicts closest to the real one."""
-        model = gain * means * seen
-        planes = np.array([small * model, model * model], np.float32)
-        found, expected = blur(planes, sigma, int(3 * sigma) + 1) + DARK * planes[1].mean() + 1e-12
-        gain = gain * found / expected
-        usual = np.average(gain, weights=small + 1e-12)
-        return np.asarray(np.maximum(gain / usual, DIMMEST), np.float32)
-
-    even = np.ones_like(small)
-    # The first classes are found under the image's own blur, which is no gain to build on.
-    gain = corrected(even, _class_means(small / corrected(even, even), seen, k))
-    for _ in range(LIGHT_ROUNDS):
-        gain = corrected(gain, _class_means(small / gain, seen, k))
-    return gain
+    means = _class_means(grid, gain, k)
+    variance = np.square(grid.brightness - gain * means)[grid.valid].mean()
+    labels = np.unique(means, return_inverse=True)[1].reshape(means.shape)
+    pairs = (labels[:, 1:] * k + labels[:, :-1])[grid.valid[:, 1:] & grid.valid[:, :-1]]
+    counts = np.bincount(pairs, minlength=k * k).reshape(k, k) + 1e-9
+    entropy = -(counts * np.log(counts / counts.sum(axis=0))).sum() / counts.sum()
+    return float(0.5 * np.log(variance + 1e-12) + entropy)
 
 
-@np.errstate(over="ignore", invalid="ignore")  # pixels that are left out may hold any value
-def remove_light(values: Array, valid: Mask | None, light: Floats) -> Array:
-    """The values, divided by a gain that `find_light` found."""
+def _gain(grid: _Grid, log_gain: Floats) -> Floats:
+    """The gain, scaled so that dividing by it keeps the image's mean."""
+    centered = log_gain - np.average(log_gain, weights=grid.brightness)
+    gain = np.exp(centered.clip(*np.log(GAIN_RANGE)))
+    return np.asarray(gain * (grid.brightness / gain).sum() / grid.brightness.sum())
+
+
+def _gain_step(grid: _Grid, log_gain: Floats, means: Floats) -> Floats:
+    """A Gauss-Newton step on the log gain, with each pixel's class mean held."""
+    gain = _gain(grid, log_gain)
+    predicted = gain * means * grid.valid
+    wanted = np.log(gain) + grid.brightness / np.maximum(predicted, 1e-9) - 1
+    return grid.basis @ _least_squares(grid.basis, wanted, np.square(predicted))
+
+
+def _fit_slopes(grid: _Grid) -> Floats:
+    """The log gain that fits the slopes of the log image away from edges. It needs no classes."""
+    bright = grid.brightness > DARK * np.quantile(grid.brightness[grid.valid], 0.99)
+    planes = np.array([np.log(np.maximum(grid.brightness, 1e-9)) * bright, bright])
+    sums, coverage = blur(planes, SLOPE_SIGMA, SLOPE_RADIUS)
+    slopes, terms = _gradient(sums / np.maximum(coverage, 1e-9)), _gradient(grid.basis)
+    usable = coverage > 0.99  # The blur must not have reached dark pixels or the border.
+    log_gain: Floats = np.zeros(bright.shape)
+    for _ in range(SLOPE_ROUNDS if usable.any() else 0):
+        steepness = np.hypot(*(slopes - _gradient(log_gain)))
+        edges = steepness > max(EDGE_SLOPE * np.median(steepness[usable]), LEAST_EDGE_SLOPE)
+        away_from_edges = usable & (blur(edges * 1.0, SLOPE_SIGMA, SLOPE_RADIUS) < 0.1)
+        weights = np.array([away_from_edges] * 2, np.float64)
+        log_gain = grid.basis @ _least_squares(terms, slopes, weights)
+    return log_gain
+
+
+def _gradient(planes: Floats) -> Floats:
+    """The differences down and across (2, height, width, ...). The last ones are 0."""
+    return np.array([np.diff(planes, axis=a, append=planes.take([-1], axis=a)) for a in (0, 1)])
+
+
+def _least_squares(terms: Floats, wanted: Floats, weights: Floats) -> Floats:
+    """The coefficients of `terms` (..., n) that fit `wanted` (...) best, with a small ridge."""
+    rows = terms.reshape(-1, terms.shape[-1])
+    weighted = rows.T * weights.ravel()
+    normal = weighted @ rows
+    normal += np.eye(len(normal)) * (RIDGE * normal.diagonal().mean() + 1e-30)
+    return np.asarray(np.linalg.solve(normal, weighted @ wanted.ravel()))
+
+
+def _polynomial_basis(height: int, width: int) -> Floats:
+    """Products of Legendre polynomials (height, width, terms)."""
+    down, across = (legvander(np.linspace(-1, 1, side), DEGREE) for side in (height, width))
+    powers = [(i, degree - i) for degree in range(DEGREE + 1) for i in range(degree + 1)]
+    return np.stack([np.outer(down[:, i], across[:, j]) for i, j in powers], axis=2)
+
+
+def _class_means(grid: _Grid, gain: Floats, k: int) -> Floats:
+    """Each pixel's class mean, under the best k classes of the corrected values."""
+    values, weights = grid.brightness / gain, np.square(gain) * grid.valid
+    bins = (values * ((CLASS_BINS - 1) / values.max())).astype(np.intp)
+    masses = np.bincount(bins.ravel(), weights.ravel()).astype(np.float64)
+    filled = np.flatnonzero(masses)
+    levels = np.bincount(bins.ravel(), (values * weights).ravel())[filled] / masses[filled]
+    starts, _ = optimal_runs(levels, masses[filled], k)
+    means, _ = run_means(levels, masses[filled], starts)
+    return np.asarray(means[filled[starts[1:]].searchsorted(bins, "right")])
+
+
+def _divided(values: Array, valid: Mask | None, gain: Floats) -> Array:
+    """The values, divided by a gain on a small grid."""
     height, width = values.shape[:2]
-    dtype = _wide_enough(values, valid)
-    if dtype == np.uint8:
+    dtype = result_dtype(values, valid)
+    if dtype == np.uint8:  # A bright pixel in the shade ends above 255.
         dtype = np.dtype(np.uint16)
     result = np.empty(values.shape, dtype)
-    # Stretch the grid across at once, and down a strip at a time.
+    # We stretch the grid across at once, and down a strip at a time.
     wide = np.asarray(
-        Image.fromarray(1 / light).resize((width, len(light)), Image.Resampling.BILINEAR)
+        Image.fromarray(1 / gain).resize((width, len(gain)), Image.Resampling.BILINEAR)
     )
-    places = ((np.arange(height) + 0.5) * len(light) / height - 0.5).clip(0, len(light) - 1)
+    places = ((np.arange(height) + 0.5) * len(gain) / height - 0.5).clip(0, len(gain) - 1)
     slopes = np.diff(wide, axis=0, append=wide[-1:])
     for rows in strips(values.shape):
         above = places[rows].astype(np.intp)
@@ -104,30 +201,3 @@ def remove_light(values: Array, valid: Mask | None, light: Floats) -> Array:
             even = np.rint(even, out=even).clip(np.iinfo(dtype).min, np.iinfo(dtype).max, out=even)
         result[rows] = even
     return result
-
-
-def _class_means(values: Floats, seen: Mask, k: int) -> Floats:
-    """Each value's class mean, under the best k classes of a coarse histogram."""
-    bins = (values * ((LIGHT_BINS - 1) / values.max())).astype(np.intp)
-    counts = np.bincount(bins[seen], minlength=LIGHT_BINS)
-    filled = np.flatnonzero(counts)
-    levels = np.bincount(bins[seen], values[seen])[filled] / counts[filled]
-    weights = counts[filled].astype(np.float64)
-    starts, _ = optimal_runs(levels, weights, k)
-    means, _ = run_means(levels, weights, starts)
-    return np.asarray(means[filled[starts[1:]].searchsorted(bins, "right")], np.float32)
-
-
-def _wide_enough(values: Array, valid: Mask | None) -> np.dtype[Any]:
-    """Integers stay integers, which are quick to count, unless rounding to them would show."""
-    if values.dtype.kind == "f":
-        return np.promote_types(values.dtype, np.float32)
-    some = values[:: len(values) // 256 + 1]
-    some = some if valid is None else some[valid[:: len(values) // 256 + 1]]
-    coarse = not some.size or int(some.max()) - int(some.min()) < 16
-    return np.dtype(np.float64) if coarse or values.itemsize > 2 else values.dtype
-
-
-def _reached(length: int, sigma: float, radius: int) -> Floats:
-    """The share of the kernel that lies inside a side, at each place along it."""
-    return np.convolve(np.ones(length), kernel(sigma, radius))[radius : radius + length]
