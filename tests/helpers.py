@@ -158,13 +158,3 @@ def score(source, result):
 def light(levels):
     """sRGB levels as linear light, in which dots mix."""
     return srgb_to_linear(np.asarray(levels, float))
-
-
-def phantom(noise, fall, seed=0):
-    """Blobs of three classes, with noise, and light that falls across by a share. And the truth."""
-    rng = np.random.default_rng(seed)
-    coarse = Image.fromarray(rng.random((14, 18), np.float32))
-    field = np.asarray(coarse.resize((512, 400), Image.Resampling.BICUBIC))
-    truth = np.digitize(field, np.quantile(field, [0.45, 0.75]))
-    lit = (1200 + 650 * truth) * np.linspace(1, 1 - fall, 512)
-    return rng.normal(lit, noise).clip(0, None).astype(np.uint16), truth

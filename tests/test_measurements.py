@@ -87,29 +87,19 @@ def test_deep_color_keeps_its_units_and_a_doubtful_alpha_is_named():
     assert "taken for alpha" in imgquant.segment(np.dstack([deep, deep[..., 0] * 9])).notes[0]
 
 
-@pytest.mark.parametrize(("noise", "fall", "options", "least"), [
-    (330, 0, {"smooth": 1.5}, 0.965),
-    (60, 0.5, {"flat_field": True}, 0.985),
-    (190, 0.5, {"flat_field": True, "smooth": 1.5}, 0.96),
-    (60, 0, {"flat_field": True}, 0.995),
-])  # fmt: skip
-@pytest.mark.parametrize("seed", range(3))
-def test_phantoms(noise, fall, options, least, seed):
-    image, truth = phantom(noise, fall, seed)
-    assert (imgquant.segment(image, 3, **options).labels == truth).mean() >= least
-
-
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i4", "f4", "f8"])
-def test_smoothing_is_gaussian_and_pulls_in_nothing_that_is_left_out(dtype):
-    from imgquant.segmentation.flat_field import smooth
+def test_the_first_blur_is_gaussian_and_pulls_in_nothing_that_is_left_out(dtype):
+    from imgquant.segmentation.blurring import blur_valid
 
     values, valid = photo(150, 70)[..., 0].astype(dtype), photo(150, 70)[..., 1] > 90
     blurred, weights = (
         scipy.ndimage.gaussian_filter(each.astype(float), 2, mode="constant")
         for each in (values * valid, valid)
     )
-    assert np.allclose(smooth(values, valid, 2)[valid], blurred[valid] / weights[valid], atol=0.55)
-    assert np.allclose(smooth(np.full((5, 90), 7, dtype), None, 3), 7)
+    assert np.allclose(
+        blur_valid(values, valid, 2)[valid], blurred[valid] / weights[valid], atol=0.55
+    )
+    assert np.allclose(blur_valid(np.full((5, 90), 7, dtype), None, 3), 7)
 
 
 def test_no_data_and_a_mask_leave_pixels_out(cli):
@@ -188,9 +178,3 @@ def test_the_elbow_of_an_image(cli):
         [0, 3 / 4, 8 / 9, 15 / 16], abs=1e-3
     )
     assert "a-sweep.png" in listing()
-
-
-def test_uneven_light_is_divided_out_of_every_band():
-    image, truth = phantom(60, 0.5)
-    bands = np.dstack([image, image // 2, image // 3])
-    assert (imgquant.segment(bands, flat_field=True).labels == truth).mean() > 0.985

@@ -17,7 +17,7 @@ def test_a_case_worked_by_hand(cli):
         "input": "gray.png", "status": "written", "outputs": None, "classes": 3,
         "means": [11, 102, 200], "counts": [2, 2, 2], "shares": [1 / 3] * 3, "sse": 10,
         "explained": pytest.approx(1 - 10 / STEPS.var() / 6),
-        "exact": True, "thresholds": [12, 104],
+        "exact": True, "thresholds": [56, 176],
     }  # fmt: skip
     labels, palette, _ = stored("gray-seg3.png")
     assert (labels.tolist(), palette[:, 0].tolist()) == ([[0, 0, 1], [1, 2, 2]], [11, 102, 200])
@@ -34,7 +34,8 @@ def test_any_units_get_the_optimum(ckwrap, dtype, k):
     assert result.exact
     assert result.sse == pytest.approx(ckwrap.ckmeans(data.ravel(), k).withinss.sum())
     assert result.sse == pytest.approx(np.square(data - result.means[result.labels]).sum())
-    assert list(result.thresholds) == [data[result.labels == n].max() for n in range(k - 1)]
+    middles = result.means[:-1] / 2 + result.means[1:] / 2
+    assert result.thresholds == pytest.approx(middles, abs=1 if image.dtype.kind != "f" else 1e-6)
     assert np.array_equal(
         imgquant.segment(image, thresholds=result.thresholds).labels, result.labels
     )
@@ -44,7 +45,7 @@ def test_exact_up_to_its_limit_and_honest_beyond():
     values = np.random.default_rng(0).permutation(513 * 512).astype(np.float32).reshape(513, 512)
     assert imgquant.segment(values[:512], 2).exact
     beyond = imgquant.segment(values, 2)
-    assert (beyond.exact, beyond.thresholds) == (False, (513 * 256 - 1,))
+    assert (beyond.exact, beyond.thresholds) == (False, (513 * 256 - 0.5,))
 
 
 def test_pixels_left_out_share_a_transparent_label(cli):

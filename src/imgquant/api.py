@@ -35,12 +35,12 @@ from imgquant import configuring, options
 from imgquant.clustering.cloud import as_points
 from imgquant.clustering.kmeans import Clustering, cluster_points, elbow_of_points
 from imgquant.errors import InputError, OptionError, import_extra, option
-from imgquant.files import Piped, as_file, drained, is_file, path_of, reading
+from imgquant.files import Piped, as_file, drained, is_file, reading, source_path
 from imgquant.formats.images.frames import Frames, MapInputs, open_frames
 from imgquant.formats.iqz.container import read_iqz
 from imgquant.formats.marks import is_our_plot
 from imgquant.formats.registry import DEFAULT_FORMATS, VIDEO_FORMAT
-from imgquant.model import ClassFit, Destination, ElbowPoint, Source, Stills, Timing
+from imgquant.model import Destination, ElbowPoint, Source, Stills, Timing
 from imgquant.quantization.pipeline import quantize_frames, sweep_frames
 from imgquant.quantization.sharing import SharedPalette, share_palette
 from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
@@ -115,7 +115,7 @@ def quantize(
         result = quantize_frames(frames, settings)
         if "plot" in given:
             _write_plot(given["plot"], _plots().plot_quantized(frames, settings, result))
-    return replace(result, source=_path(image))
+    return replace(result, source=source_path(image))
 
 
 @_lists_keywords
@@ -139,7 +139,7 @@ def quantize_shared(
     def apply(source: Source) -> Quantized:
         with open_frames(source, configuring.read_settings(given)) as frames:
             result = quantize_frames(frames, shared.settings, shared.spans)
-        return replace(result, source=_path(source))
+        return replace(result, source=source_path(source))
 
     return map(apply, sources)
 
@@ -200,7 +200,7 @@ def load(
     """
     with reading(as_file(path)) as stream:
         image = read_iqz(stream, max_pixels).decode()
-    return IndexedImage(**vars(image), source=_path(path))
+    return IndexedImage(**vars(image), source=source_path(path))
 
 
 @_lists_keywords
@@ -212,7 +212,7 @@ def segment(
     Args:
         image: a path, a Pillow image, or an array (height, width) or (height, width, 1 to 4).
         k: the most classes, from 1 to 256. Default 3.
-        smooth: blur first, with a Gaussian of this standard deviation in pixels.
+        smooth: let neighbors vote, weighted by a Gaussian of this standard deviation in pixels.
         flat_field: estimate uneven illumination together with the classes, and divide it out.
         nodata: leave out the pixels of this value.
         mask: leave out the pixels where this image is zero.
@@ -220,19 +220,21 @@ def segment(
         gray: use a color image's luma.
         standardize: give every band the same spread first.
         thresholds: apply these. Each is the highest value of the class below it.
+        centers: apply a saved fit, or run textbook iterations from centers (k, bands).
         tint: show the classes in distinct colors, in place of their means.
         raw_labels: have `save` and `encode` write the labels as a plain gray image.
         The rest: see `imgquant.api`.
 
     Returns:
         `labels`, uint8 (height, width), their `masks`, and each class's `means` and `counts`.
+        Its `predict` splits another image into the same classes.
 
     Example:
         >>> segment("sample_images/camera.png", k=3).thresholds
         (88, 176)
     """
     given = _given(k, keywords, options.SegmentOptions)
-    return _segment(image, given, configuring.segment_settings(given), None)
+    return _segment(image, given, configuring.segment_settings(given))
 
 
 @_lists_keywords
@@ -241,7 +243,7 @@ def segment_shared(
     k: int | None = None,
     **keywords: Unpack[options.SharedClassOptions],
 ) -> Iterator[Segmentation]:
-    """Segment gray images by one set of thresholds. The keywords are `segment`'s.
+    """Segment images by one fit to them all. The keywords are `segment`'s.
 
     The fit is made now, and each result as it is taken.
 
@@ -252,8 +254,8 @@ def segment_shared(
     """
     given, sources = _given(k, keywords, options.SharedClassOptions), _listed(images)
     settings = configuring.segment_settings(given)
-    fit = share_fit(_map_inputs(sources, given, bands=True), settings)
-    return (_segment(source, given, settings, fit) for source in sources)
+    settings = share_fit(_map_inputs(sources, given, bands=True), settings)
+    return (_segment(source, given, settings) for source in sources)
 
 
 @_lists_keywords
@@ -354,15 +356,13 @@ def _as_one_source(image: Any, given: GivenOptions) -> Source | Stills:
     return Stills(_listed(list(image)), Timing(durations * (len(image) // len(durations))))
 
 
-def _segment(
-    image: Source, given: GivenOptions, settings: SegmentSettings, fit: ClassFit | None
-) -> Segmentation:
+def _segment(image: Source, given: GivenOptions, settings: SegmentSettings) -> Segmentation:
     with open_frames(image, configuring.read_settings(given, bands=True)) as frames:
-        result = segment_frames(frames, settings, fit)
+        result = segment_frames(frames, settings)
         if "plot" in given:
             _write_plot(given["plot"], _plots().plot_segmentation(frames, settings, result))
     result = result.tinted() if "tint" in given else result
-    return replace(result, raw_labels="raw_labels" in given, source=_path(image))
+    return replace(result, raw_labels="raw_labels" in given, source=source_path(image))
 
 
 def _share_palette(
@@ -390,11 +390,6 @@ def _listed(images: Any) -> list[Source]:
     several = isinstance(images, Iterable) and not isinstance(images, str | Piped | np.ndarray)
     sources: list[Any] = list(map(as_file, images if several else [images]))
     return [drained(each) if is_file(each) else each for each in sources]
-
-
-def _path(image: object) -> str | None:
-    path = image.name if isinstance(image, Piped) else path_of(image)
-    return os.path.abspath(path) if path and os.path.exists(path) else None
 
 
 def _plots() -> ModuleType:

@@ -62,14 +62,20 @@ def quantize_settings(
 
 def segment_settings(given: GivenOptions, default_k: int = DEFAULT_CLASSES) -> SegmentSettings:
     fields = given.fields_of(SegmentSettings)
-    if "thresholds" in given:
-        fields["thresholds"] = tuple(given["thresholds"])
-        default_k = len(given["thresholds"]) + 1
-    fields["k"] = k = _k(given, default_k)
-    if "thresholds" in given and k != default_k:
-        raise OptionError(
-            f"{option('k')} is {k}, but {option('thresholds')} makes {default_k} classes"
-        )
+    fields["k"] = _k(given, default_k)
+    if given.has_any(["thresholds", "centers"]):
+        source = "thresholds" if "thresholds" in given else "centers"
+        classes = len(given["thresholds"]) + 1 if "thresholds" in given else None
+        if classes is None or given.get("k", classes) == classes:
+            from imgquant.segmentation.given_fits import read_fit
+
+            fit, is_final = read_fit(given.get("thresholds"), given.get("centers"))
+            fields.update(given_fit=fit, iterates_fit=given.get("max_iter", not is_final) > 0)
+            classes = classes or len(fit.centers)
+        if given.get("k", classes) != classes:
+            k = given["k"]
+            raise OptionError(f"{option('k')} is {k}, but {option(source)} makes {classes} classes")
+        fields["k"] = classes
     if "mask" in given:
         from imgquant.segmentation.measuring import read_mask
 

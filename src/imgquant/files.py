@@ -106,6 +106,12 @@ def path_of(source: object) -> str | None:
     return os.fsdecode(name) if isinstance(name, str | os.PathLike) else None
 
 
+def source_path(source: object) -> str | None:
+    """The absolute path of the file that a source is read from, if it has one."""
+    path = source.name if isinstance(source, Piped) else path_of(source)
+    return os.path.abspath(path) if path and os.path.exists(path) else None
+
+
 def reason(error: OSError) -> str:
     """The system's words for an error, to follow a colon."""
     text = error.strerror or str(error)

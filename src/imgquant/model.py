@@ -132,6 +132,13 @@ class Picture(NamedTuple):
         return self.pixels if self.original is None else self.original
 
 
+class Illumination(NamedTuple):
+    """What flat-field correction has divided out of a frame."""
+
+    gain: Floats  # This is a small grid over the frame, with values around 1.
+    removed_sse: Floats  # (bands,) The squared deviations from the mean have fallen by this.
+
+
 class Measurements(NamedTuple):
     """A frame to segment: upright, in its own units."""
 
@@ -141,7 +148,7 @@ class Measurements(NamedTuple):
     is_8_bit: bool = True  # Whether the units are the levels of an 8-bit picture.
     notes: tuple[str, ...] = ()
     duration: float = 0.0
-    illumination: Floats | None = None  # What flat-field correction divided out, on a small grid.
+    illumination: Illumination | None = None
 
 
 class Histogram(NamedTuple):
@@ -172,7 +179,7 @@ class ClassFit(NamedTuple):
     """What tells the classes of a segmentation apart: thresholds if it is gray, else centers."""
 
     thresholds: tuple[float, ...] | None = None  # Each is the highest value of the class below it.
-    centers: Floats = np.empty((0, 1))  # (k, bands)
+    centers: Floats = np.empty((0, 1))  # (k, bands) Thresholds that a user gave have none.
     scale: Floats = np.ones(1)  # (bands,) Each band is divided by this before distances are taken.
     exact: bool = False  # Whether it is proven to give the least squared error.
     steps: tuple[Step, ...] = ()

@@ -31,6 +31,7 @@ class Option(NamedTuple):
     choices: tuple[str, ...] = ()
     short: str | None = None
     repeatable: bool = False
+    alias: str | None = None  # This is a second long flag.
 
 
 def switch(help: str, short: str | None = None) -> Option:
@@ -163,9 +164,10 @@ class TargetOptions(TypedDict, total=False):
 
 class MeasureOptions(TypedDict, total=False):
     smooth: Annotated[
-        float | None, number("Blur first, by so many pixels.", "SIGMA", float, 0, 1000)
+        float | None,
+        number("Let neighbors this near vote on each pixel.", "SIGMA", float, 0, 1000),
     ]
-    flat_field: Annotated[bool, switch("Estimate uneven illumination, and divide it out.")]
+    flat_field: Annotated[bool, switch("Divide out uneven illumination.")]
     nodata: Annotated[
         float | None, number("Leave out pixels of this value.", "VALUE", float, -math.inf)
     ]
@@ -179,7 +181,7 @@ class ScaleOption(TypedDict, total=False):
 
 
 class LabelOptions(TypedDict, total=False):
-    tint: Annotated[bool, switch("Show classes in distinct colors, not as their means.")]
+    tint: Annotated[bool, switch("Show classes in distinct colors.")]
     raw_labels: Annotated[bool, switch("Write the labels as a plain gray image.")]
 
 
@@ -217,7 +219,13 @@ class ElbowOptions(ClassOptions, PlotOption):
     pass
 
 
-class SegmentOptions(ClassOptions, LabelOptions, PlotOption, total=False):
+class CentersOption(TypedDict, total=False):
+    centers: Annotated[
+        Any, Option("Label by a saved fit, or iterate from a table's centers.", "FILE")
+    ]
+
+
+class SegmentOptions(ClassOptions, LabelOptions, CentersOption, PlotOption, total=False):
     thresholds: Annotated[
         str | Iterable[float] | None,
         Option(
@@ -232,10 +240,8 @@ class PointOptions(ScaleOption, MethodOptions, PlotOption):
     pass
 
 
-class KMeansOptions(PointOptions, total=False):
-    centers: Annotated[
-        Any, Option("Label by a saved fit, or iterate from a table's centers.", "FILE")
-    ]
+class KMeansOptions(PointOptions, CentersOption):
+    pass
 
 
 # The command line alone has the options below.
@@ -254,7 +260,7 @@ class WriteOptions(TypedDict, total=False):
         str, Option("Write this; - is standard output.", "FILE", short="-o", repeatable=True)
     ]
     out_dir: Annotated[
-        str, Option("Write here, mirroring the trees of folders.", "DIR", short="-d")
+        str, Option("Write here, mirroring folders.", "DIR", short="-d")
     ]
     suffix: Annotated[str, Option("Add this to each name instead; may be empty.", "TEXT")]
     force: Annotated[bool, switch("Replace outputs that exist and differ.", short="-f")]
@@ -289,8 +295,10 @@ class OtherCommandOptions(TypedDict, total=False):
     strip: Annotated[bool, switch("With --in-place, remove text, XMP and EXIF.")]
     skip_if_unmet: Annotated[bool, switch("Skip an input whose target cannot be met.")]
     shared_palette: Annotated[bool, switch("Fit one palette to all inputs.")]
-    shared_thresholds: Annotated[bool, switch("Fit one set of thresholds to all inputs.")]
-    masks: Annotated[bool, switch("Also write a black-and-white PNG for each class.")]
+    shared_thresholds: Annotated[
+        bool, switch("Make one fit to all inputs.")._replace(alias="--shared-fit")
+    ]
+    masks: Annotated[bool, switch("Also write a mask for each class.")]
     append: Annotated[bool, switch("Write the input's rows, with the label as a last column.")]
     save_fit: Annotated[str, Option("Also write the centers and their scaling as JSON.", "FILE")]
     segment: Annotated[bool, switch("Try numbers of classes on an image, not numbers of colors.")]

@@ -60,17 +60,22 @@ def plot_quantized(
 
 
 def plot_segmentation(frames: Frames, settings: SegmentSettings, result: Segmentation) -> bytes:
-    """The first frame, its labels, the histogram or the shares, and any illumination."""
-    image = next(iter(measure(frames, settings)))
+    """A frame, its labels, the histogram or the shares, and any illumination."""
+    # The most telling frame is the one whose labels have the most entropy.
+    shares = result.frame_counts / np.maximum(1, result.frame_counts.sum(axis=1, keepdims=True))
+    number = int((shares * np.log(np.maximum(shares, 1e-12))).sum(axis=1).argmin())
+    image = measure(frames, settings)[number]
+    first = frames.settings.frame.start if frames.settings.frame else 0
+    title = "image" if len(frames) == 1 else f"frame {first + number}, of {len(frames)} frames"
     panels = 3 + (image.illumination is not None)
     figure = Figure(figsize=(5 * panels, 5), layout="constrained")
     left, middle, right, *last = figure.subplots(1, panels)
     colors = result.tinted().entries
-    _show(middle, thumbnail(Indexed(result.frames[0], colors)), f"{result.classes} classes")
+    _show(middle, thumbnail(Indexed(result.frames[number], colors)), f"{result.classes} classes")
     if image.illumination is not None:
-        _show(last[0], image.illumination, "the illumination that was found", cmap="inferno")
+        _show(last[0], image.illumination.gain, "the illumination that was found", cmap="inferno")
         figure.colorbar(last[0].images[0], shrink=0.7)
-    _show(left, _shown(image), "image", cmap="gray")
+    _show(left, _shown(image), title, cmap="gray")
     if result.histogram is None:
         shades, outlines = (each[: result.classes] / 255 for each in (result.entries, colors))
         right.bar(
@@ -133,7 +138,10 @@ def plot_elbow(points: Sequence[ElbowPoint]) -> bytes:
 
 
 def plot_clusters(points: Floats, names: Sequence[str], result: Clustering) -> bytes:
-    """Points by cluster with their centers; beyond two dimensions, on principal components."""
+    """Points by cluster with their centers; beyond two dimensions, on principal components.
+
+    In two dimensions, the centers of a textbook run have their paths drawn.
+    """
     step = len(points) // MOST_POINTS + 1
     points, labels, centers = points[::step], result.labels[::step], result.centers
     names = [f"column {name}" if name.isdigit() else name for name in names]
@@ -161,6 +169,9 @@ def plot_clusters(points: Floats, names: Sequence[str], result: Clustering) -> b
         marker="X",
         edgecolors="white",
     )
+    if result.start is not None and result.centers.shape[1] == 2:
+        path = np.array([result.start, *(step.centers for step in result.trace)])
+        axes.plot(path[..., 0], path[..., 1], "x-", color="black", linewidth=1, markersize=5)
     if len(centers) <= MOST_IN_LEGEND:
         marks = [Patch(color=color / 255) for color in tints(len(centers))]
         texts = [f"{label}: {size:,}" for label, size in enumerate(result.sizes)]

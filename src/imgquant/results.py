@@ -1,25 +1,28 @@
 """What the Python API returns."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from imgquant.errors import OutputError
-from imgquant.files import identity, path_of
+from imgquant.files import identity, path_of, source_path
 from imgquant.formats.encoding import encode
 from imgquant.formats.registry import PALETTE_FORMATS, PICTURE_FORMAT, format_named
 from imgquant.formats.writers.pillow import to_pillow
 from imgquant.model import (
     Appearance,
     Bytes,
+    ClassFit,
     Destination,
     Floats,
     Histogram,
     Indexed,
     Ints,
     Mask,
+    Source,
     Step,
 )
 from imgquant.notation import counted
@@ -67,8 +70,7 @@ class IndexedImage(Indexed):
             path.write(data := self.encode(format or extension or PICTURE_FORMAT))
             return len(data)
         path = os.fspath(path)
-        if self.source and identity(path) and identity(path) == identity(self.source):
-            raise OutputError(f"cannot write {path}: it is the input")
+        self._refuse_source(path)
         data = self.encode(format or path)
         write_files({path: data}, replace=[path] if force else [])
         return len(data)
@@ -79,6 +81,10 @@ class IndexedImage(Indexed):
     def summary(self) -> str:
         """What the command line says of it."""
         return self._extent() + counted(self.colors, "color")
+
+    def _refuse_source(self, path: str) -> None:
+        if self.source and identity(path) and identity(path) == identity(self.source):
+            raise OutputError(f"cannot write {path}: it is the input")
 
     def _extent(self) -> str:
         frames = len(self.frames)
@@ -125,7 +131,9 @@ class Segmentation(IndexedImage):
     counts: Ints
     sse: float
     explained: float | None  # the share of the variance that lies between the classes
-    exact: bool
+    exact: bool  # Whether no other classes of the stored values have less squared error.
+    fit: ClassFit
+    predictor: Callable[[Source], "Segmentation"] | None = None  # The pipeline sets this.
     thresholds: tuple[float, ...] | None  # gray only: the highest value of the class below
     ranges: tuple[tuple[float, float] | None, ...]
     histogram: Histogram | None  # gray only
@@ -173,6 +181,17 @@ class Segmentation(IndexedImage):
         """For each class, which pixels are in it: (classes, *labels.shape)."""
         return np.asarray(np.equal.outer(np.arange(self.classes, dtype=np.uint8), self.labels))
 
+    def predict(self, image: Source) -> "Segmentation":
+        """Split another image into these classes, with the same options but for a mask."""
+        assert self.predictor is not None
+        return replace(self.predictor(image), source=source_path(image))
+
+    def save_fit(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the classes as JSON, which `centers` reads."""
+        path = os.fspath(path)
+        self._refuse_source(path)
+        write_files({path: encode_class_fit(self.fit)}, replace=[path] if force else [])
+
     def tinted(self) -> Self:
         """The same labels in distinct colors, in place of the means."""
         entries = self.entries.copy()
@@ -191,6 +210,13 @@ class Segmentation(IndexedImage):
     def summary(self) -> str:
         optimal = ", optimal" if self.exact else ""
         return self._extent() + counted(self.classes, "class", "classes") + optimal
+
+
+def encode_class_fit(fit: ClassFit) -> bytes:
+    """The JSON of a saved fit."""
+    from imgquant.formats.tables.fits import encode_fit  # Most runs are spared this import.
+
+    return encode_fit(fit.centers, fit.scale, thresholds=fit.thresholds)
 
 
 class FittedPalette(NamedTuple):

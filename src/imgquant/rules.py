@@ -13,7 +13,11 @@ TARGETS = tuple(names_in(TargetOptions))
 # Each row has an option, those that cannot go with it, and the reason.
 EXCLUSIONS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("palette", ("keep", "bits", "shared_palette", *FITTING), "gives every color"),
-    ("thresholds", ("shared_thresholds", "effort", *FITTING), "leaves nothing to fit"),
+    (
+        "thresholds",
+        ("shared_thresholds", "centers", "save_fit", "effort", *FITTING),
+        "leaves nothing to fit",
+    ),
     ("centers", ("effort", "init", "restarts", "seed"), "is the one start"),
     ("init", ("effort",), "replaces the default method"),
     ("shared_palette", TARGETS, "leaves no colors to search"),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from imgquant.notation import Color
 
 if TYPE_CHECKING:
-    from imgquant.model import Mask
+    from imgquant.model import ClassFit, Mask
 
 MAX_COLORS = 256
 MAX_PIXELS = 300_000_000
@@ -124,7 +124,8 @@ class SegmentSettings:
 
     # These choose the classes.
     k: int = DEFAULT_CLASSES
-    thresholds: tuple[float, ...] | None = None
+    given_fit: "ClassFit | None" = None  # This comes from `thresholds`, `centers`, or a set's fit.
+    iterates_fit: bool = False  # Whether that is only the start of textbook iterations.
     standardize: bool = False
     method: Method = Method()
 

@@ -96,7 +96,12 @@ def command(usage: Usage) -> Callable[[Run], Command]:
 
 def _flag(name: str, usage: Usage) -> click.Option:
     declared = OPTIONS[name]
-    spellings = [declared.short, usage.k_flag if name == "k" else as_flag(name), name]
+    spellings = [
+        declared.short,
+        usage.k_flag if name == "k" else as_flag(name),
+        declared.alias,
+        name,
+    ]
     help = usage.wording.get(name, declared.help) + " Repeatable." * declared.repeatable
     settings: dict[str, Any] = {"type": declared.kind, "multiple": declared.repeatable}
     if declared.kind is bool:

@@ -41,6 +41,7 @@ class Clustering:
     scale: Floats = field(repr=False)  # (d,) what each column is divided by
     explained: float | None = None  # the share of variance explained; None if the variance is 0
     trace: tuple[Step, ...] = field(default=(), repr=False)
+    start: Floats | None = field(default=None, repr=False)  # (k, d) where a textbook run began
 
     def predict(self, points: ArrayLike) -> Ints:
         """The labels (n,) of new points (n, d), which are scaled as the fitted points were."""
@@ -102,8 +103,9 @@ def cluster_points(
     total = everything.error(everything.means(single_cluster, 1)[0], single_cluster)
     explained = 1 - sse / total if total else None
     sizes = np.bincount(labels, minlength=k)
+    start = None if fit.start is None else fit.start[order] * scale + shift
     return Clustering(
-        centers * scale + shift, labels, sizes, sse, fit.iterations, scale, explained, trace
+        centers * scale + shift, labels, sizes, sse, fit.iterations, scale, explained, trace, start
     )
 
 

@@ -26,6 +26,7 @@ class Fit(NamedTuple):
     errors: Floats  # (n,) weight times squared distance
     sse: float  # the inertia: the sum of `errors`
     iterations: int = 0
+    start: Floats | None = None  # (k, d) A textbook run began at these centers.
 
 
 def assign(cloud: Cloud, centers: Floats) -> Fit:

@@ -23,7 +23,8 @@ def textbook(
         history: list[Step] = []
         start = draw_centers(cloud, k, given, rng, by_distance=method.init == "kmeans++")
         fit = lloyd(cloud, start, steps, tol=method.tol, pinned=fixed, trace=history)
-        return fill_clusters(cloud, fit, fixed) if steps else fit, history
+        fit = fill_clusters(cloud, fit, fixed) if steps else fit
+        return fit._replace(start=start), history
 
     best, history = min((run() for _ in range(method.restarts)), key=lambda run: run[0].sse)
     if trace is not None:

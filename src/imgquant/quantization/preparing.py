@@ -30,7 +30,7 @@ def prepare(
     `spans` are the ranges of deep data in a set of inputs that share a palette.
     """
     if settings.resize and settings.fit != "inside":
-        check_size(settings.resize[0], settings.resize[1] * len(frames), frames.max_pixels)
+        check_size(settings.resize[0], settings.resize[1] * len(frames), frames.settings.max_pixels)
     # Colors that a user gives, or that several images share, have to mean the same everywhere.
     to_srgb = bool(settings.keep or settings.palette or spans is not None)
     if len(frames) > 1:

@@ -21,9 +21,11 @@ class Classes(NamedTuple):
     ranges: tuple[tuple[float, float] | None, ...] = ()  # For gray, the least and greatest values.
     scale: Floats | float = 1.0  # Each band is divided by this in `sse`.
 
-    @property
-    def explained(self) -> float | None:
-        """The share of the variance that lies between the classes. None if there is no variance."""
+    def explained(self, removed_sse: Floats | None = None) -> float | None:
+        """The share of the variance that lies between the classes. None if there is no variance.
+
+        What flat-field correction has removed beforehand counts as explained, too.
+        """
         filled = self.counts > 0
         if not filled.any():
             return None
@@ -31,6 +33,8 @@ class Classes(NamedTuple):
         with np.errstate(over="ignore", invalid="ignore"):
             offsets = (means - np.average(means, 0, counts)) / self.scale
             total = self.sse + float(counts @ np.square(offsets).sum(axis=1))
+            if removed_sse is not None:
+                total = max(self.sse, total + float((removed_sse / np.square(self.scale)).sum()))
         return 1 - self.sse / total if total > 0 else None
 
 

@@ -17,7 +17,7 @@ TINY_SHARE = 0.001  # A class of fewer pixels than this may be hot or dead ones.
 
 def doubts(classes: Classes, labels: Bytes) -> tuple[str, ...]:
     """Notes on a split that may not mean what it seems to. `labels` are one frame's."""
-    counts, explained = classes.counts, classes.explained
+    counts, explained = classes.counts, classes.explained()
     if explained is None:
         return ("it has a single value, so there is nothing to split",) if counts.any() else ()
     tiny = np.flatnonzero(

@@ -8,12 +8,13 @@ from imgquant.results import Segmentation
 from imgquant.segmentation.diagnostics import doubts
 from imgquant.segmentation.labeling import Labeled
 from imgquant.segmentation.value_stats import ValueStats
+from imgquant.settings import SegmentSettings
 
 
 def as_result(
-    labeled: Labeled, stats: ValueStats, fit: ClassFit, frames: Frames, is_given: bool
+    labeled: Labeled, stats: ValueStats, fit: ClassFit, frames: Frames, settings: SegmentSettings
 ) -> Segmentation:
-    """Labels behind a palette of their class means. A fit that `is_given` is not doubted."""
+    """Labels behind a palette of their class means."""
     classes, count = labeled.classes, len(labeled.classes.counts)
     entries = np.zeros((count + labeled.leaves_out, 4), np.uint8)
     entries[:count, :3] = _shades(classes.means, stretch=not stats.is_8_bit)
@@ -21,6 +22,9 @@ def as_result(
     calibration = frames.reader.calibration
     if len(frames) < frames.reader.count:
         calibration = calibration.of_one_frame()
+    # The exact method proves its optimum only for the values that it is given.
+    is_optimal = fit.exact or classes.sse == 0
+    is_on_stored_values = stats.removed_sse is None and (not settings.smooth or classes.sse == 0)
     middle_frame = frames_of(labeled.labels)[len(frames) // 2]
     return Segmentation(
         labeled.labels,
@@ -32,12 +36,13 @@ def as_result(
         frame_means=labeled.frame_means,
         counts=classes.counts,
         sse=classes.sse,
-        explained=classes.explained,
-        exact=fit.exact if fit.thresholds is not None else classes.sse == 0,
+        explained=classes.explained(stats.removed_sse),
+        exact=is_optimal and is_on_stored_values,
+        fit=fit,
         thresholds=fit.thresholds,
         ranges=classes.ranges,
         histogram=stats.levels,
-        notes=stats.notes + (() if is_given else doubts(classes, middle_frame)),
+        notes=stats.notes + (() if settings.given_fit else doubts(classes, middle_frame)),
         trace=fit.steps,
     )
 

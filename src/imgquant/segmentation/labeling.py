@@ -1,19 +1,21 @@
 """Giving each pixel the label of its class."""
 
 from collections.abc import Callable, Iterable, Iterator
+from types import EllipsisType
 from typing import NamedTuple
 
 import numpy as np
 
 from imgquant.clustering.cloud import Cloud
 from imgquant.errors import InputError
-from imgquant.model import Array, Bytes, ClassFit, Floats, Histogram, Ints, Measurements
+from imgquant.model import Array, Bytes, ClassFit, Floats, Histogram, Ints, Mask, Measurements
 from imgquant.pixels.arrays import look_up, stack_frames, strips
 from imgquant.pixels.histogram import map_colors
 from imgquant.pixels.rgba import unpack
 from imgquant.segmentation.classes import Classes, ClassSums, frame_means, gray_classes
+from imgquant.segmentation.patches import Patches
 from imgquant.segmentation.value_stats import ValueStats, pack_rgb
-from imgquant.settings import MAX_COLORS
+from imgquant.settings import MAX_COLORS, SegmentSettings
 
 
 class Labeled(NamedTuple):
@@ -32,11 +34,13 @@ class _Labeler(NamedTuple):
     classes: Callable[[], Classes]  # This is complete once every frame has been labeled.
 
 
-def label_frames(images: Iterable[Measurements], stats: ValueStats, fit: ClassFit) -> Labeled:
-    """Label every frame by the thresholds or the nearest centers of a fit."""
-    if fit.thresholds is not None:
-        stats.require_gray()
-    if stats.levels is not None:
+def label_frames(
+    images: Iterable[Measurements], stats: ValueStats, fit: ClassFit, settings: SegmentSettings
+) -> Labeled:
+    """Label every frame by the thresholds or the nearest centers of a fit, or by a vote."""
+    if stats.patches is not None:
+        labeler = _by_voting(stats, stats.patches, fit, settings.smooth)
+    elif stats.levels is not None:
         labeler = _by_thresholds(stats.levels, fit.thresholds or ())
     else:
         labeler = _by_bands(fit) if stats.colors is None else _by_colors(stats.colors, fit)
@@ -108,15 +112,45 @@ def _by_bands(fit: ClassFit) -> _Labeler:
     sums = ClassSums(fit)
 
     def label(image: Measurements) -> Bytes:
-        values = np.atleast_3d(image.values)
-        labels = np.zeros(values.shape[:2], np.uint8)
-        for rows in strips(labels.shape):
-            valid = ... if image.valid is None else image.valid[rows]
-            points = values[rows][valid].reshape(-1, values.shape[2]).astype(np.float64)
-            if len(points):
-                found = nearest_centers(points, fit)
-                labels[rows][valid] = found.reshape(labels[rows][valid].shape)
-                sums.add(points, found)
+        labels = np.zeros(image.values.shape[:2], np.uint8)
+        for rows, valid, points in _valid_points(image):
+            found = nearest_centers(points, fit)
+            labels[rows][valid] = found.reshape(labels[rows][valid].shape)
+            sums.add(points, found)
         return labels
 
     return _Labeler(label, sums.classes)
+
+
+def _by_voting(stats: ValueStats, patches: Patches, fit: ClassFit, sigma: float) -> _Labeler:
+    from imgquant.segmentation.voting import estimate_classes, vote  # Other runs are spared this.
+
+    if stats.levels is not None and not len(fit.centers):  # A user gave thresholds alone.
+        cuts = fit.thresholds or ()
+        means = gray_classes(stats.levels, cuts).means
+        fit = fit._replace(
+            centers=np.where(np.isnan(means), [*cuts, *cuts[-1:]] or 0, means)[:, None]
+        )
+    _, variance = estimate_classes(patches, fit, sigma, move_means=False)
+    sums = ClassSums(fit)
+
+    def label(image: Measurements) -> Bytes:
+        labels = vote(image, fit, variance, sigma)
+        for rows, valid, points in _valid_points(image):
+            sums.add(points, labels[rows][valid].ravel().astype(np.intp))
+        return labels
+
+    def classes() -> Classes:
+        found = sums.classes()
+        return found._replace(means=found.means[:, 0]) if stats.levels else found
+
+    return _Labeler(label, classes)
+
+
+def _valid_points(image: Measurements) -> Iterator[tuple[slice, Mask | EllipsisType, Floats]]:
+    """Strip by strip: the rows, the valid pixels in those, and their values (n, bands)."""
+    values = np.atleast_3d(image.values)
+    for rows in strips(values.shape):
+        valid = ... if image.valid is None else image.valid[rows]
+        if len(points := values[rows][valid].reshape(-1, values.shape[2])):
+            yield rows, valid, points.astype(np.float64)

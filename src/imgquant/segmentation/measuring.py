@@ -17,15 +17,21 @@ from imgquant.settings import ReadSettings, SegmentSettings
 
 def measure(frames: Frames, settings: SegmentSettings) -> Sequence[Measurements]:
     """An input's frames, ready for k classes. They can be gone through any number of times."""
+    if settings.flat_field:  # Other runs are spared this import.
+        from imgquant.segmentation.flat_field import correct_illumination
     mask = settings.mask
     if mask is not None and len(mask) not in (1, len(frames)):
         raise InputError(f"it has {len(frames)} frames, and the {option('mask')} {len(mask)}")
+    # A color image that happens to be gray counts as gray, unless its bands are needed.
+    fit_has_bands = settings.given_fit is not None and settings.given_fit.centers.shape[1] > 1
+    keep_bands = settings.channel is not None or fit_has_bands
 
     def decode() -> Iterable[Measurements]:
-        images = frames.each(partial(as_values, keep_bands=settings.channel is not None))
+        images = frames.each(partial(as_values, keep_bands=keep_bands))
         for number, image in enumerate(images):
             shown = None if mask is None else mask[number % len(mask)]
-            yield _evened(_chosen(image, settings, shown), settings, settings.k)
+            chosen = _chosen(image, settings, shown)
+            yield correct_illumination(chosen, settings) if settings.flat_field else chosen
 
     return held(frames, decode())
 
@@ -61,21 +67,6 @@ def _chosen(image: Measurements, settings: SegmentSettings, shown: Mask | None) 
     if settings.gray and values.ndim == 3:
         values = _luma(values)
     return image._replace(values=values, valid=valid)
-
-
-def _evened(image: Measurements, settings: SegmentSettings, k: int) -> Measurements:
-    if not (settings.smooth or settings.flat_field):
-        return image
-    from imgquant.segmentation.flat_field import find_light, remove_light, smooth
-
-    if settings.smooth:
-        image = image._replace(values=smooth(image.values, image.valid, settings.smooth))
-    if settings.flat_field:
-        light = find_light(image.values, image.valid, k)
-        image = image._replace(
-            values=remove_light(image.values, image.valid, light), illumination=light
-        )
-    return image
 
 
 def _luma(values: Array) -> Array:

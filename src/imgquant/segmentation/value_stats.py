@@ -1,81 +1,144 @@
 """Counting the values that classes are fitted to, over one input and over a set of inputs."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from imgquant.errors import InputError, option
 from imgquant.formats.images.frames import Frames
-from imgquant.model import Appearance, Array, Bytes, Floats, Histogram, Measurements, Pixels
+from imgquant.model import Appearance, Bytes, Floats, Histogram, Measurements, Pixels
 from imgquant.pixels.arrays import jitter
-from imgquant.pixels.histogram import HistogramPool, histogram, merge
+from imgquant.pixels.histogram import HistogramPool, histogram
 from imgquant.pixels.rgba import GRAY_STEP, OPAQUE, PIXEL, unpack
+from imgquant.segmentation.blurring import blur_valid
+from imgquant.segmentation.patches import Patches, PatchPool
 from imgquant.settings import SegmentSettings
 
 SAMPLE_PIXELS = 300_000  # Values with several bands are nearly all distinct, so we sample these.
 UNSAMPLED_PIXELS = 10_000  # A frame with so few valid pixels is taken whole.
+HELD_SAMPLE_POINTS = 4 * SAMPLE_PIXELS  # Beyond this, the sample of a set is thinned.
+NO_LEVELS = Histogram(np.empty(0), np.empty(0, np.int64))
 
 
 @dataclass(frozen=True, kw_only=True)
 class ValueStats:
-    """The valid pixels of some frames, in one of three forms."""
+    """The valid pixels of some frames, in one of three forms. With `smooth`, they are blurred."""
 
     levels: Histogram | None = None  # This counts gray values.
     colors: Histogram | None = None  # This counts 8-bit colors, as packed pixels.
-    sample: Floats | None = None  # (n, bands) This stands for any other values.
+    sample: tuple[Floats, Floats] | None = None  # Others are points (n, bands) with weights (n,).
+    patches: Patches | None = None  # With `smooth`, these hold some pixels as they are.
 
     # These describe a single input, and are not pooled over a set.
     durations: tuple[float, ...] = ()
     appearance: Appearance = field(default=Appearance())
     is_8_bit: bool = True
     notes: tuple[str, ...] = ()
+    removed_sse: Floats | None = None  # (bands,) Flat-field correction took out this variation.
 
-    def require_gray(self) -> None:
-        if self.levels is None:
-            raise InputError(
-                "it has colors or bands, and thresholds are for gray values; "
-                f"add {option('gray', True)} or {option('channel')}"
-            )
+    @property
+    def bands(self) -> int:
+        return self.sample[0].shape[1] if self.sample else 3 if self.colors else 1
+
+    @property
+    def is_empty(self) -> bool:
+        return self.levels is not None and not len(self.levels.values)
+
+    def weighted_points(self) -> tuple[Floats, Floats]:
+        """Any of the forms as points (n, bands), with weights (n,)."""
+        if self.sample:
+            return self.sample
+        values, counts = self.colors or self.levels or NO_LEVELS
+        points = unpack(values)[:, :3] if self.colors else values[:, None]
+        return points.astype(np.float64), counts.astype(np.float64)
+
+
+class _Pool:
+    """Merges statistics of the same bands. Gray may join color, as a film's black frame does."""
+
+    def __init__(self, bounded: bool) -> None:
+        self._levels, self._colors = HistogramPool(bounded), HistogramPool(bounded)
+        self._samples: list[tuple[Floats, Floats]] = []
+        self.patches = PatchPool()
+
+    def add(self, stats: ValueStats) -> None:
+        if stats.levels and len(stats.levels.values):
+            self._levels.add(stats.levels)
+        if stats.colors and len(stats.colors.values):
+            self._colors.add(stats.colors)
+        if stats.sample and len(stats.sample[0]):
+            self._samples.append(stats.sample)
+            if sum(len(points) for points, _ in self._samples) > HELD_SAMPLE_POINTS:
+                self._samples = [
+                    (points[::2], 2 * weights[::2]) for points, weights in self._samples
+                ]
+
+    def total(self) -> ValueStats:
+        gray = ValueStats(levels=NO_LEVELS if self._levels.is_empty else self._levels.total())
+        color = None if self._colors.is_empty else ValueStats(colors=self._colors.total())
+        if self._samples:
+            parts = [*self._samples, *(each.weighted_points() for each in (gray, color) if each)]
+            shapes = [(len(points), self._samples[0][0].shape[1]) for points, _ in parts]
+            points = [
+                np.broadcast_to(part[0], shape) for part, shape in zip(parts, shapes, strict=True)
+            ]
+            weights = np.concatenate([weights for _, weights in parts])
+            stats = ValueStats(sample=(np.concatenate(points), weights))
+        elif color and gray.levels:
+            packed = gray.levels.values.astype(PIXEL) * GRAY_STEP | OPAQUE
+            self._colors.add(Histogram(packed, gray.levels.counts))
+            stats = ValueStats(colors=self._colors.total())
+        else:
+            stats = gray
+        return replace(stats, patches=self.patches.total())
 
 
 def count_values(
     images: Iterable[Measurements], frames: Frames, settings: SegmentSettings
 ) -> ValueStats:
     """The statistics of an input's measured frames."""
-    levels, colors, samples = HistogramPool(), HistogramPool(), []
-    band_counts, durations, first = set(), [], None
+    pool, band_counts, durations, first = _Pool(bounded=False), set(), [], None
+    removed_sse = None
     for image in images:
-        values = image.values
-        band_counts.add(values.shape[2:])
-        durations.append(image.duration)
+        band_counts.add(image.values.shape[2:])
+        if len(band_counts) > 1 and band_counts != {(), (3,)}:
+            raise InputError(f"its pages differ in their bands; choose one with {option('frame')}")
         first = first or image._replace(values=np.empty(0), valid=None)
-        if values.ndim == 2:
-            levels.add(histogram(values, image.valid))
-        elif values.dtype == np.uint8 and values.shape[2] == 3 and not settings.standardize:
-            colors.add(histogram(pack_rgb(values), image.valid))
-        else:
-            samples.append(_sample(image, frames.pixels // SAMPLE_PIXELS + 1))
-    if len(band_counts) > 1 and band_counts != {(), (3,)}:
-        raise InputError(f"its pages differ in their bands; choose one with {option('frame')}")
+        durations.append(image.duration)
+        if image.illumination:
+            removed_sse = image.illumination.removed_sse + (
+                0 if removed_sse is None else removed_sse
+            )
+        if settings.smooth:
+            pool.patches.add_image(image)
+            image = image._replace(values=blur_valid(image.values, image.valid, settings.smooth))
+        pool.add(_count_frame(image, frames.pixels, settings))
     assert first is not None
-    return ValueStats(
-        **_in_one_form(levels, colors, samples, frames.pixels // SAMPLE_PIXELS + 1),
+    return replace(
+        pool.total(),
         durations=tuple(durations),
         appearance=first.appearance,
         is_8_bit=first.is_8_bit,
         notes=frames.notes + first.notes,
+        removed_sse=removed_sse,
     )
 
 
 def pool_values(inputs: Iterable[ValueStats]) -> ValueStats | None:
-    """The statistics of a set of inputs together, in bounded memory. None if there are none."""
-    levels = HistogramPool(bounded=True)
+    """The statistics of a set of inputs together, in bounded memory. None if there are none.
+
+    If they differ in their bands, those of the most usual kind are taken.
+    """
+    pools: dict[int, _Pool] = defaultdict(lambda: _Pool(bounded=True))
+    inputs_by_bands: Counter[int] = Counter()
     for stats in inputs:
-        assert stats.levels is not None
-        levels.add(stats.levels)
-    return None if levels.is_empty else ValueStats(levels=levels.total())
+        inputs_by_bands[stats.bands] += not stats.is_empty
+        pools[stats.bands].add(stats)
+        if stats.patches:
+            pools[stats.bands].patches.add(stats.patches)
+    return pools[max(sorted(pools), key=inputs_by_bands.__getitem__)].total() if pools else None
 
 
 def pack_rgb(values: Bytes) -> Pixels:
@@ -86,25 +149,16 @@ def pack_rgb(values: Bytes) -> Pixels:
     return pixels
 
 
-def _in_one_form(
-    levels: HistogramPool, colors: HistogramPool, samples: list[Floats], step: int
-) -> dict[str, Any]:
-    """The fields of `ValueStats`. Some frames of a film in color may happen to be gray."""
-    grays = Histogram(np.empty(0), np.empty(0, np.int64)) if levels.is_empty else levels.total()
-    if sum(map(len, samples)):
-        gray_sample = grays.values.repeat(grays.counts // step)[:, None]
-        return {"sample": np.concatenate([*samples, gray_sample.repeat(samples[0].shape[1], 1)])}
-    if not colors.is_empty and len(colors.total().values):
-        packed: Array = grays.values.astype(PIXEL) * GRAY_STEP | OPAQUE
-        return {"colors": merge([colors.total(), Histogram(packed, grays.counts)])}
-    return {"levels": grays}
-
-
-def _sample(image: Measurements, step: int) -> Floats:
-    """About one valid pixel in `step`, at uneven distances so that no pattern is followed."""
-    points = image.values.reshape(-1, image.values.shape[2])
+def _count_frame(image: Measurements, all_pixels: int, settings: SegmentSettings) -> ValueStats:
+    values = image.values
+    if values.ndim == 2:
+        return ValueStats(levels=histogram(values, image.valid))
+    if values.dtype == np.uint8 and values.shape[2] == 3 and not settings.standardize:
+        return ValueStats(colors=histogram(pack_rgb(values), image.valid))
+    # We take about one valid pixel in `step`, at uneven distances so that no pattern is followed.
+    points = values.reshape(-1, values.shape[2])
     places = np.arange(len(points)) if image.valid is None else np.flatnonzero(image.valid)
-    if step > 1 and len(places) > UNSAMPLED_PIXELS:
-        turns = np.arange(len(places) // step)
-        places = places[((turns + jitter(turns)) * step).astype(np.intp)]
-    return points[places].astype(np.float64)
+    step = all_pixels // SAMPLE_PIXELS + 1 if len(places) > UNSAMPLED_PIXELS else 1
+    turns = np.arange(len(places) // step)
+    places = places[((turns + jitter(turns)) * step).astype(np.intp)]
+    return ValueStats(sample=(points[places].astype(np.float64), np.full(len(places), float(step))))

@@ -41,7 +41,7 @@ def cluster_input(settings: ClusterSettings, source: Input) -> Product:
     files = {
         name: encode_labels(result.labels, table, name, settings.append) for name in source.formats
     }
-    files[SAVED_FIT] = encode_fit(result.centers, result.scale, table)
+    files[SAVED_FIT] = encode_fit(result.centers, result.scale, table.used if table.named else None)
     if settings.plot:
         from imgquant.plots import plot_clusters
 

@@ -4,13 +4,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from imgquant.cli.batch.task import Input, Product
-from imgquant.cli.launch import PLOT
+from imgquant.cli.launch import PLOT, SAVED_FIT
 from imgquant.cli.work.common import file_facts, frame_fact, opened
 from imgquant.formats.encoding import encode_all
 from imgquant.formats.png.encode import encode_mask
-from imgquant.model import ClassFit
 from imgquant.notation import counted, digits_for
-from imgquant.results import Segmentation
+from imgquant.results import Segmentation, encode_class_fit
 from imgquant.segmentation.pipeline import segment_frames
 from imgquant.settings import ReadSettings, SegmentSettings
 
@@ -22,17 +21,17 @@ class Segmenting(NamedTuple):
 
     reading: ReadSettings
     settings: SegmentSettings
-    fit: ClassFit | None  # This is set if the inputs share one.
     mask_endings: tuple[str, ...]  # These name the mask of each label, if masks are asked for.
     tint: bool
     raw_labels: bool
     plot: bool
+    save_fit: bool
 
 
 def segment_input(work: Segmenting, source: Input) -> Product:
     files = {}
     with opened(source, work.reading) as frames:
-        result = segment_frames(frames, work.settings, work.fit)
+        result = segment_frames(frames, work.settings)
         if work.plot:
             from imgquant.plots import plot_segmentation
 
@@ -41,6 +40,8 @@ def segment_input(work: Segmenting, source: Input) -> Product:
     files |= encode_all(shown, source.formats)
     for label, ending in enumerate(work.mask_endings[: result.classes]):
         files[ending] = encode_mask(result.mask_image(label))
+    if work.save_fit:
+        files[SAVED_FIT] = encode_class_fit(result.fit)
     facts = _facts(result) | frame_fact(work.reading)
     return Product(
         files=files,

@@ -25,7 +25,7 @@ class Frames:
     """The chosen frames of an open input. They can be gone through any number of times."""
 
     def __init__(self, kind: str, reader: Reader, settings: ReadSettings) -> None:
-        self.kind, self.reader, self.max_pixels = kind, reader, settings.max_pixels
+        self.kind, self.reader, self.settings = kind, reader, settings
         check_size(reader.width, reader.height, settings.max_pixels)
         self._numbers = _choose(reader, settings.frame)
         self.notes: tuple[str, ...] = ()  # These tell the user about the choice of frames.
@@ -56,7 +56,7 @@ class Frames:
         for number in progress.tracked(
             range(self._numbers.start, last + 1), "frame", len(self._numbers)
         ):
-            with _guarded(self.kind, self.max_pixels):
+            with _guarded(self.kind, self.settings.max_pixels):
                 stored = next(frames)
                 if number not in self._kept:
                     continue
@@ -71,7 +71,7 @@ class Frames:
         if self._plays is None:
             self._kept, self._plays = dict.fromkeys(self._numbers, 1000 / fps), 0
             return
-        with _guarded(self.kind, self.max_pixels):
+        with _guarded(self.kind, self.settings.max_pixels):
             durations = self.reader.durations(self._numbers)
         self._kept = dict(limit_rate(zip(self._numbers, durations, strict=True), fps))
 
