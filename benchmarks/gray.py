@@ -3,6 +3,7 @@
 import sys
 import time
 from argparse import Namespace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -63,28 +64,31 @@ def uneven(files: list[Path], settings: Namespace) -> None:
     from skimage import filters
 
     sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-    from helpers import phantom
+    from phantoms import LAYOUTS, LIGHTS, phantom
 
-    cases = (330, 0, 1.5, False), (60, 0.5, 0, True), (190, 0.5, 1.5, True), (60, 0, 0, True)
-    for noise, fall, sigma, flat_field in cases:
+    cases = [
+        ("even", 400, {"smooth": 1.2}),
+        *((light, 60, {"flat_field": True}) for light in LIGHTS),
+    ]
+    for light, noise, options in cases:
         shares = []
-        for image, truth in (phantom(noise, fall, seed) for seed in range(10, 15)):
-            ours = imgquant.segment(image, smooth=sigma, flat_field=flat_field).labels
-            blurred = filters.gaussian(image, 1.5)
-            local = blurred / filters.threshold_local(blurred, 255)
+        for layout, seed in product(LAYOUTS, range(10, 13)):
+            image, truth = phantom(layout, light, noise, seed)
+            k = int(truth.max()) + 1
+            filtered = filters.gaussian(image, 1.2), filters.median(image, np.ones((5, 5)))
             theirs = [
-                np.digitize(each, filters.threshold_multiotsu(each)) for each in (blurred, local)
+                np.digitize(each, filters.threshold_multiotsu(each / 1, k)) for each in filtered
             ]
+            ours = imgquant.segment(image, k, **options).labels
             shares.append([np.mean(each == truth) for each in (ours, *theirs)])
-        right = "ours {:.1%}, Gaussian and multi-Otsu {:.1%}, over local thresholds {:.1%}"
-        print(f"noise {noise}, fall {fall}:", right.format(*np.mean(shares, axis=0)))
-    Image.fromarray(np.tile(phantom(190, 0.5)[0], (10, 10))).save(
-        large := settings.scratch / "large.png"
-    )
+        right = "ours {:.1%}; multi-Otsu after a Gaussian {:.1%}, after a median {:.1%}"
+        print(f"{light}, {options}, the worst layout:", right.format(*np.min(shares, axis=0)))
+    tiled = np.tile(phantom("grains", noise=150)[0], (13, 13)) * np.linspace(1, 0.5, 5200)
+    Image.fromarray(tiled.astype(np.uint16)).save(large := settings.scratch / "large.png")
     plain = [measure.IMGQUANT, "segment", large, "-qf"]
     options = {
         "plain": plain,
-        "--smooth": [*plain, "--smooth", 2],
+        "--smooth": [*plain, "--smooth", 1.2],
         "--flat-field": [*plain, "--flat-field"],
     }
     costs = measure.race(options, settings.repeat)
