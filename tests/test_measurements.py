@@ -9,7 +9,7 @@ import pytest
 import scipy.io
 import scipy.ndimage
 import tifffile
-from helpers import is_nearest, listing, phantom, photo, ramp, rgba, stored, write
+from helpers import is_nearest, listing, photo, ramp, rgba, stored, write
 
 import imgquant
 

@@ -17,7 +17,7 @@ def test_a_case_worked_by_hand(cli):
         "input": "gray.png", "status": "written", "outputs": None, "classes": 3,
         "means": [11, 102, 200], "counts": [2, 2, 2], "shares": [1 / 3] * 3, "sse": 10,
         "explained": pytest.approx(1 - 10 / STEPS.var() / 6),
-        "exact": True, "thresholds": [56, 176],
+        "exact": True, "thresholds": [56, 151],
     }  # fmt: skip
     labels, palette, _ = stored("gray-seg3.png")
     assert (labels.tolist(), palette[:, 0].tolist()) == ([[0, 0, 1], [1, 2, 2]], [11, 102, 200])
