@@ -6,9 +6,10 @@ this measure looks only at smooth places, and reports the worst of them.
 
 import numpy as np
 
-from imgquant.model import Array, Floats, Ints, Mask
+from imgquant.model import Floats, Ints, Mask
 from imgquant.pixels.arrays import strips
 from imgquant.pixels.blur import blur_inside
+from imgquant.pixels.morphology import sliding
 
 # This maps RGB to luma and two opponent color channels, which are scaled down because the eye is
 # less sensitive to them.
@@ -36,9 +37,9 @@ def smoothness(colors: Floats, indices: Ints) -> Floats:
     padded = np.pad(indices, padding, "symmetric")
     for rows in _strips(indices):
         planes = table.take(padded[rows.start : rows.stop + 2 * padding], axis=2)
-        means = _sliding(np.add, planes, 3) / 9
+        means = _box_sums(planes, 3) / 9
         roughness = np.abs(planes[..., 1:-1, 1:-1] - means).sum(axis=1)
-        roughest = _sliding(np.maximum, roughness, 2 * MASKING_RADIUS + 1)
+        roughest = sliding(np.maximum, roughness, 2 * MASKING_RADIUS + 1)
         result[:, rows] = 1 / (1 + np.square(roughest / HALF_SMOOTH_ROUGHNESS))
     return result
 
@@ -47,7 +48,7 @@ def flat_fills(indices: Ints) -> Mask:
     """A mask (height, width) of the pixels inside areas of one color, which cannot band."""
     padded, side = np.pad(indices, MASKING_RADIUS, "edge"), 2 * MASKING_RADIUS + 1
     changes = (padded[:-1, :-1] != padded[1:, :-1]) | (padded[:-1, :-1] != padded[:-1, 1:])
-    return np.asarray(~_sliding(np.logical_or, changes, side - 1))
+    return np.asarray(~sliding(np.logical_or, changes, side - 1))
 
 
 def banding(original: tuple[Floats, Ints], result: tuple[Floats, Ints], smooth: Floats) -> float:
@@ -80,8 +81,19 @@ def banding(original: tuple[Floats, Ints], result: tuple[Floats, Ints], smooth: 
         )
     margin = WINDOW_BLOCKS // 2
     steps = np.pad(steps, ((0, 0), (margin, margin - 1), (margin, margin - 1)), "symmetric")
-    pooled = _sliding(np.add, steps, WINDOW_BLOCKS).max() / WINDOW_BLOCKS**2
+    pooled = _box_sums(steps, WINDOW_BLOCKS).max() / WINDOW_BLOCKS**2
     return float(pooled**0.25 * (STEP_PER_SLOPE / 2))
+
+
+def _box_sums(planes: Floats, side: int) -> Floats:
+    """The sum of every square of this side. The last two axes shrink by side - 1."""
+    for _ in range(2):
+        length = planes.shape[-2] - side + 1
+        sums = planes[..., :length, :].copy(order="K")
+        for shift in range(1, side):
+            sums += planes[..., shift : shift + length, :]
+        planes = sums.swapaxes(-1, -2)
+    return planes
 
 
 def _strips(image: Ints) -> list[slice]:
@@ -96,14 +108,3 @@ def _block_means(planes: Floats) -> Floats:
     rows = planes.reshape(len(planes), -1, BLOCK_SIDE, planes.shape[2]).sum(axis=2)
     means = rows.reshape(-1, BLOCK_SIDE) @ np.full(BLOCK_SIDE, 1 / BLOCK_SIDE**2, np.float32)
     return np.asarray(means.reshape(*rows.shape[:2], -1))
-
-
-def _sliding(combine: np.ufunc, planes: Array, side: int) -> Array:
-    """Reduce every sliding square window with `combine`. The last two axes shrink by side - 1."""
-    for _ in range(2):
-        length = planes.shape[-2] - side + 1
-        combined = planes[..., :length, :].copy(order="K")
-        for shift in range(1, side):
-            combine(combined, planes[..., shift : shift + length, :], out=combined)
-        planes = combined.swapaxes(-1, -2)
-    return planes
