@@ -46,7 +46,9 @@ def test_mypy_rejects_a_wrong_keyword_or_choice(monkeypatch):
 def test_keywords_are_explicit_and_mirror_the_options(function, command):
     parameters = inspect.signature(getattr(imgquant, function)).parameters.values()
     keywords = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
-    assert keywords - {"formats", "durations"} <= {option.name for option in main.commands[command].params}
+    assert keywords - {"formats", "durations"} <= {
+        option.name for option in main.commands[command].params
+    }
     assert not any(each.kind is each.VAR_KEYWORD for each in parameters)
 
 

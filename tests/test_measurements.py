@@ -10,6 +10,7 @@ import scipy.io
 import scipy.ndimage
 import tifffile
 from helpers import is_nearest, listing, photo, ramp, rgba, stored, write
+from phantoms import phantom
 
 import imgquant
 
@@ -121,7 +122,7 @@ def test_a_split_that_means_little_says_so():
         np.tile(noise, (3, 3)), 6
     )  # noise's histogram, in shapes
     assert imgquant.segment(clouds).notes == ()
-    image = phantom(60, 0)[0]
+    image = phantom("fine blobs")[0]
     assert (imgquant.segment(image).notes, imgquant.segment(image).explained > 0.95) == ((), True)
     image[0, :9] = 65535
     assert "hot or dead" in imgquant.segment(image).notes[0]

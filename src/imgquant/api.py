@@ -96,6 +96,7 @@ def quantize(
         fit: how. Default "inside", which never enlarges.
         alpha_threshold: make alpha opaque from this level up, and transparent below it.
         background: flatten transparency onto this color.
+        paper: first clean a scanned or photographed page to white paper and a few inks.
         space: where distance is measured. Default "rgb", or "xyb" for dithering.
         The rest: see `imgquant.api`.
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from imgquant.errors import InputError, OptionError, option
-from imgquant.notation import Color
+from imgquant.notation import WHITE, Color
 from imgquant.parsing import in_range
 from imgquant.rules import TARGETS, GivenOptions
 from imgquant.settings import (
@@ -50,6 +50,8 @@ def quantize_settings(
     fields = given.fields_of(QuantizeSettings)
     fields.update(k=k, formats=tuple(formats))
     settings = QuantizeSettings(**fields, method=method(given))
+    if settings.paper and "palette" not in given and WHITE not in settings.keep:
+        settings = replace(settings, keep=(*settings.keep, WHITE))
     _check_kept_colors(settings)
     if settings.resize and settings.fit != "inside" and not all(settings.resize):
         raise OptionError(f"{option('fit', settings.fit)} needs both sides of {option('resize')}")

@@ -11,6 +11,7 @@ SIZE_UNITS = {"": 1, "k": 1000, "m": 1000**2, "ki": 1024, "mi": 1024**2}
 HEX_COLOR = re.compile(r"(?:#|0x)?((?:[0-9a-f]{2}){3,4}|[0-9a-f]{3,4})", re.IGNORECASE)
 
 Color = tuple[int, ...]  # red, green, blue, alpha
+WHITE = (255, 255, 255, 255)
 
 
 def parse_hex(text: str) -> Color | None:

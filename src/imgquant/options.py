@@ -110,6 +110,7 @@ class PrepareOptions(TypedDict, total=False):
     alpha_threshold: Annotated[
         int | None, number("Make alpha opaque from N up, and transparent below.", "N", int, 1, 255)
     ]
+    paper: Annotated[bool, switch("Clean a page to white paper and a few inks.")]
     background: Annotated[
         ColorLike | None, Option("Flatten transparency onto it.", "COLOR", parsing.opaque_color)
     ]
@@ -164,8 +165,7 @@ class TargetOptions(TypedDict, total=False):
 
 class MeasureOptions(TypedDict, total=False):
     smooth: Annotated[
-        float | None,
-        number("Let neighbors this near vote on each pixel.", "SIGMA", float, 0, 1000),
+        float | None, number("Let neighbors this near vote on each pixel.", "SIGMA", float, 0, 1000)
     ]
     flat_field: Annotated[bool, switch("Divide out uneven illumination.")]
     nodata: Annotated[
@@ -259,9 +259,7 @@ class WriteOptions(TypedDict, total=False):
     output: Annotated[
         str, Option("Write this; - is standard output.", "FILE", short="-o", repeatable=True)
     ]
-    out_dir: Annotated[
-        str, Option("Write here, mirroring folders.", "DIR", short="-d")
-    ]
+    out_dir: Annotated[str, Option("Write here, mirroring folders.", "DIR", short="-d")]
     suffix: Annotated[str, Option("Add this to each name instead; may be empty.", "TEXT")]
     force: Annotated[bool, switch("Replace outputs that exist and differ.", short="-f")]
     dry_run: Annotated[bool, switch("Do the work and report it, but write nothing.")]

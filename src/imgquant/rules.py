@@ -26,6 +26,7 @@ EXCLUSIONS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("scheduler", ("jobs",), "has its own workers"),
     ("output", ("out_dir", "suffix", "in_place"), "names the outputs itself"),
     ("in_place", ("out_dir", "suffix", "format", "skip_existing"), "replaces each input"),
+    ("paper", ("in_place",), "discards what a scan may be kept for"),
     ("in_place", ("frame",), "would lose the other frames"),
     ("in_place", ("device_palette",), "would take the written colors for the picture's next time"),
     ("update", ("in_place", "skip_existing"), "goes by the age of the outputs"),

@@ -76,6 +76,7 @@ class QuantizeSettings:
     fit: ResizeMode = "inside"
     alpha_threshold: int | None = None
     background: Color | None = None
+    paper: bool = False
 
     # These choose the palette.
     k: int = DEFAULT_COLORS

@@ -11,14 +11,13 @@ from imgquant.formats.images.pictures import as_picture, as_spans
 from imgquant.formats.profiles import srgb_picture
 from imgquant.formats.registry import format_of
 from imgquant.model import Picture
-from imgquant.notation import Color
+from imgquant.notation import WHITE, Color
 from imgquant.pixels.rgba import OPAQUE, is_translucent, pack_colors, unpack
 from imgquant.pixels.spaces import luma
 from imgquant.pixels.tone import Spans, pool_spans
 from imgquant.quantization import adjusting
 from imgquant.settings import MAX_COLORS, QuantizeSettings
 
-WHITE = (255, 255, 255, 255)  # This pads an opaque picture, unless a background is given.
 HALF_OPAQUE = 128
 
 
@@ -47,6 +46,8 @@ def find_spans(frames: Frames) -> Spans:
 
 def _adjusted(picture: Picture, settings: QuantizeSettings, to_srgb: bool) -> Picture:
     background = settings.background
+    if settings.paper:
+        picture = _cleaned(srgb_picture(picture), background or WHITE)
     if settings.resize:
         if settings.fit == "pad" and picture.pixels.min() >= OPAQUE:
             background = background or WHITE
@@ -60,6 +61,14 @@ def _adjusted(picture: Picture, settings: QuantizeSettings, to_srgb: bool) -> Pi
     if background:
         adjusting.flatten(picture.pixels, background)
     return _suited_to(settings.palette, picture, settings) if settings.palette else picture
+
+
+def _cleaned(picture: Picture, background: Color) -> Picture:
+    from imgquant.quantization.paper.cleaning import clean_page  # Other runs are spared this.
+
+    if picture.pixels.min() < OPAQUE:
+        adjusting.flatten(picture.pixels, background)
+    return picture._replace(pixels=clean_page(picture.pixels), rounding_error=0.0)
 
 
 def _resized(

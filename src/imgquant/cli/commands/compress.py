@@ -33,8 +33,8 @@ USAGE = Usage(
         "Clustering": [*names_in(options.MethodOptions), "trace"],
     },
     everyday=[
-        *("k", "dither", "quality", "max_bytes", "palette", "resize", "fps"),
-        *("output", "out_dir", "format", "in_place", "force"),
+        *("k", "dither", "quality", "max_bytes", "palette", "resize", "fps", "paper"),
+        *("output", "out_dir", "in_place", "force"),
     ],
     examples=[
         "photo.png -k 16",
