@@ -18,11 +18,13 @@ from imgquant.pixels.rgba import GRAY_STEP, OPAQUE, TRANSPARENT, is_gray
 from imgquant.pixels.spaces import gray_levels
 from imgquant.quantization.accents import LEAST_AREA
 from imgquant.quantization.dithering.ditherer import Ditherer
+from imgquant.quantization.kmeans import ICON_PIXELS
 from imgquant.quantization.palette import Palette, sort_entries
 from imgquant.quantization.subsample import Subsample
 from imgquant.settings import QuantizeSettings
 
 ROUNDS = 4  # Each round dithers the subsample and moves the entries.
+ICON_ROUNDS = 1  # On an icon, further rounds gain a tenth of a point, and double the run's time.
 SOLVER_STEPS = 2  # The indices change in the next round, so an exact solution would be wasted.
 BLUR_SIGMA = 1.4  # This is the eye's blur, in pixels of the subsample.
 BLUR_RADIUS = 3
@@ -59,7 +61,7 @@ def refine(
     stays_gray = is_gray(palette.entries) and not settings.bits
     if settings.dither == "ordered":  # It mixes about the same entries as error diffusion does.
         settings = replace(settings, dither="fs")
-    for _ in range(ROUNDS):
+    for _ in range(ICON_ROUNDS if subsample.pixels.size <= ICON_PIXELS else ROUNDS):
         moved = _moved_entries(Ditherer(palette, colors, settings), subsample, settings)
         if stays_gray:
             moved = (gray_levels(moved) * GRAY_STEP | moved & OPAQUE).astype(moved.dtype)

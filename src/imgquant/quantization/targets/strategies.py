@@ -10,7 +10,7 @@ from imgquant.quantization.subject import cut_out, find_subject
 from imgquant.quantization.targets.candidates import Candidates, Recipe
 from imgquant.settings import MAX_COLORS, QuantizeSettings
 
-ICON_PIXELS = 128 * 128  # Up to this size, dithering shows as specks and saves nothing.
+UNDITHERED_PIXELS = 128 * 128  # Up to this size, dithering shows as specks and saves nothing.
 MOST_STRETCH = 3  # A linear gamma stretches the dark levels more than this, and usual tags less.
 
 # These are the usual answers at a quality of 80, so that most searches take few steps.
@@ -59,7 +59,7 @@ def strategies_for_look(candidates: Candidates, settings: QuantizeSettings) -> l
         return [dithered, undithered._replace(last_resort=True)]
     pixels = candidates.pictures[0].pixels
     subject = cut_out(pixels, find_subject(pixels))
-    is_graphic = is_drawn(subject) or subject.size <= ICON_PIXELS
+    is_graphic = is_drawn(subject) or subject.size <= UNDITHERED_PIXELS
     return [undithered, dithered] if is_graphic else [dithered, undithered]
 
 
