@@ -39,15 +39,10 @@ def colorful(files: list[Path], settings: Namespace) -> None:
 
 
 def icons(files: list[Path], settings: Namespace) -> None:
-    """the same on 1,000 crops of the images, shrunk to 64x64"""
+    """the same on 900 files: the folder's icons as they are, over and over"""
     (folder := settings.scratch / "in").mkdir()
-    rng = np.random.default_rng(0)
-    images = [Image.open(file).convert("RGBA") for file in files]
-    for n in range(1000):
-        image = images[n % len(images)]
-        left, top, right, bottom = rng.uniform(0, 0.2, 4) * np.tile(image.size, 2)
-        box = (left, top, image.width - right, image.height - bottom)
-        image.resize((64, 64), box=box).save(folder / f"{n}.png")
+    for n in range(900):
+        shutil.copyfile(files[n % len(files)], folder / f"{n}.png")
     _race(folder, settings)
 
 

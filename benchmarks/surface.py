@@ -25,6 +25,8 @@ VARIANTS = {
         {"quality": 60},
         {"resize": "400x300"},
         {"palette": "black,white,red", "dither": "auto"},
+        {"fps": 10},
+        {"paper": True},
     ],
     "segment": [{}, {"gray": True}, {"smooth": 2}, {"flat_field": True}, {"standardize": True}],
     "palette": [{}],
