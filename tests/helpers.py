@@ -45,13 +45,13 @@ def write(name, image, **settings):
 def encode_video(
     frames, container="mp4", codec="libx264", rate=25, times=None, options=None, **tags
 ):
-    """The bytes of a video of RGB frames, with any `times` in milliseconds and any color `tags`."""
+    """The bytes of a video of frames, with any `times` in milliseconds and any color `tags`."""
     import av
 
     with av.open(file := io.BytesIO(), "w", container, container_options=options) as output:
         stream = output.add_stream(codec, rate, options={"qp": "0"} if codec == "libx264" else {})
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
-        stream.codec_context.pix_fmt = "yuv420p"
+        stream.codec_context.pix_fmt = stored_as = tags.pop("pix_fmt", "yuv420p")
         if rotation := tags.pop("rotation", None):
             stream.set_display_rotation(*rotation)
         for name, value in tags.items():
@@ -60,8 +60,9 @@ def encode_video(
             stream.codec_context.time_base = Fraction(1, 1000)
         matrix = "itu709" if tags.get("colorspace") == 1 else "itu601"
         for number, pixels in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24").reformat(
-                format="yuv420p", dst_colorspace=matrix, dst_color_range=tags.get("color_range", 1)
+            given_as = {(): "gray16le", (3,): "rgb24", (4,): "rgba"}[pixels.shape[2:]]
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), given_as).reformat(
+                format=stored_as, dst_colorspace=matrix, dst_color_range=tags.get("color_range", 1)
             )
             frame.pts = times[number] if times else number
             output.mux(stream.encode(frame))

@@ -30,6 +30,9 @@ class LiveStream(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def tell(self) -> int:
+        return self._place
+
     def seek(self, place: int, whence: int = io.SEEK_SET) -> int:
         if whence != io.SEEK_SET or self.size > len(self._head):
             raise InputError("a video that comes through a pipe can be read only once")

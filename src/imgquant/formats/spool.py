@@ -1,5 +1,6 @@
 """A list that lives in a temporary file, so that memory stays flat however long it gets."""
 
+import contextlib
 import pickle
 import tempfile
 import weakref
@@ -18,17 +19,14 @@ class Spool(Sequence[Item]):
 
     def __init__(self, items: Iterable[Item]) -> None:
         self._offsets: list[int] = []
-        try:
+        with _in_the_temporary_folder():
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-            for item in items:
+        weakref.finalize(self, self._file.close)
+        for item in items:
+            with _in_the_temporary_folder():
                 self._offsets.append(self._file.tell())
                 pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
-            self._file.flush()
-        except OSError as error:
-            raise InputError(
-                f"its frames cannot be kept in the temporary folder: {reason(error)}"
-            ) from None
+                self._file.flush()
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -39,3 +37,13 @@ class Spool(Sequence[Item]):
 
     def __iter__(self) -> Iterator[Item]:
         return (self[number] for number in progress.tracked(range(len(self)), "frame", len(self)))
+
+
+@contextlib.contextmanager
+def _in_the_temporary_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"its frames cannot be kept in the temporary folder: {reason(error)}"
+        ) from None

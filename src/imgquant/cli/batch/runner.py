@@ -124,7 +124,8 @@ class Runner(contextlib.ExitStack):
         if self.request.in_place:
             self._originals[job.input] = Original(job.input, version(job.input))
         try:
-            file = self._file(job, self._files.is_streamed if once and self.is_local else never)
+            with failing_alone(self._name(job)):
+                file = self._file(job, self._files.is_streamed if once and self.is_local else never)
         except ImgquantError as error:
             return partial(lambda failure: failure, error)
         formats = tuple(output.key for output in job.outputs if not output.extra)
