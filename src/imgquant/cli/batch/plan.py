@@ -123,6 +123,9 @@ def plan_joined(
     for output in job.outputs:
         if victim := replaced_input(output.path, [*also_read, *parts]):
             errors.append(f"{title}: its output {output.path} would replace the input {victim}")
+    destinations = [destination for _, destination in _claims(job)]
+    if len(set(destinations)) < len(destinations):
+        errors.append(f"{title}: two of its outputs would be written to the same file")
     if not parts:
         errors.append(f"{title}: there are no images to make an animation of")
     job = job._replace(error=next(iter(errors), None), skip=_needless(job, request, also_read))
@@ -130,7 +133,8 @@ def plan_joined(
 
 
 def _natural_order(path: str) -> list[tuple[str, int]]:
-    return [(text.lower(), int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", path)]
+    pieces = re.findall(r"(\D*)(\d*)", os.path.splitext(path)[0])
+    return [(text.lower(), int(digits or -1)) for text, digits in pieces]
 
 
 def replaced_input(path: str, inputs: Sequence[str]) -> str | None:
@@ -154,7 +158,12 @@ def _named_like_outputs(
     }
     suffixes = "|".join(filter(None, [files.suffixes, re.escape(request.suffix or "")]))
     pattern = re.compile(f"(.+)(?:{suffixes})(?:{files.extras})?", re.DOTALL)
-    stems = {os.path.splitext(each.path)[0] for each in found}
+    # A source need not be an input itself: the search passes over videos.
+    folders = {os.path.dirname(each.path) for each in found if each.root and not each.error}
+    neighbors = (
+        os.path.join(folder, name) for folder in folders for name in os.listdir(folder or ".")
+    )
+    stems = {os.path.splitext(path)[0] for path in (*neighbors, *(each.path for each in found))}
 
     def has_source(each: Found) -> bool:
         match = pattern.fullmatch(os.path.splitext(each.path)[0])
