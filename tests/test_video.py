@@ -146,11 +146,56 @@ def test_a_playlist_is_not_followed(cli):
     assert "not an image that we read" in cli("compress", "list.mp4", status=1).stderr
 
 
-@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+@pytest.mark.parametrize("kind", ["mp4", "mkv", "y4m"])
 def test_a_video_that_is_cut_short_is_refused(cli, kind):
     frames = [photo(32, 32, seed) for seed in range(25)]
-    Path("a").write_bytes(encode_video(frames, *KINDS[kind])[:15_000])
+    Path("a").write_bytes(cut := encode_video(frames, *KINDS[kind])[:15_000])
     assert "a: it is a damaged" in cli("compress", "a", status=1).stderr
+    assert "it is a damaged" in cli("compress", "-", "-o", "a.gif", stdin=cut, status=1).stderr
+
+
+def test_a_transparent_webm_stays_so():
+    frame = np.zeros((32, 32, 4), np.uint8)
+    frame[:, 16:] = 200, 30, 30, 255
+    video = encode_video([frame] * 2, "webm", "libvpx-vp9", pix_fmt="yuva420p")
+    shown = rgba(imgquant.quantize(video))
+    assert (shown[..., :12, 3].max() < 5, shown[..., 20:, 3].min() > 250) == (True, True)
+
+
+def test_on_or_off_alpha_stays_so_when_a_video_is_resized(cli):
+    frame = np.zeros((32, 32, 4), np.uint8)
+    frame[5:20, 7:23] = 200, 30, 30, 255
+    Path("a.mov").write_bytes(encode_video([frame] * 2, "mov", "png", pix_fmt="rgba"))
+    cli("compress", "a.mov", "--resize", "13x", "-o", "a.gif")
+    shown = rgba("a.gif")
+    assert (shown.shape[:2], np.unique(shown[..., 3]).tolist()) == ((13, 13), [0, 255])
+
+
+def test_deep_video_is_segmented_on_its_stored_values():
+    frame = np.tile(np.array([100, 120, 3000, 3000], np.uint16), (16, 4))
+    video = encode_video([frame] * 2, "matroska", "ffv1", pix_fmt="gray16le", color_range=2)
+    assert imgquant.segment(video, 3).means.tolist() == [100, 120, 3000]
+
+
+def test_the_gif_of_a_video_is_no_input_of_a_later_run(cli, photo_png):
+    Path("a.mp4").write_bytes(encode_video(counting(2)))
+    cli("compress", "a.mp4")
+    assert len(cli("compress", ".", "--json").records) == 1
+
+
+def test_a_still_without_a_number_comes_first(cli):
+    for name, frame in zip(["shot.png", "shot2.png", "shot10.png"], counting(3), strict=True):
+        write(name, frame)
+    cli("compress", ".", "--fps", "1", "-o", "all.gif")
+    assert numbers(imgquant.quantize("all.gif")) == [0, 1, 2]
+    arguments = ["shot.png", "shot2.png", "--fps", "1", "--plot", "-o", "b.png", "-o", "b-plot.png"]
+    assert "the same file" in cli("compress", *arguments, status=1).stderr
+
+
+@pytest.mark.parametrize(("kind", "longest"), [("gif", 655_350), ("webp", 2**24 - 1)])
+def test_a_frame_lasts_at_most_as_long_as_the_format_can_say(kind, longest):
+    data = imgquant.quantize(counting(2), durations=7e7).encode(kind)
+    assert imgquant.quantize(data).durations == (longest, longest)
 
 
 def test_the_missing_extra_is_named(monkeypatch):

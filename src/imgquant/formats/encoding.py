@@ -72,7 +72,8 @@ def _with_timing_for(image: Indexed, format: Format) -> Indexed:
     timing = timing_of(image)
     shown = schedule(timing.durations, format.tick, format.shortest)
     indices = image.indices if len(shown) == image.frame_count else image.indices[list(shown)]
-    return replace(image, indices=indices, timing=Timing(tuple(shown.values()), timing.plays))
+    durations = tuple(min(each, format.longest * format.tick) for each in shown.values())
+    return replace(image, indices=indices, timing=Timing(durations, timing.plays))
 
 
 def _check_room(image: Indexed, name: str) -> None:

@@ -18,6 +18,7 @@ class Format(NamedTuple):
     longest_side: int = 1 << 31
     tick: int = 0  # The unit of its frames' durations in milliseconds, or 0 if they are exact.
     shortest: int = 0  # The least duration, in ticks, that browsers do not slow down.
+    longest: int = 0  # The greatest duration, in ticks, that it can store.
     png_streams: bool = False  # Whether its writer takes `PngStreams`, which they share.
     at_most: str | None = None  # It is never larger than the file of this other format.
     no_data: bool = False  # Whether it can mark one label as "no data" without having alpha.
@@ -44,10 +45,18 @@ FORMATS = {
         65535,
         tick=10,
         shortest=2,
+        longest=2**16 - 1,
         inspector="gif_blocks.inspect_gif",
     ),
     "webp": Format(
-        "writers.webp.encode_webp", "any", "profile", "same size", 16383, tick=1, shortest=11
+        "writers.webp.encode_webp",
+        "any",
+        "profile",
+        "same size",
+        16383,
+        tick=1,
+        shortest=11,
+        longest=2**24 - 1,
     ),
     "bmp": Format("writers.bmp.encode_bmp", "none", "none", "one"),
     "tiff": Format("writers.tiff.encode_tiff", "none", "profile", "any", no_data=True),

@@ -13,7 +13,7 @@ from imgquant.pixels.arrays import index_bits, look_up
 from imgquant.pixels.rgba import alphas_in_use
 
 LEAVE, ERASE = 1, 2  # disposals
-LONGEST = 65535  # of a delay or a loop count
+MOST_REPEATS = 65535
 
 
 def encode_gif(image: Indexed) -> bytes:
@@ -38,14 +38,14 @@ def encode_gif(image: Indexed) -> bytes:
 
     timing = timing_of(image)
     if timing.plays != 1:  # a GIF counts the plays after the first
-        repeats = min(LONGEST, max(0, timing.plays - 1))
+        repeats = min(MOST_REPEATS, max(0, timing.plays - 1))
         parts.append(b"!\xff\x0bNETSCAPE2.0\3\1" + struct.pack("<HB", repeats, 0))
     parts += carried
     delays = [round(duration / 10) for duration in timing.durations]
     for (disposal, keep, picture), delay in zip(
         _patches(frames, transparent, 1 << bits), delays, strict=True
     ):
-        parts += [_control(disposal, min(delay, LONGEST), keep), picture]
+        parts += [_control(disposal, delay, keep), picture]
     return b"".join([*parts, *ending])
 
 
