@@ -118,9 +118,8 @@ def test_a_split_that_means_little_says_so():
     noise = np.random.default_rng(0).normal(500, 20, (200, 200))
     assert "noise" in imgquant.segment(noise).notes[0]
     assert "noise" in imgquant.segment(noise, smooth=1).notes[0]
-    clouds = scipy.ndimage.gaussian_filter(
-        np.tile(noise, (3, 3)), 6
-    )  # noise's histogram, in shapes
+    # These have the histogram of noise, but in shapes.
+    clouds = scipy.ndimage.gaussian_filter(np.tile(noise, (3, 3)), 6)
     assert imgquant.segment(clouds).notes == ()
     image = phantom("fine blobs")[0]
     assert (imgquant.segment(image).notes, imgquant.segment(image).explained > 0.95) == ((), True)
@@ -179,3 +178,10 @@ def test_the_elbow_of_an_image(cli):
         [0, 3 / 4, 8 / 9, 15 / 16], abs=1e-3
     )
     assert "a-sweep.png" in listing()
+
+
+@pytest.mark.parametrize("bands", [(), (3,)])
+def test_an_image_without_data_is_labeled_so_by_a_shared_fit(bands):
+    tile = np.random.default_rng(0).random((20, 20, *bands))
+    _, empty = imgquant.segment_shared([tile, np.full_like(tile, np.nan)], 3)
+    assert (np.unique(empty.labels).tolist(), empty.counts.tolist()) == ([3], [0, 0, 0])

@@ -40,9 +40,7 @@ class Classes(NamedTuple):
 
 @np.errstate(over="ignore", invalid="ignore")
 def gray_classes(levels: Histogram, thresholds: Sequence[float]) -> Classes:
-    """The classes that thresholds make of gray levels. Without levels, there are none."""
-    if not len(levels.values):
-        return Classes(np.empty(0), np.empty(0, np.int64), 0.0)
+    """The classes that thresholds make of gray levels, of which there is at least one."""
     values, weights = levels.values.astype(np.float64), levels.counts.astype(np.float64)
     bounds = np.concatenate([[0], values.searchsorted(thresholds, "right"), [len(values)]])
     filled = np.diff(bounds) > 0

@@ -15,7 +15,7 @@ NEXT_COHERENCE = 0.1  # If next neighbors agree less than this, it is noise what
 TINY_SHARE = 0.001  # A class of fewer pixels than this may be hot or dead ones.
 
 
-def doubts(classes: Classes, labels: Bytes) -> tuple[str, ...]:
+def doubts(classes: Classes, labels: Bytes, smooth: float) -> tuple[str, ...]:
     """Notes on a split that may not mean what it seems to. `labels` are one frame's."""
     counts, explained = classes.counts, classes.explained()
     if explained is None:
@@ -31,7 +31,9 @@ def doubts(classes: Classes, labels: Bytes) -> tuple[str, ...]:
     usual = EXPLAINED_OF_NOISE.get(len(counts)) if classes.means.ndim == 1 else None
     like_noise = usual and abs((1 - explained) / (1 - usual) - 1) < LIKE_NOISE
     apart, least = (FAR_APART, FAR_COHERENCE) if like_noise else (1, NEXT_COHERENCE)
-    if _coherence(labels, len(counts), apart) < least:
+    # Smoothing makes shapes of noise too, which explain no more than what a blur leaves of it.
+    is_smoothed_noise = smooth and explained < 1 / (1 + 4 * np.pi * smooth**2)
+    if is_smoothed_noise or _coherence(labels, len(counts), apart) < least:
         return ("its classes separate no better than those of noise, so the split means little",)
     return ()
 

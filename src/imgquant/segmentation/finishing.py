@@ -26,6 +26,7 @@ def as_result(
     is_optimal = fit.exact or classes.sse == 0
     is_on_stored_values = stats.removed_sse is None and (not settings.smooth or classes.sse == 0)
     middle_frame = frames_of(labeled.labels)[len(frames) // 2]
+    notes = () if settings.given_fit else doubts(classes, middle_frame, settings.smooth)
     return Segmentation(
         labeled.labels,
         entries,
@@ -42,15 +43,15 @@ def as_result(
         thresholds=fit.thresholds,
         ranges=classes.ranges,
         histogram=stats.levels,
-        notes=stats.notes + (() if settings.given_fit else doubts(classes, middle_frame)),
+        notes=stats.notes + notes,
         trace=fit.steps,
     )
 
 
 def _shades(means: Floats, stretch: bool) -> Bytes:
     """RGB (k, 3) that shows each class mean: as gray, unless there are three bands."""
-    if not len(means):
-        return np.empty((0, 3), np.uint8)
+    if np.isnan(means).all():
+        return np.zeros((len(means), 3), np.uint8)
     # Halves cannot overflow when they are subtracted.
     halves = means.reshape(len(means), -1) / 2
     if halves.shape[1] != 3:

@@ -38,7 +38,9 @@ def label_frames(
     images: Iterable[Measurements], stats: ValueStats, fit: ClassFit, settings: SegmentSettings
 ) -> Labeled:
     """Label every frame by the thresholds or the nearest centers of a fit, or by a vote."""
-    if stats.patches is not None:
+    if stats.is_empty:
+        labeler = _for_no_pixels(fit)
+    elif stats.patches is not None:
         labeler = _by_voting(stats, stats.patches, fit, settings.smooth)
     elif stats.levels is not None:
         labeler = _by_thresholds(stats.levels, fit.thresholds or ())
@@ -82,13 +84,19 @@ def nearest_centers(points: Floats, fit: ClassFit) -> Ints:
     return Cloud(points / fit.scale).nearest(fit.centers / fit.scale)[0]
 
 
-def _by_thresholds(levels: Histogram, thresholds: tuple[float, ...]) -> _Labeler:
-    def label(image: Measurements) -> Bytes:
-        # An image without a single valid pixel counts as gray, even if it has bands.
-        return apply_thresholds(np.atleast_3d(image.values)[..., 0], thresholds)
+def _for_no_pixels(fit: ClassFit) -> _Labeler:
+    """An image that is wholly left out still has a given fit's classes, all of them empty."""
+    k = len(fit.thresholds) + 1 if fit.thresholds else len(fit.centers)
+    if fit.thresholds is None:
+        classes = Classes(np.full(fit.centers.shape, np.nan), np.zeros(k, np.int64), 0.0)
+    else:
+        classes = Classes(np.full(k, np.nan), np.zeros(k, np.int64), 0.0, (None,) * k)
+    return _Labeler(lambda image: np.empty(image.values.shape[:2], np.uint8), lambda: classes)
 
+
+def _by_thresholds(levels: Histogram, thresholds: tuple[float, ...]) -> _Labeler:
     classes = gray_classes(levels, thresholds)
-    return _Labeler(label, lambda: classes)
+    return _Labeler(lambda image: apply_thresholds(image.values, thresholds), lambda: classes)
 
 
 def _by_colors(colors: Histogram, fit: ClassFit) -> _Labeler:
