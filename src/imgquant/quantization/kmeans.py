@@ -60,9 +60,11 @@ class ColorClusters(NamedTuple):
     steps: tuple[Step, ...]
 
 
-def flat_colors(colors: Histogram) -> Mask:
-    """Which colors fill much of an image."""
-    return np.asarray(colors.counts >= FLAT_SHARE * colors.counts.sum())
+def flat_colors(colors: Histogram, settings: QuantizeSettings) -> Mask:
+    """Which colors fill much of an image, or of what is written on a page."""
+    # The colors are in order, so the paper's white comes last.
+    pixels = colors.counts[: -1 if settings.paper else None].sum()
+    return np.asarray(colors.counts >= FLAT_SHARE * pixels)
 
 
 class ColorKMeans:
@@ -70,6 +72,7 @@ class ColorKMeans:
 
     def __init__(self, colors: Histogram, pinned: Pixels, settings: QuantizeSettings) -> None:
         self.colors = Histogram(colors.values, colors.counts.astype(np.float64))
+        self.is_flat = flat_colors(colors, settings)
         self.method = settings.method
         self.space = space_for(
             settings.color_space, settings.k, colors.values, pinned, bits=settings.bits
@@ -193,7 +196,7 @@ class ColorKMeans:
         The other centers then settle around them, which may leave another flat color dominant.
         """
         values, counts = self.colors
-        common = flat_colors(self.colors).nonzero()[0]
+        common = self.is_flat.nonzero()[0]
         flats, pinned = np.zeros(len(values), bool), len(self.pinned)
         while len(common):
             clusters = fit.labels[common]

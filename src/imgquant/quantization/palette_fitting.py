@@ -54,7 +54,7 @@ def kmeans_palette(
     steps: tuple[Step, ...] = ()
     if (entries := _every_color(visible.values, reserved, settings)) is not None:
         labels = match(visible.values, entries, settings.color_space)
-        protected = flat_colors(visible)
+        protected = flat_colors(visible, settings)
     else:
         weights = None if weights is None else weights[first_visible:]
         entries, labels, protected, steps = ColorKMeans(visible, reserved, settings).run(weights)
