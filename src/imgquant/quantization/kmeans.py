@@ -37,7 +37,7 @@ BUDGETS = {
 FULL_BUDGET_COLORS = 24
 # On an icon, a step costs its NumPy calls and not its points, so the default takes fewer steps.
 ICON_PIXELS = 64 * 64
-ICON_BUDGET = Budget(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=1)
+ICON_BUDGET = Budget(1000, 25, steps=3, stall=2e-3, breaths=1, patience=1, starts=1, polish=0)
 ICON_BREATHING_COLORS = 64  # With a greater K, breathing hardly lessens an icon's error.
 
 # Lloyd steps on a large coreset reach nearly the same error as on all colors, in less time.
