@@ -15,17 +15,21 @@ def z_order(columns: Floats) -> tuple[Ints, Ints]:
     lows = [column.min() for column in columns]
     span = max(column.max() - low for column, low in zip(columns, lows, strict=True))
     spread = _spread_bits(bits, len(columns))
-    # Each key goes in the high bits above its point's index, since `sort` is faster than `argsort`.
-    keyed = np.arange(columns.shape[1])
+    keys = np.zeros(columns.shape[1], np.int32)
     for axis, (column, low) in enumerate(zip(columns, lows, strict=True)):
         steps = ((column - low) * (((1 << bits) - 1) / (span or 1))).astype(np.intp)
-        keyed |= (spread << (32 + axis)).take(steps, mode="clip")
-    keyed.sort()
-    return (keyed >> 32).astype(np.int32), keyed & 0xFFFFFFFF
+        keys |= (spread << axis).take(steps, mode="clip")
+    # NumPy has a radix sort for 16 bits, so we sort by the low half and then by the high half.
+    # Its sort of wider numbers is no faster, and on some processors takes three times as long.
+    order = keys.astype(np.uint16).argsort(kind="stable")
+    order = order.take((keys >> 16).astype(np.uint16).take(order).argsort(kind="stable"))
+    return keys.take(order), order
 
 
 @cache
 def _spread_bits(bits: int, stride: int) -> Ints:
     """A lookup table (2 ** bits,) that moves bit i of a number to position i * stride."""
     places = np.arange(bits)
-    return np.asarray((np.arange(1 << bits)[:, None] >> places & 1) @ (1 << places * stride))
+    return np.asarray(
+        (np.arange(1 << bits)[:, None] >> places & 1) @ (1 << places * stride), np.int32
+    )
