@@ -43,9 +43,7 @@ BUDGET_TOLERANCE = 0.03
 SMOOTH_TRIALS = 7
 NOISY_TRIALS = 4
 FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
-FINAL_SIZE_SHARE = (
-    0.96  # This is the usual size of a final file, as a share of a quickly made one's.
-)
+FINAL_SIZE_SHARE = 0.96  # A final file is usually this share of a quickly made one's size.
 
 
 class Limit(NamedTuple):
