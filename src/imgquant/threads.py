@@ -26,5 +26,11 @@ def run_all(tasks: Iterable[Callable[[], Result]], pixels: int) -> list[Result]:
         return [task() for task in tasks]
     from concurrent.futures import ThreadPoolExecutor  # This takes 10 ms to import.
 
-    with ThreadPoolExecutor(2) as threads:
-        return list(threads.map(lambda task: task(), tasks))
+    # A helper works from the last task backwards, and this thread from the first until they meet.
+    # A second helper in its place would hold on to a heap of its own, and so raise the peak memory.
+    helper = ThreadPoolExecutor(1)
+    try:
+        offers = [(task, helper.submit(task)) for task in reversed(list(tasks))]
+        return [task() if offer.cancel() else offer.result() for task, offer in reversed(offers)]
+    finally:
+        helper.shutdown(cancel_futures=True)
