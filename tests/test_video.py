@@ -154,6 +154,14 @@ def test_a_video_that_is_cut_short_is_refused(cli, kind):
     assert "it is a damaged" in cli("compress", "-", "-o", "a.gif", stdin=cut, status=1).stderr
 
 
+def test_a_table_of_absurd_size_is_damage():
+    data = bytearray(encode_video(counting(2)))
+    count = data.index(b"stts") + 8
+    data[count : count + 4] = 0x1F000000.to_bytes(4)
+    with pytest.raises(imgquant.InputError, match="damaged"):
+        imgquant.quantize(bytes(data))
+
+
 def test_a_transparent_webm_stays_so():
     frame = np.zeros((32, 32, 4), np.uint8)
     frame[:, 16:] = 200, 30, 30, 255

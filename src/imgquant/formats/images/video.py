@@ -52,10 +52,13 @@ class VideoReader(Reader):
         stream.seek(0)
         # Our stream is all that FFmpeg gets. It may use no protocol, and open no other file.
         closed_in = {"container_options": {"protocol_whitelist": "none"}, "io_open": _refuse}
-        with self._av.open(stream, "r", self.container, **closed_in) as file:
-            if (video := file.streams.best("video")) is None:
-                raise InputError("it has no video stream")
-            self._frames = Spool(self._kept_frames(file, video))
+        try:
+            with self._av.open(stream, "r", self.container, **closed_in) as file:
+                if (video := file.streams.best("video")) is None:
+                    raise InputError("it has no video stream")
+                self._frames = Spool(self._kept_frames(file, video))
+        except self._av.error.MemoryError:  # So FFmpeg refuses a size that makes no sense.
+            raise InputError("it is a damaged video: it asks for too much memory") from None
         self.count = len(self._frames)
         if not self.count:
             asked = (
