@@ -102,7 +102,9 @@ def test_a_plain_run_loads_no_other_decoder(name):
 def test_tiffs_look_as_libtiff_shows_them(mode, compression):
     picture = Image.fromarray(sprite(16)).convert("RGBA" if "A" in mode[-1] else "RGB")
     write("a.tif", picture.convert(mode), compression=compression)
-    assert np.abs(shown("a.tif") - rgba("a.tif").astype(int)).max() <= 2
+    # Pillow hands only compressed files to libtiff.
+    write("b.tif", picture.convert(mode), compression=compression or "tiff_lzw")
+    assert np.abs(shown("a.tif") - rgba("b.tif").astype(int)).max() <= 2
 
 
 @pytest.mark.parametrize("compression", ["jpeg", "group4", "tiff_lzw"])
