@@ -30,6 +30,5 @@ def z_order(columns: Floats) -> tuple[Ints, Ints]:
 def _spread_bits(bits: int, stride: int) -> Ints:
     """A lookup table (2 ** bits,) that moves bit i of a number to position i * stride."""
     places = np.arange(bits)
-    return np.asarray(
-        (np.arange(1 << bits)[:, None] >> places & 1) @ (1 << places * stride), np.int32
-    )
+    digits = np.arange(1 << bits)[:, None] >> places & 1
+    return np.asarray(digits @ (1 << places * stride), np.int32)

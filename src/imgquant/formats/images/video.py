@@ -51,13 +51,13 @@ class VideoReader(Reader):
         self._stream, self._settings = stream, settings
         stream.seek(0)
         # Our stream is all that FFmpeg gets. It may use no protocol, and open no other file.
-        closed_in = {"container_options": {"protocol_whitelist": "none"}, "io_open": _refuse}
+        no_access = {"container_options": {"protocol_whitelist": "none"}, "io_open": _refuse}
         try:
-            with self._av.open(stream, "r", self.container, **closed_in) as file:
+            with self._av.open(stream, "r", self.container, **no_access) as file:
                 if (video := file.streams.best("video")) is None:
                     raise InputError("it has no video stream")
                 self._frames = Spool(self._kept_frames(file, video))
-        except self._av.error.MemoryError:  # So FFmpeg refuses a size that makes no sense.
+        except self._av.error.MemoryError:  # FFmpeg raises this for an absurd count in a header.
             raise InputError("it is a damaged video: it asks for too much memory") from None
         self.count = len(self._frames)
         if not self.count:
@@ -133,7 +133,7 @@ class VideoReader(Reader):
         )
 
     def _converter(self, frame: Any, video: Any) -> Any:
-        """FFmpeg's filters from such frames to RGB. They follow each frame's range and matrix."""
+        """FFmpeg's filters that scale and convert such frames, by each one's range and matrix."""
         scale = f"{self.width}:{self.height}:flags=lanczos+accurate_rnd+full_chroma_int"
         if frame.color_trc in HDR_TRANSFERS or frame.color_primaries in WIDE_PRIMARIES:
             scale += ":out_primaries=bt709:out_transfer=iec61966-2-1:intent=perceptual"
@@ -147,7 +147,7 @@ class VideoReader(Reader):
         return graph
 
     def _pixel_format(self, frame: Any) -> str:
-        """FFmpeg's name for what we keep: 8-bit color, except of deep measurements."""
+        """The FFmpeg pixel format to convert to. Only segmentation keeps more than 8 bits."""
         components = frame.format.components
         if not self._settings.bands or components[0].bits <= 8:
             return "rgba" if _has_alpha(frame) else "rgb24"
