@@ -197,7 +197,7 @@ def test_a_still_without_a_number_comes_first(cli):
     cli("compress", ".", "--fps", "1", "-o", "all.gif")
     assert numbers(imgquant.quantize("all.gif")) == [0, 1, 2]
     arguments = ["shot.png", "shot2.png", "--fps", "1", "--plot", "-o", "b.png", "-o", "b-plot.png"]
-    assert "the same file" in cli("compress", *arguments, status=1).stderr
+    assert "would also be written for its other" in cli("compress", *arguments, status=1).stderr
 
 
 @pytest.mark.parametrize(("kind", "longest"), [("gif", 655_350), ("webp", 2**24 - 1)])

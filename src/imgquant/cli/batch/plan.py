@@ -5,6 +5,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from imgquant.cli.batch.discover import Found
@@ -16,34 +17,35 @@ from imgquant.files import IsStreamed, identity, location, modified, never
 class FileKind(NamedTuple):
     """The kind of file that a command works on."""
 
-    accepts: Callable[[str], bool]  # whether a file in a folder is an input
-    is_ours: Callable[[str], bool] = lambda _: False  # whether we wrote a file, by its content
-    unmarked: tuple[str, ...] = ()  # the output formats of which that cannot be told
-    suffixes: str = ""  # a pattern for what any command adds to an output's name by default
-    extras: str = ""  # a pattern for what an extra adds to that
-    is_streamed: IsStreamed = never  # whether what comes through a pipe is read as it arrives
+    accepts: Callable[[str], bool]  # It tells whether a file in a folder is an input.
+    is_ours: Callable[[str], bool] = lambda _: False  # It tells by content whether we wrote a file.
+    unmarked: tuple[str, ...] = ()  # Outputs in these formats carry no mark to tell that by.
+    suffixes: str = ""  # This pattern matches what any command adds to a name by default.
+    extras: str = ""  # This pattern matches what an `Extra` adds after that.
+    is_streamed: IsStreamed = never  # It tells whether a pipe is read as it arrives.
 
 
 class Extra(NamedTuple):
-    """A further file, named after the first output."""
+    """A further file, such as a mask or a plot, that is named after the first output."""
 
-    ending: str  # what takes the place of that one's extension
-    optional: bool = False  # whether the work may find no need for it
-    path: str | None = None  # a name that the user gave it instead
+    ending: str  # This takes the place of the first output's extension.
+    optional: bool = False  # If so, the work may find no need for it.
+    path: str | None = None  # The user may have given it this name instead.
 
 
 class Naming(NamedTuple):
     """What a command writes for an input."""
 
     suffix: str = ""
-    formats: tuple[str, ...] = ()  # each is also the extension of its file
+    formats: tuple[str, ...] = ()  # Each is also the extension of its file.
     extras: tuple[Extra, ...] = ()
-    relatives: tuple[str, ...] = ()  # endings of extras that other runs make, which would mislead
+    # Other runs write extras with these endings. Left beside a new output, they would mislead.
+    relatives: tuple[str, ...] = ()
 
 
 class Output(NamedTuple):
     path: str
-    key: str  # its format, or for an extra its ending
+    key: str  # This is its format or, for an extra, its ending.
     extra: Extra | None = None
 
     @property
@@ -52,20 +54,21 @@ class Output(NamedTuple):
 
 
 class Job(NamedTuple):
+    """One input, and the files to make of it."""
+
     input: str
     outputs: tuple[Output, ...] = ()
-    copy: str | None = None  # where the input goes if it is skipped
-    error: str | None = None  # why it cannot be done
-    skip: str | None = None  # why it is not to be done
-    relatives: tuple[str, ...] = ()  # those that exist
-    parts: tuple[
-        str, ...
-    ] = ()  # If it joins several files, these are they, and `input` is a title.
+    copy: str | None = None  # The input is copied here if it is skipped.
+    error: str | None = None  # This says why the job cannot be done.
+    skip: str | None = None  # This says why it need not be done.
+    relatives: tuple[str, ...] = ()  # These are the paths of the naming's relatives that exist.
+    # If the job joins several files into an animation, these are they, and `input` is a title.
+    parts: tuple[str, ...] = ()
 
 
 class Plan(NamedTuple):
     jobs: list[Job]
-    passed_over: int  # files that an earlier run wrote
+    passed_over: int  # This many of the files found were written by an earlier run.
 
 
 def plan(
@@ -75,14 +78,37 @@ def plan(
     naming: Callable[[str], Naming],
     also_read: Sequence[str] = (),
 ) -> Plan:
-    """A job for each input. One whose outputs would collide or replace an input has failed."""
+    """A job for each input that is not the output of an earlier run."""
     jobs = [_job(each, request, naming(each.path)) for each in found]
-    jobs = [job._replace(skip=job.skip or _needless(job, request, also_read)) for job in jobs]
-    suspects = _named_like_outputs(found, jobs, request, files)
-    jobs = [job for job in jobs if not (job.input in suspects and files.is_ours(job.input))]
+    earlier = _earlier_outputs(found, jobs, request, files)
+    jobs = [job for job in jobs if job.input not in earlier]
+    return Plan(_checked(jobs, request, also_read), len(earlier))
 
-    read = [*also_read, *(job.input for job in jobs if job.input != STREAM)]
-    inputs: dict[object, str] = {file: path for path in read if (file := identity(path))}
+
+def plan_joined(
+    found: list[Found], request: Request, files: FileKind, naming: Naming, also_read: Sequence[str]
+) -> Plan:
+    """One job for all inputs together, in natural order: shot2 comes before shot10."""
+    title = request.inputs[0] + " ..." * (len(request.inputs) > 1)
+    job = _job(Found(title), request, naming)
+    earlier = _earlier_outputs(found, [job], request, files)
+    parts = sorted((each.path for each in found if each.path not in earlier), key=_natural_order)
+    error = next((each.error for each in found if each.error), None)
+    if not (parts or error):
+        error = f"{title}: there are no images to make an animation of"
+    job = job._replace(parts=tuple(parts), error=error)
+    return Plan(_checked([job], request, also_read), len(earlier))
+
+
+def _checked(jobs: list[Job], request: Request, also_read: Sequence[str]) -> list[Job]:
+    """The jobs, marked as skipped if needless, and as failed if they would overwrite wrongly.
+
+    No two outputs may share a file, and none may replace an input unless that was asked for.
+    """
+    read = [*also_read, *(path for job in jobs for path in job.parts or [job.input])]
+    inputs: dict[object, str] = {
+        file: path for path in read if path != STREAM and (file := identity(path))
+    }
     claims = [_claims(job) for job in jobs]
     writers = defaultdict(list)
     for job, claimed in zip(jobs, claims, strict=True):
@@ -102,34 +128,13 @@ def plan(
                 return f"{job.input}: its output {path} would replace the input {victim}"
         return None
 
-    checked = [
-        job._replace(error=job.error or objection(job, claimed))
+    return [
+        job._replace(
+            error=job.error or objection(job, claimed),
+            skip=job.skip or _needless(job, request, also_read),
+        )
         for job, claimed in zip(jobs, claims, strict=True)
     ]
-    return Plan(checked, len(found) - len(jobs))
-
-
-def plan_joined(
-    found: list[Found], request: Request, files: FileKind, naming: Naming, also_read: Sequence[str]
-) -> Plan:
-    """One job for all inputs together, in natural order: shot2 comes before shot10."""
-    title = request.inputs[0] + " ..." * (len(request.inputs) > 1)
-    job = _job(Found(title), request, naming)
-    suspects = _named_like_outputs(found, [job], request, files)
-    found_parts = (each.path for each in found)
-    parts = [path for path in found_parts if not (path in suspects and files.is_ours(path))]
-    job = job._replace(parts=tuple(sorted(parts, key=_natural_order)))
-    errors = [each.error for each in found if each.error]
-    for output in job.outputs:
-        if victim := replaced_input(output.path, [*also_read, *parts]):
-            errors.append(f"{title}: its output {output.path} would replace the input {victim}")
-    destinations = [destination for _, destination in _claims(job)]
-    if len(set(destinations)) < len(destinations):
-        errors.append(f"{title}: two of its outputs would be written to the same file")
-    if not parts:
-        errors.append(f"{title}: there are no images to make an animation of")
-    job = job._replace(error=next(iter(errors), None), skip=_needless(job, request, also_read))
-    return Plan([job], len(found) - len(parts))
 
 
 def _natural_order(path: str) -> list[tuple[str, int]]:
@@ -143,10 +148,10 @@ def replaced_input(path: str, inputs: Sequence[str]) -> str | None:
     return next((name for name in inputs if identity(name) == target), None) if target else None
 
 
-def _named_like_outputs(
+def _earlier_outputs(
     found: list[Found], jobs: list[Job], request: Request, files: FileKind
 ) -> set[str]:
-    """The inputs whose names say that they were made from another input.
+    """The files that carry our mark, and whose names say that they were made from another input.
 
     Those are this very command's outputs and, in a folder that was searched, those of any other.
     """
@@ -158,18 +163,19 @@ def _named_like_outputs(
     }
     suffixes = "|".join(filter(None, [files.suffixes, re.escape(request.suffix or "")]))
     pattern = re.compile(f"(.+)(?:{suffixes})(?:{files.extras})?", re.DOTALL)
-    # A source need not be an input itself: the search passes over videos.
-    folders = {os.path.dirname(each.path) for each in found if each.root and not each.error}
-    neighbors = (
-        os.path.join(folder, name) for folder in folders for name in os.listdir(folder or ".")
-    )
-    stems = {os.path.splitext(path)[0] for path in (*neighbors, *(each.path for each in found))}
+
+    @cache
+    def stems_in(folder: str) -> set[str]:
+        # A source need not be an input itself, since the search passes over videos.
+        return {os.path.splitext(name)[0] for name in os.listdir(folder or ".")}
 
     def has_source(each: Found) -> bool:
-        match = pattern.fullmatch(os.path.splitext(each.path)[0])
-        return bool(files.suffixes and each.root is not None and match and match[1] in stems)
+        folder, name = os.path.split(each.path)
+        match = pattern.fullmatch(os.path.splitext(name)[0])
+        return bool(files.suffixes and each.root and match and match[1] in stems_in(folder))
 
-    return {each.path for each in found if has_source(each) or location(each.path) in planned}
+    suspects = (each.path for each in found if has_source(each) or location(each.path) in planned)
+    return set(filter(files.is_ours, suspects))
 
 
 def _job(found: Found, request: Request, naming: Naming) -> Job:
