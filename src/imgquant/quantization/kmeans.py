@@ -19,7 +19,7 @@ from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import Budget, search
 from imgquant.clustering.textbook import textbook
 from imgquant.model import Bytes, Floats, Histogram, Mask, Pixels, Step
-from imgquant.pixels.rgba import OPAQUE, TRANSPARENT, is_gray
+from imgquant.pixels.rgba import OPAQUE, TRANSPARENT, is_gray, pack_colors
 from imgquant.pixels.spaces import space_for
 from imgquant.quantization.accents import ColorErrors
 from imgquant.quantization.matching import ColorCloud
@@ -61,10 +61,9 @@ class ColorClusters(NamedTuple):
 
 
 def flat_colors(colors: Histogram, settings: QuantizeSettings) -> Mask:
-    """Which colors fill much of an image, or of what is written on a page."""
-    # The colors are in order, so the paper's white comes last.
-    pixels = colors.counts[: -1 if settings.paper else None].sum()
-    return np.asarray(colors.counts >= FLAT_SHARE * pixels)
+    """Which colors fill much of what the kept colors leave, such as the writing on white paper."""
+    kept_pixels = colors.counts[np.isin(colors.values, pack_colors(settings.keep))].sum()
+    return np.asarray(colors.counts >= FLAT_SHARE * (colors.counts.sum() - kept_pixels))
 
 
 class ColorKMeans:
