@@ -11,6 +11,8 @@ from imgquant.errors import ImgquantError, InputError, decoding, option
 from imgquant.files import read_text, reading
 from imgquant.formats.arrays import NPY
 from imgquant.formats.tables import layout
+from imgquant.formats.tables.cells import is_quantity
+from imgquant.formats.tables.rows import split_rows
 from imgquant.formats.tables.text import Table
 from imgquant.model import Ints
 from imgquant.notation import as_text
@@ -63,7 +65,7 @@ def _appended(labels: Ints, table: Table, name: str) -> str:
         text, (found, start, names, _) = table.source
         earlier = layout.label_column(table.source[1])
         separator = found if found == ";" and name != "tsv" else separator
-        cut = islice(layout.rows(text, found), start, None)
+        cut = islice(split_rows(text, found), start, None)
         kept = [column for column in range(len(names)) if column != earlier]
         padded = (row.cells + [""] * len(names) for row in cut)
         rows = ([cells[column] for column in kept] for cells in padded)
@@ -74,9 +76,7 @@ def _appended(labels: Ints, table: Table, name: str) -> str:
     header = [each or ("" if table.named else str(n)) for n, each in enumerate(names)]
     writer.writerow([*map(as_text, header), HEADER])
     for cells, label in zip(rows, np.insert(labels.astype(object), missing, ""), strict=True):
-        writer.writerow(
-            [*(each if layout.is_quantity(each) else as_text(each) for each in cells), label]
-        )
+        writer.writerow([*(each if is_quantity(each) else as_text(each) for each in cells), label])
     return file.getvalue()
 
 

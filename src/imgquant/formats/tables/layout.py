@@ -1,15 +1,22 @@
 """The layout of a text table, read off its first rows: separator, titles, header, column kinds."""
 
 import contextlib
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from imgquant.errors import InputError, option
+from imgquant.formats.tables.cells import (
+    DATE_OR_VERSION,
+    FORMATTED_NUMBER,
+    MISSING,
+    WITH_UNIT,
+    is_number,
+    is_quantity,
+)
+from imgquant.formats.tables.rows import Row, split_rows
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # If several fit equally well, the first wins.
 # A first row of numbers in this range, at most this far apart, may be a header of years.
@@ -18,43 +25,7 @@ MAX_YEAR_STEP = 10
 # The layout is inferred from the head of the table, which ends at either of these limits.
 HEAD_ROWS = 500
 HEAD_CHARACTERS = 1 << 22
-# What spreadsheets show for a formula that fails: Excel in English and in other common languages,
-# Google Sheets, and LibreOffice.
-FORMULA_ERRORS = (
-    "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error! "
-    "#nv #wert! #bezug! #zahl! #valeur! #nom? #nombre! #¡div/0! #¡valor! #¡ref! #¡num! #n/d #valor!"
-)
-MISSING = {"", "na", "n/a", "nan", "null", "none", "?", "-", ".", "inf", "-inf"}
-MISSING |= {*FORMULA_ERRORS.split(), *(f"err:{code}" for code in range(501, 541))}
 LABEL_COLUMN = "cluster"  # the name under which we write labels
-NUMBER = re.compile(r"[-+\u2212]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-FORMATTED_NUMBER = re.compile(r"[-+(\[]*\d[\d.,' \u00a0\u202f]*[)\];]*")  # 1,234.5 or (3)
-# A number may have a currency sign or a unit. A unit with no space before it must be a common one,
-# since cells such as 4b and 3rd are names.
-CURRENCY_SIGNS = "$€£¥₹₩₽"
-USUAL_UNITS = "[kmcµnM]?[gmlLsWVA]|[kMGT]?(?:B|Hz)|h|min|px|°[CF]?|%|‰"
-# The groups are the sign, a leading currency, the digits, a common unit, and any other unit.
-WITH_UNIT = re.compile(
-    rf"([-+\u2212]?)([{CURRENCY_SIGNS}]?) ?([-+(]?[.,]*\d[\d.,]*\)?)"
-    rf"(?:\s?([{CURRENCY_SIGNS}]|{USUAL_UNITS})|\s([^\W\d_][^\s\d]{{0,7}}[23]?))?"
-)
-DATE_OR_VERSION = re.compile(r"\d+\.\d\d?\.\d+(\.\d+)?")  # It also matches FORMATTED_NUMBER.
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-    # For each empty row just above this one, this holds its line and whether it has separators.
-    empty_above: tuple[tuple[int, bool], ...] = ()
-
-    @property
-    def numbers(self) -> list[str]:
-        return list(filter(is_quantity, self.cells))
-
-    @property
-    def is_comment(self) -> bool:
-        """Whether the row starts with '#' and has no numbers. '#N/A,2' and '#,2' are data."""
-        return self.cells[0].startswith("#") and not self.numbers
 
 
 class Layout(NamedTuple):
@@ -70,7 +41,7 @@ def find_layout(text: str, has_header: bool | None) -> Layout:
     separator = max(SEPARATORS, key=lambda each: _separator_score(heads[each], each))
     head = heads[separator]
     if not any(row.numbers for row in head):
-        list(islice(rows(text, ","), HEAD_ROWS))  # This raises if bad quoting is the cause.
+        list(islice(split_rows(text, ","), HEAD_ROWS))  # This raises if bad quoting is the cause.
         raise InputError("it has no column of plain numbers")
     preamble = _Preamble(head)
     start, header = preamble.header() or (preamble.titles(), [])
@@ -84,46 +55,6 @@ def find_layout(text: str, has_header: bool | None) -> Layout:
         )
     names = [name.strip() for name in header] + [""] * (preamble.width - len(header))
     return Layout(separator, start, names, head[start:])
-
-
-def rows(text: str, separator: str) -> Iterator[Row]:
-    """The rows that are not empty, without the comment lines among the data."""
-    lines: Iterator[str] = io.StringIO(text, newline=None)
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    # A line of just "" is the missing value of a table with one column.
-    lines = ("NA" if line.strip() == '""' else line for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    started, line = False, 0
-    empty: list[tuple[int, bool]] = []
-    try:
-        for cells in reader:
-            if reader.line_num > line + 1 and _swallows_rows(cells, separator):
-                raise csv.Error("a quote is not closed")
-            row, line = Row(line + 1, cells), reader.line_num
-            if not "".join(cells).strip():
-                empty.append((row.line, len(cells) > 1))
-                continue
-            if separator == " " and cells[0] == "#" and row.numbers:
-                row = Row(row.line, [" ".join(cells)])
-            if not (started and f"{row.cells[0]} ".startswith("# ") and row.is_comment):
-                started = started or bool(row.numbers)
-                yield row._replace(empty_above=tuple(empty)) if empty else row
-                empty.clear()
-    except csv.Error as error:
-        raise InputError(f"line {line + 1} is malformed: {error}") from None
-
-
-def is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell.strip()) is not None
-
-
-def is_quantity(cell: str) -> bool:
-    """Whether a cell is a number, bare or with a currency sign or a unit."""
-    if is_number(cell):
-        return True
-    match = WITH_UNIT.fullmatch(cell.strip())
-    return bool(match and (match[2] or match[4] or match[5]) and is_number(match[3]))
 
 
 def column_kind(some: Sequence[Row], column: int) -> str:
@@ -199,18 +130,12 @@ def _plain(number: str) -> str:
     return number.strip().replace(",", ".").replace("\u2212", "-")
 
 
-def _swallows_rows(cells: list[str], separator: str) -> bool:
-    """Whether a multi-line cell seems to hold rows of the table, as after an unclosed quote."""
-    inner = (line for cell in cells for line in cell.split("\n")[1:] if separator in line)
-    return any(any(map(is_number, line.split(separator))) for line in inner)
-
-
 def _head(text: str, separator: str) -> list[Row]:
     head: list[Row] = []
     # An error here may only mean that this is the wrong separator. If it is the right one, the
     # error is raised again when the whole table is read.
     with contextlib.suppress(InputError):
-        head.extend(islice(rows(text[:HEAD_CHARACTERS], separator), HEAD_ROWS))
+        head.extend(islice(split_rows(text[:HEAD_CHARACTERS], separator), HEAD_ROWS))
     return head
 
 

@@ -14,7 +14,9 @@ import numpy as np
 
 from imgquant.errors import InputError, echo, listed, option
 from imgquant.formats.tables import layout
-from imgquant.formats.tables.layout import MISSING, Row, column_kind, is_number
+from imgquant.formats.tables.cells import MISSING, is_number
+from imgquant.formats.tables.layout import column_kind
+from imgquant.formats.tables.rows import Row, split_rows
 from imgquant.model import Array, Floats
 from imgquant.settings import TableSettings
 
@@ -71,7 +73,7 @@ def parse_table(text: str, settings: TableSettings) -> Table:
         raise InputError("it has no column of plain numbers")
 
     reader = _Reader(names, body, used, separator, settings.drop_missing)
-    rows = islice(layout.rows(text, separator), start, None)
+    rows = islice(split_rows(text, separator), start, None)
     parts: list[Floats] = []
     gaps: list[Gap] = []
     last_rows: list[Row] = []  # These are the last rows that became points.
