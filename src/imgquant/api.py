@@ -86,7 +86,7 @@ def quantize(
         min_psnr: reach this PSNR, in decibels, in as few bytes as keep the look of a plain run.
         max_bytes: find the best result that fits, as in 40_000 or "40kB".
         formats: the files for which a target holds. Default ("png", "iqz"), or "gif" for a video.
-        fps: keep at most so many frames a second. Default all, or 25 for a video.
+        fps: keep at most this many frames a second. Default all, or 25 for a video.
         durations: of each of a list of frames, or one for all, in milliseconds.
         palette: use these colors, from a file, an image, a fit or a list. With `k`, the best k.
         device_palette: write these colors in the place of those of `palette`.

@@ -25,7 +25,7 @@ class LiveStream(io.RawIOBase):
     def __init__(self, head: bytes, pipe: BinaryIO) -> None:
         self._head, self._pipe = head, pipe
         self._place = 0
-        self.size = len(head)  # So many bytes have arrived.
+        self.size = len(head)  # This many bytes have arrived.
 
     def readable(self) -> bool:
         return True

@@ -132,6 +132,6 @@ class SegmentSettings:
 
 
 def grid_levels(bits: int) -> list[int]:
-    """The 8-bit values that a channel of so many bits can show."""
+    """The 8-bit values that a channel of this depth can show."""
     top = (1 << bits) - 1
     return [round(level * 255 / top) for level in range(top + 1)]

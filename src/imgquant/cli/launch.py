@@ -26,7 +26,7 @@ class Batch(NamedTuple):
 
     runner: Runner
     reporter: Reporter
-    passed_over: int  # So many earlier outputs were found among the inputs.
+    passed_over: int  # This many earlier outputs were found among the inputs.
 
     def first_pass(self, work: Work) -> Iterator[Any]:
         """What some work makes of each input. Those that fail are reported by `run`."""

@@ -33,7 +33,7 @@ def timing_of(image: Indexed) -> Timing:
 def schedule(durations: Sequence[float], tick: int, shortest: int) -> dict[int, int]:
     """The frames that a format can show, by number, each with its duration in milliseconds.
 
-    The format counts in ticks of so many milliseconds. It is the running total that is rounded,
+    The format counts in ticks of this many milliseconds. It is the running total that is rounded,
     so the length does not drift. A frame of under `shortest` ticks gives its time to the next.
     """
     ends = [round(end / tick) for end in accumulate(durations)]

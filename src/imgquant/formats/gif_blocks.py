@@ -14,7 +14,7 @@ CONTROL, APPLICATION, PLAIN_TEXT = b"\xf9", b"\xff", b"\x01"  # These are labels
 LOOPING = (b"!\xff\x0bNETSCAPE2.0", b"!\xff\x0bANIMEXTS1.0")
 COLOR_PROFILE = b"!\xff\x0bICCRGBG1012"
 SIGNATURE = b"!\xff\x0bC2PA_GIF"
-SCREEN_BYTES = 13  # The file's signature and its screen descriptor take so many.
+SCREEN_BYTES = 13  # The file's signature and its screen descriptor take this many.
 DESCRIPTOR_BYTES = 9  # So does an image descriptor.
 WAITS_FOR_USER = 2  # This is a flag of a control extension.
 

@@ -34,7 +34,7 @@ BRADFORD = np.array(
     [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
 )
 NARROW_RANGE = (16, 235)  # the black and white levels of limited-range video
-SLOPE_STEP = 4  # Over so many levels, rounding does not hide the slope of a tone curve.
+SLOPE_STEP = 4  # Over this many levels, rounding does not hide the slope of a tone curve.
 # Gammas are in the units of the gAMA chunk: 100,000 times the encoding exponent.
 SRGB_GAMMA = 45455
 # This maps the CICP code of a transfer function to its gamma.

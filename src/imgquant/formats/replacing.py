@@ -22,5 +22,5 @@ class Original(NamedTuple):
 
 
 def trailing_data(count: int) -> str | None:
-    """The `bound_metadata` of a file that goes on for so many bytes after its end."""
+    """The `bound_metadata` of a file that goes on for this many bytes after its end."""
     return f"{count:,} bytes of data after its end" if count else None

@@ -44,7 +44,7 @@ SEAMS = {
     "WebP": rb".RIFF....WEBPVP8",
     "TIFF": rb"\0\0\0\0II\*\0",
 }
-HEADER_BYTES = 14  # A BMP or a PNM has no end marker, but so much of its header would repeat.
+HEADER_BYTES = 14  # A BMP or a PNM has no end marker, but this much of its header would repeat.
 RAW_EXTENSIONS = (
     ".3fr .arw .cr2 .cr3 .dcr .dng .erf .fff .iiq .k25 .kdc .mef .mos .nef .nrw .orf .pef .raf "
     ".rw2 .rwl .sr2 .srf .srw"

@@ -11,7 +11,7 @@ GOLDEN_RATIO = 0.618034
 
 
 def strips(shape: tuple[int, ...], pixels: int = STRIP_PIXELS) -> Iterator[slice]:
-    """Runs of rows that cover an image, each of about so many pixels."""
+    """Runs of rows that cover an image, each of about this many pixels."""
     height, width = shape[:2]
     rows = max(1, pixels // width)
     return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
@@ -47,7 +47,7 @@ def bounding_box(mask: Mask) -> Box | None:
 
 
 def stack_frames(frames: Iterable[Bytes], count: int) -> Array:
-    """So many frames as `Indexed.indices` holds them, without ever holding them twice."""
+    """`count` frames as `Indexed.indices` holds them. They are never in memory twice."""
     stack: Array = np.empty(0)
     for number, frame in enumerate(frames):
         if count == 1:
@@ -63,7 +63,7 @@ def stack_frames(frames: Iterable[Bytes], count: int) -> Array:
 
 
 def index_bits(colors: int) -> int:
-    """The bits that an index into so many colors takes, which is at least 1."""
+    """The bits that an index into this many colors takes, which is at least 1."""
     return max(1, (colors - 1).bit_length())
 
 

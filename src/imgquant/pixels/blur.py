@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from imgquant.model import Floats
 
-BLOCK = 16  # Each product gives so many outputs. A larger matrix would be mostly zeros.
+BLOCK = 16  # Each product gives this many outputs. A larger matrix would be mostly zeros.
 SMALL_SIDE = 64  # Up to this side, a single product each way is quicker.
 
 

@@ -10,10 +10,10 @@ from imgquant.pixels.arrays import strips
 from imgquant.pixels.rgba import OPAQUE, RGB, TRANSPARENT, is_translucent
 from imgquant.threads import LARGE_PIXELS, run_all
 
-SORT_PIXELS = 1 << 19  # So many are sorted at a time. More are no faster, and take more memory.
-PENDING_VALUES = 1 << 22  # The histograms of an image's parts are merged once they hold so many.
+SORT_PIXELS = 1 << 19  # This many are sorted at a time. More are no faster, and take more memory.
+PENDING_VALUES = 1 << 22  # The histograms of an image's parts are merged once they hold this many.
 POOLED_VALUES = 1 << 16  # So are those of frames, of which there may be thousands.
-ARRAY_OVERHEAD = 1000  # Each histogram counts as so many values more, for its arrays' own memory.
+ARRAY_OVERHEAD = 1000  # Each histogram counts as this many values more, for its arrays' own memory.
 BOUNDED_VALUES = 1 << 21  # A histogram over any number of images is thinned to this size.
 
 
@@ -111,7 +111,7 @@ class ColorTable:
     """
 
     def __init__(self, colors: Pixels, values: Array, pixels: int) -> None:
-        """`colors` (n,) are rising, `values` is (n,), and about so many `pixels` will be asked."""
+        """`colors` (n,) are sorted, and `values` is (n,). `pixels` is the size of the image."""
         self._colors, self._values = colors, values
         first = colors.searchsorted(np.uint32(OPAQUE))
         self._shifts = _shifts(colors[first:]) if pixels < LARGE_PIXELS else None
@@ -160,7 +160,7 @@ def map_colors_of_each(frames: Iterable[Pixels], colors: Pixels, values: Array) 
 
 
 def draw(colors: Histogram, size: int) -> Histogram:
-    """A systematic sample of at most so many values, whose counts have the same total."""
+    """A systematic sample of at most this many values, whose counts have the same total."""
     if len(colors.values) <= size:
         return colors
     running = np.cumsum(colors.counts)

@@ -6,7 +6,7 @@ from imgquant.model import Array, Mask
 
 
 def sliding_down(combine: np.ufunc, planes: Array, length: int) -> Array:
-    """Combine every run of so many rows, by a maximum or a minimum. The rows shrink by length - 1.
+    """Combine every run of `length` rows, by a maximum or a minimum. The rows shrink by length - 1.
 
     Runs may overlap without harm, so their length doubles with each step.
     """

@@ -12,7 +12,7 @@ GOLDEN_ANGLE = 0.381966  # Hues that lie this share of a turn apart never repeat
 
 
 def tints(count: int) -> Bytes:
-    """RGB (count, 3), all different and as distinct as so many can be."""
+    """RGB (count, 3), all different and as distinct as their number allows."""
     colors = [tuple(bytes.fromhex(code)) for code in TINTS]
     for n in range(count - len(colors)):
         rgb = colorsys.hsv_to_rgb(n * GOLDEN_ANGLE % 1, 0.9 - n % 3 * 0.25, 0.95 - n % 5 * 0.12)

@@ -20,7 +20,7 @@ from imgquant.pixels.rgba import (
 )
 from imgquant.settings import MAX_COLORS, ResizeBox, ResizeMode
 
-PIXEL_ART_COLORS = 64  # Sprites have at most so many, and even a gray photograph has more.
+PIXEL_ART_COLORS = 64  # Sprites have at most this many, and even a gray photograph has more.
 
 
 def resized(pixels: Pixels, box: ResizeBox, fit: ResizeMode) -> Pixels:
@@ -61,7 +61,7 @@ def _is_pixel_art(pixels: Pixels, crop: tuple[float, ...], size: tuple[int, int]
 
 
 def _block_side(pixels: Pixels) -> int:
-    """The greatest number such that the rows come in equal runs of so many."""
+    """The greatest number such that the rows come in equal runs of that length."""
     changes = 1 + np.flatnonzero((pixels[1:] != pixels[:-1]).any(axis=1))
     return int(np.gcd.reduce([*changes, len(pixels)]))
 

@@ -8,7 +8,7 @@ from imgquant.pixels.rgba import OPAQUE, TRANSPARENT, without_hidden_colors
 from imgquant.pixels.spaces import space_for
 from imgquant.quantization.matching import usable_entries
 
-SAMPLE_COLORS = 4000  # So many of the image's colors are enough to rank the choices.
+SAMPLE_COLORS = 4000  # This many of the image's colors are enough to rank the choices.
 FORBIDDEN = 1e7  # This cost is beyond any squared distance.
 
 

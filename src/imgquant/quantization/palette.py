@@ -15,7 +15,7 @@ class Palette(NamedTuple):
 
     entries: Pixels  # (k,)
     pinned: Mask  # (k,) These entries keep their color: they are given, kept, flat or accents.
-    reserved: int = 0  # So many entries, from the first, keep their index even if unused.
+    reserved: int = 0  # This many entries, from the first, keep their index even if unused.
     labels: Bytes | None = None  # (N,) The entry of each color of the fit, until entries move.
     steps: tuple[Step, ...] = ()
     constrained: bool = False  # If it is given or on a grid, it may lie far from the image.

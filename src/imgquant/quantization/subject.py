@@ -8,7 +8,7 @@ from imgquant.model import Array, Ints, Mask, Pixels
 from imgquant.pixels.arrays import strips
 
 MOST_SHARE = 0.7  # If a subject covers more of the picture, its margin is part of what it shows.
-WIDE_GAP = 64  # Between the parts of a subject, flat rows or columns beyond so many are margin.
+WIDE_GAP = 64  # Between the parts of a subject, flat rows or columns beyond this many are margin.
 
 
 class Subject(NamedTuple):

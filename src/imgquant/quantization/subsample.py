@@ -13,15 +13,15 @@ from imgquant.quantization.subject import cut_out, find_subject
 # It is cut into tiles, which are dithered side by side, and in which any pictures can be pooled.
 TILE_SHAPE = (32, 64)
 TILES = 24  # These hold about 50,000 pixels. Half as many lose half a point at 256 colors.
-ANIMATION_TILES = 48  # The frames of an animation share so many, but each has at least one.
-POOLED_TILES = 96  # A set of pictures ends with at most so many,
-HELD_TILES = 384  # and never holds more than so many on the way.
+ANIMATION_TILES = 48  # The frames of an animation share this many, but each has at least one.
+POOLED_TILES = 96  # A set of pictures ends with at most this many,
+HELD_TILES = 384  # and never holds more than this many on the way.
 
 
 class Subsample(NamedTuple):
     pixels: Pixels  # (tiles, height, width); it is transparent beyond a small picture's edge.
     edges: Mask  # The same places of the picture's `edge_mask`.
-    weights: Floats  # (tiles,) Each pixel of a tile stands for so many of the picture.
+    weights: Floats  # (tiles,) Each pixel of a tile stands for this many of the picture.
 
 
 def subsample_of(pixels: Pixels, frame_count: int = 1) -> Subsample:
@@ -60,7 +60,7 @@ class SubsamplePool:
         return self._thinned(POOLED_TILES) if self._parts else None
 
     def _thinned(self, count: int) -> Subsample:
-        """At most so many tiles, by systematic sampling in proportion to their weights."""
+        """At most this many tiles, by systematic sampling in proportion to their weights."""
         whole = Subsample(*map(np.concatenate, zip(*self._parts, strict=True)))
         if len(whole.weights) <= count:
             return whole

@@ -8,9 +8,9 @@ from imgquant.model import Array, Floats, Mask
 from imgquant.pixels.arrays import strips
 from imgquant.pixels.blur import blur_inside, kernel
 
-REACH = 3.5  # The blur ends after so many standard deviations.
+REACH = 3.5  # The blur ends after this many standard deviations.
 STRIP_ROWS = 64
-FINE_LEVELS = 16  # Among at least so many levels, rounding to whole ones does not show.
+FINE_LEVELS = 16  # Among at least this many levels, rounding to whole ones does not show.
 
 
 def blur_valid(values: Array, valid: Mask | None, sigma: float) -> Array:

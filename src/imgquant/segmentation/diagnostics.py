@@ -10,7 +10,7 @@ EXPLAINED_OF_NOISE = {2: 0.6366, 3: 0.8098, 4: 0.8825, 5: 0.9201, 6: 0.9420}
 LIKE_NOISE = 0.06  # A histogram is like noise if its unexplained share is this close, relatively.
 # Many real images have such a histogram too, but their labels hold together over some pixels.
 FAR_APART = 4
-FAR_COHERENCE = 0.35  # So many pixels apart, the labels of noise agree less than this.
+FAR_COHERENCE = 0.35  # This many pixels apart, the labels of noise agree less than this.
 NEXT_COHERENCE = 0.1  # If next neighbors agree less than this, it is noise whatever its histogram.
 TINY_SHARE = 0.001  # A class of fewer pixels than this may be hot or dead ones.
 

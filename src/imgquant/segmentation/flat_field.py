@@ -22,9 +22,9 @@ from imgquant.pixels.blur import blur
 from imgquant.segmentation.blurring import blur_valid, result_dtype
 from imgquant.settings import Method, SegmentSettings
 
-GRID_SIDE = 160  # The grid has at most so many pixels a side.
+GRID_SIDE = 160  # The grid has at most this many pixels a side.
 DEGREE = 4  # This follows a vignette or a lamp, and cannot follow a region's outline.
-# In an evenly lit subject with shading of its own, a faint gain saves up to so many nats a pixel.
+# In an evenly lit subject with shading of its own, a faint gain saves up to this many nats a pixel.
 CLEAR_SAVING = 0.3
 FAINT_GAIN = 0.12  # This is the standard deviation of the logarithm of such a gain.
 ROUNDS = 6

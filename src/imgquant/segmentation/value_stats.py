@@ -17,7 +17,7 @@ from imgquant.segmentation.patches import Patches, PatchPool
 from imgquant.settings import SegmentSettings
 
 SAMPLE_PIXELS = 300_000  # Values with several bands are nearly all distinct, so we sample these.
-UNSAMPLED_PIXELS = 10_000  # A frame with so few valid pixels is taken whole.
+UNSAMPLED_PIXELS = 10_000  # A frame with no more valid pixels than this is taken whole.
 HELD_SAMPLE_POINTS = 4 * SAMPLE_PIXELS  # Beyond this, the sample of a set is thinned.
 NO_LEVELS = Histogram(np.empty(0), np.empty(0, np.int64))
 

@@ -26,9 +26,9 @@ ROUNDS = 5  # More change next to nothing.
 NEIGHBOR_WEIGHT = 8
 # and a pixel's own value at most this much. So a lone hot pixel is outvoted, but a thin line not.
 MOST_EVIDENCE = 6
-BLUR_REACH = 3  # The blur ends after so many standard deviations.
-TILE_MARGIN = 6  # Over all rounds, a vote carries so many standard deviations.
-TILE_CELLS = 1 << 19  # A tile has about so many pixels times classes, which stay in the cache.
+BLUR_REACH = 3  # The blur ends after this many standard deviations.
+TILE_MARGIN = 6  # Over all rounds, a vote carries this many standard deviations.
+TILE_CELLS = 1 << 19  # A tile has about this many pixels times classes, which stay in the cache.
 LEAST_TILE_SIDE = 64
 FARTHEST = 1e6  # In units of the means' range, farther values would overflow a float32.
 

@@ -15,7 +15,7 @@ class Input(NamedTuple):
     file: File
     formats: tuple[str, ...] = ()  # of its outputs
     parts: tuple[str, ...] = ()  # If it joins several files, these are they, and `file` is a title.
-    reserve: Callable[[int], None] = lambda _: None  # waits for room for so many pixels
+    reserve: Callable[[int], None] = lambda _: None  # waits for room for this many pixels
 
 
 class Product(NamedTuple):

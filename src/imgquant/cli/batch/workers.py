@@ -17,7 +17,7 @@ from imgquant.errors import ImgquantError, InputError, import_extra
 PIXEL_BUDGET = 120_000_000
 CONNECT_SECONDS = 10
 
-Reserve = Callable[[int], None]  # It blocks until there is memory for so many pixels.
+Reserve = Callable[[int], None]  # It blocks until there is memory for this many pixels.
 Task = Callable[[Reserve], Any]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 Frame = TypeVar("Frame")
-ROUNDING = 1.0  # Containers round times to so many milliseconds.
+ROUNDING = 1.0  # Containers round times to this many milliseconds.
 
 
 def limit_rate(frames: Iterable[tuple[Frame, float]], fps: float) -> Iterator[tuple[Frame, float]]:

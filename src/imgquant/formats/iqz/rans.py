@@ -16,7 +16,7 @@ PRECISION = 14  # bits of a probability
 TOTAL = 1 << PRECISION
 WORD_BITS = 16
 MIN_STATE = 1 << WORD_BITS  # Renormalization keeps a state within [MIN_STATE, 2 ** 32).
-SAMPLE_STEP = 29  # The size of a stream is estimated from one in so many symbols.
+SAMPLE_STEP = 29  # The size of a stream is estimated from one in this many symbols.
 
 
 def encode(streams: Sequence[list[Array]], lanes: int) -> list[bytes]:

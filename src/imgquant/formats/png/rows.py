@@ -38,7 +38,7 @@ class Rows(NamedTuple):
 
 
 def bit_depth(colors: int) -> int:
-    """The fewest bits per index that PNG allows for so many colors."""
+    """The fewest bits per index that PNG allows for this many colors."""
     return next(depth for depth in (1, 2, 4, 8) if colors <= 1 << depth)
 
 

@@ -18,9 +18,9 @@ from imgquant.threads import prefetched
 AUTO_PENALTY = 12.0
 AUTO_SPACING_SHARE = 0.25
 PENALIZED_STRENGTH = 0.85  # Under a penalty, later frames diffuse less error, which saves bytes.
-NOISE_PER_ROOT_PENALTY = 1.3  # A change counts as noise up to so many levels for each of those,
+NOISE_PER_ROOT_PENALTY = 1.3  # A change counts as noise up to this many levels for each of those,
 MOST_NOISE = 20  # and never beyond this.
-STACK_PIXELS = 1 << 21  # Frames of about so many pixels together are dithered side by side.
+STACK_PIXELS = 1 << 21  # Frames of about this many pixels together are dithered side by side.
 
 
 class _Stack(NamedTuple):

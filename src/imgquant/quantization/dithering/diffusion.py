@@ -30,11 +30,11 @@ TRANSLUCENT_ERROR_LIMIT = 3  # With more diffused error than this, a shadow woul
 # a translucent one any. The "linear" space is used for a few far-apart inks, as on e-paper. There a
 # gray pixel takes only gray inks, though a dull green may be nearer.
 OPAQUE_KIND, TRANSLUCENT_KIND, GRAY_KIND = range(3)
-GRAY_PIXEL_SPREAD = 5  # The channels of a gray pixel differ by at most so many levels,
-GRAY_INK_SPREAD = 30  # and those of a gray ink by so many.
+GRAY_PIXEL_SPREAD = 5  # The channels of a gray pixel differ by at most this many levels,
+GRAY_INK_SPREAD = 30  # and those of a gray ink by this many.
 
-FEW_ENTRIES = 4  # So few lie so far apart that the cells of a lookup grid would shift the tone.
-FEW_LANES = 100  # For so few pixels at a time, trying every entry is as quick as a grid.
+FEW_ENTRIES = 4  # This few lie so far apart that the cells of a lookup grid would shift the tone.
+FEW_LANES = 100  # For this few pixels at a time, trying every entry is as quick as a grid.
 
 
 class ErrorDiffusion:

@@ -15,8 +15,8 @@ from imgquant.pixels.histogram import histogram, map_colors
 from imgquant.pixels.rgba import OPAQUE, RGB, SRGB_TO_LINEAR, pack, unpack
 from imgquant.pixels.spaces import LINEAR
 
-SLICES = 256  # The hull is cut into so many, from its darkest entry to its lightest.
-SIDES = 32  # Each slice is taken for a polygon of so many sides.
+SLICES = 256  # The hull is cut into this many, from its darkest entry to its lightest.
+SIDES = 32  # Each slice is taken for a polygon of this many sides.
 TINTED = 30  # If the channels of the lightest entry differ by more, it does not pass for white.
 TRUE_TONES = (0.15, 0.5)  # A tinted palette keeps this part of its range, and compresses the rest.
 COLORS_AT_ONCE = 1 << 12

@@ -11,7 +11,7 @@ FORBIDDEN = np.float32(1e12)  # An entry that costs this much more never wins.
 CELLS_PER_SPACING = 4  # Cells can be this coarse, since their error is diffused like any other.
 MOST_CELLS = 1 << 24  # Their numbers are worked out in float32, which is exact up to here.
 KNOWN = 256  # This is added to an entry in a grid, where 0 marks a cell that has none yet.
-SCORES_PER_MISS = 5000  # A step that meets new cells takes as long as computing so many scores.
+SCORES_PER_MISS = 5000  # A step that meets new cells takes as long as computing this many scores.
 
 
 class ExhaustiveLookup:
@@ -43,7 +43,7 @@ class GridLookup:
     ) -> None:
         """`centers` (3, k) belong to the entries of these `numbers`, and lie `spacing` apart.
 
-        The box reaches from `low` to `high`, and will be asked in about so many `steps`.
+        The box reaches from `low` to `high`, and will be asked in about this many `steps`.
         """
         finest = float(np.prod(high - low + 12) / MOST_CELLS) ** (1 / 3)
         side = max(spacing / CELLS_PER_SPACING, finest)

@@ -36,7 +36,7 @@ UNDITHERED_GRAIN_WEIGHT = np.float32(1)  # On edges and in translucent pixels, a
 # blurred error that it has.
 WORST_PLACE_WEIGHT = 0.7
 
-START_COLORS = 20_000  # So many of an image's rare colors are enough to fit a start to.
+START_COLORS = 20_000  # This many of an image's rare colors are enough to fit a start to.
 RARE_AREA = LEAST_AREA // 2  # A color of fewer pixels than this is no part of an accent.
 
 

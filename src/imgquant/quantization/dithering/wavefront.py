@@ -18,7 +18,7 @@ import numpy as np
 
 from imgquant.model import Ints, Mask
 
-HISTORY = 3  # The farthest neighbor, the northwest, lies so many steps back.
+HISTORY = 3  # The farthest neighbor, the northwest, lies this many steps back.
 BLOCK_CELLS = 1 << 16  # The arrays of a block of this size stay in the cache.
 LONGEST_BLOCK = 64  # With more steps than this, many cells would lie outside the picture.
 

@@ -14,9 +14,9 @@ from imgquant.model import Floats, Mask
 from imgquant.pixels.blur import blur
 from imgquant.pixels.morphology import dilate, erode, flood_fill
 
-GRID_SIDE = 400  # The copy has about so many cells on its longer side,
-LEAST_CELL = 2  # and a cell has at least so many pixels a side, which averages the noise.
-STROKE_RADIUS = 8  # The closing wipes out strokes up to twice so many cells wide.
+GRID_SIDE = 400  # The copy has about this many cells on its longer side,
+LEAST_CELL = 2  # and a cell has at least this many pixels a side, which averages the noise.
+STROKE_RADIUS = 8  # The closing wipes out strokes up to twice this many cells wide.
 # These are differences of logarithms, and so about relative differences.
 SHARP_EDGE = 0.12  # Over three cells, the edge of an area has more, and a soft shadow less.
 OTHER_HUE = 0.2  # Mixed light changes the ratios of paper's channels by less.

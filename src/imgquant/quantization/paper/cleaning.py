@@ -26,7 +26,7 @@ PALEST_CHANNEL_SHARE = 0.45  # A yellow pad's blue has more than this share of i
 # Ruling is paler and colored, and what shows through from the back is paler still.
 PEN_DARKNESS = 120
 PENCIL_DARKNESS = 62
-CORE_RADIUS = 2  # A stroke reaches so many pixels beyond its core,
+CORE_RADIUS = 2  # A stroke reaches this many pixels beyond its core,
 EDGE_DARKNESS = 48  # as far as it is this dark,
 EDGE_SHARE = 0.42  # and has this share of the core's darkness.
 

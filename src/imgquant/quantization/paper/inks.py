@@ -5,7 +5,7 @@ import numpy as np
 from imgquant.clustering.cloud import Cloud
 from imgquant.model import Bytes, Floats
 
-BIN_LEVELS = 8  # Shades are counted in bins of so many levels.
+BIN_LEVELS = 8  # Shades are counted in bins of this many levels.
 INK_RADIUS = 64  # Shades within this distance of an ink are that ink.
 LIGHTNESS_WEIGHT = 0.6  # Pressure changes a stroke's lightness more than its hue.
 LEAST_PIXELS = 40  # Fewer pixels of a shade are fringes, and no ink of their own.

@@ -14,13 +14,13 @@ from imgquant.pixels.rgba import unpack
 
 FAINTEST_LINE = 24  # A line is at least this dark,
 SHORTEST_LINE = 0.1  # and runs without a gap for this share of the page,
-DRIFT = 2  # within so many pixels to either side.
-STEP = 4  # It is looked at in every so many pixels.
+DRIFT = 2  # within this many pixels to either side.
+STEP = 4  # It is looked at in every this many pixels.
 EVEN_SHARE = 0.65  # In this share of the places, it keeps this share of its darkness to the next.
-RULED_LENGTH = 4  # Ruling has lines that are, together, so many times as long as the page.
+RULED_LENGTH = 4  # Ruling has lines that are, together, this many times as long as the page.
 MARGIN_LENGTH = 0.7  # A ruled page's margin line covers this share of it, and drawn lines less.
 VARIATION = 1.45  # In each channel, ruling is at most this many times as dark as its median,
-NOISE = 8  # and so many levels more.
+NOISE = 8  # and this many levels more.
 DARKEST_REMOVED = 105  # Lines whose channels are darker on average may be a table, and are kept.
 
 

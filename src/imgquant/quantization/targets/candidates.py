@@ -25,8 +25,8 @@ from imgquant.results import Quantized
 from imgquant.settings import QuantizeSettings
 
 SAMPLED_PIXELS = 2_000_000  # An input with more is first searched on a sample.
-SAMPLE_STRIDE = 8  # The sample is one band of rows in so many.
-SAMPLE_BAND_ROWS = (8, 64)  # A band has from so many to so many rows.
+SAMPLE_STRIDE = 8  # The sample is one band of rows in this many.
+SAMPLE_BAND_ROWS = (8, 64)  # A band has a number of rows in this range.
 HELD_CANDIDATES = 4  # This bounds the memory that their indices take. A sample's take less.
 
 

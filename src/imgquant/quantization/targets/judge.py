@@ -20,7 +20,7 @@ from imgquant.quantization.targets.banding import banding, flat_fills, smoothnes
 from imgquant.quantization.targets.ssimulacra import pyramid, ssimulacra2
 
 BACKGROUNDS = (230, 25)  # transparency is judged on the worse of a light and a dark page
-# At a quality of 80, a false contour may be a step of so many levels. It shows from about 1.5 up.
+# At a quality of 80, a false contour may be a step of this many levels. It shows from about 1.5 up.
 BANDING_LIMIT = 1.46
 # At a quality of 80, the mean squared error may be that of 33 dB. Below, outlines turn jagged.
 MSE_LIMIT = 32.5

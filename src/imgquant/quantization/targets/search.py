@@ -35,7 +35,7 @@ from imgquant.settings import QuantizeSettings
 SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
 # A search ends when it is within these shares of its limit.
 QUALITY_TOLERANCE = 0.11  # This is about 1.4 points, at a quality of 80.
-ANIMATION_SLACK = 1.5  # It is so much wider where a trial has to judge every frame.
+ANIMATION_SLACK = 1.5  # It is this many times wider where a trial has to judge every frame.
 PSNR_TOLERANCE = 0.02  # This is 0.1 dB.
 BUDGET_TOLERANCE = 0.03
 # Bytes and squared error follow the settings smoothly. The judge does not, so more trials would
@@ -52,7 +52,7 @@ class Limit(NamedTuple):
     ratio: Callable[[Candidate], float]
     estimated_ratio: Callable[[Candidate], float]  # from a sample, or from quickly made files
     tolerance: float
-    trials: int  # A search is content after so many.
+    trials: int  # A search is content after this many.
     colors_exponent: float  # The ratio goes as about this power of the number of colors,
     penalty_exponent: float  # and as about this power of 1 + the penalty.
 

@@ -15,7 +15,7 @@ class SearchRange(NamedTuple):
     low: float
     high: float
     exponent: float  # The measure is expected to go as the setting to this power.
-    enough_trials: int  # After so many, any setting that keeps the limit will do.
+    enough_trials: int  # After this many, any setting that keeps the limit will do.
     whole: bool = False  # Whether the setting is a whole number.
 
     def nearest(self, setting: float) -> float:
