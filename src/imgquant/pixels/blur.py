@@ -8,25 +8,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 from imgquant.model import Floats
 
 BLOCK = 16  # Each product gives this many outputs. A larger matrix would be mostly zeros.
-SMALL_SIDE = 64  # Up to this side, a single product each way is quicker.
 
 
 def blur(planes: Floats, sigma: float, radius: int) -> Floats:
     """Blur the last two axes, with zeros beyond the edges."""
-    height, width = planes.shape[-2:]
-    if max(height, width) <= SMALL_SIDE:
-        down, across = (
-            _band(sigma, radius, side, planes.dtype)[:, radius : radius + side]
-            for side in (height, width)
-        )
-        return np.asarray(down @ planes @ across)
     margins = [(0, 0)] * (planes.ndim - 2) + [(radius, radius)] * 2
     return blur_inside(np.pad(planes, margins), sigma, radius)
 
 
 def blur_inside(planes: Floats, sigma: float, radius: int) -> Floats:
     """Blur the last two axes. Their outer `radius` values are a margin, and are dropped."""
-    band = _band(sigma, radius, BLOCK, planes.dtype)
+    band = _band(sigma, radius, planes.dtype)
     *stack, height, width = planes.shape
     height, width = height - 2 * radius, width - 2 * radius
     down = np.empty((*stack, height, width + 2 * radius), planes.dtype)
@@ -52,7 +44,7 @@ def kernel(sigma: float, radius: int) -> Floats:
 
 
 @cache
-def _band(sigma: float, radius: int, rows: int, dtype: np.dtype[np.floating]) -> Floats:
-    """The matrix whose row i holds the kernel from column i on."""
-    padded = np.pad(kernel(sigma, radius), rows - 1)
-    return sliding_window_view(padded, rows + 2 * radius)[::-1].astype(dtype)
+def _band(sigma: float, radius: int, dtype: np.dtype[np.floating]) -> Floats:
+    """The matrix (BLOCK, BLOCK + 2 * radius) whose row i holds the kernel from column i on."""
+    padded = np.pad(kernel(sigma, radius), BLOCK - 1)
+    return sliding_window_view(padded, BLOCK + 2 * radius)[::-1].astype(dtype)
