@@ -32,9 +32,6 @@ SSIM_C2 = 0.0009  # This keeps SSIM's ratio stable where the variances are near 
 # Pictures are processed in strips of this many pixels, but of at least this many rows.
 STRIP_PIXELS = 1 << 15
 STRIP_ROWS = 32
-# Columns without differences are skipped, unless more than this share of all columns must be kept.
-# Gathering those would then cost more than it saves.
-MAX_GATHERED_SHARE = 0.75
 
 # These map the cube roots of the cone responses to the metric's own scaling of X, Y and B - Y.
 XYB_AXES = np.array([[7, -7, 0], [0.5, 0.5, 0], [-0.5, -0.5, 1]], np.float32)
@@ -132,13 +129,8 @@ def _weighted_errors(one: Floats, other: Floats, weights: Floats, wraps: list[bo
         inside = padded[..., RADIUS:-RADIUS]
         inside[0], inside[1] = one.take(taken, axis=-2), other.take(taken, axis=-2)
         padded[..., margins + RADIUS] = inside[..., margins % width] if wraps[1] else 0
-        # Columns far from any difference add no error. In a screenshot, that is most of them.
-        differs = (padded[0] != padded[1]).any(axis=(0, 1, 2))
-        if not differs.any():
+        if np.array_equal(*padded):  # Much of a screenshot has no error to measure.
             continue
-        needed = np.convolve(differs, np.ones(4 * RADIUS + 1))[2 * RADIUS : -2 * RADIUS] > 0
-        if needed.mean() < MAX_GATHERED_SHARE:
-            padded = padded.compress(needed, axis=-1)
         maps = _error_maps(*padded).reshape(3, *sums.shape[:2], -1)
         sums[..., :3] += np.moveaxis(maps.sum(axis=-1), 0, -1)
         np.square(maps, out=maps)
