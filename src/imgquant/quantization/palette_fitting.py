@@ -15,9 +15,6 @@ from imgquant.quantization.matching import match
 from imgquant.quantization.palette import Palette, sort_entries
 from imgquant.settings import MAX_COLORS, QuantizeSettings
 
-# Among more colors than this, refining undoes what a careful k-means gains over a fast one.
-CAREFUL_START_COLORS = 64
-
 
 def fit_palette(stats: ColorStats, settings: QuantizeSettings) -> Palette:
     """The palette that the settings ask for. One that is to be dithered is refined for that."""
@@ -33,8 +30,7 @@ def fit_palette(stats: ColorStats, settings: QuantizeSettings) -> Palette:
 
     if stats.timing:  # An animation needs a spare index that means "as in the frame before".
         settings = replace(settings, k=min(settings.k, MAX_COLORS - 1))
-    start_settings = with_fast_effort(settings) if settings.k > CAREFUL_START_COLORS else settings
-    start = kmeans_palette(thin_rare_colors(colors), start_settings)
+    start = kmeans_palette(thin_rare_colors(colors), settings)
     return refine(start, stats.subsample, colors, settings)
 
 
@@ -97,13 +93,6 @@ def fewest_colors(colors: Histogram, settings: QuantizeSettings) -> int:
     else:
         needs_another = colors.values[-1] != TRANSPARENT and not settings.keep
     return len(settings.keep) + int(has_transparent) + int(needs_another)
-
-
-def with_fast_effort(settings: QuantizeSettings) -> QuantizeSettings:
-    """The settings with the fast effort in place of the default. Any other stays."""
-    if settings.method.effort != "balanced":
-        return settings
-    return replace(settings, method=replace(settings.method, effort="fast"))
 
 
 def _require_room(colors: Histogram, settings: QuantizeSettings) -> None:

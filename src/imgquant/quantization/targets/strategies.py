@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from imgquant.quantization.edges import is_drawn
-from imgquant.quantization.palette_fitting import with_fast_effort
 from imgquant.quantization.subject import cut_out, find_subject
 from imgquant.quantization.targets.candidates import Candidates, Recipe
 from imgquant.settings import MAX_COLORS, QuantizeSettings
@@ -81,7 +80,9 @@ def _undithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
     settings = replace(settings, k=k, dither="none")
     if settings.max_bytes is None and settings.palette is None:
         # Under a floor, neither a careful fit nor a penalty saves bytes that are worth its time.
-        return Strategy(Recipe(with_fast_effort(settings), "weighted"), (COLORS,))
+        if settings.method.effort == "balanced":
+            settings = replace(settings, method=replace(settings.method, effort="fast"))
+        return Strategy(Recipe(settings, "weighted"), (COLORS,))
     return Strategy(Recipe(settings, "weighted"), (COLORS, PENALTY))
 
 
