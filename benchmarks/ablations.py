@@ -13,6 +13,7 @@ from benchmarks.look import score
 
 PLAIN, MANY = {"k": 16}, {"k": 256}
 DITHERED, FLOOR = {"k": 64, "dither": "auto"}, {"quality": 80}
+TEXTBOOK = {"k": 8, "init": "kmeans++"}
 NEVER = 10**12
 
 # Each row has a mechanism, the constant and the value that switch it off, and the run that uses it.
@@ -20,7 +21,7 @@ ABLATIONS = [
     ("overshooting Lloyd steps", "clustering.lloyd.OVER_RELAXATION", 1, MANY),
     ("momentum in Lloyd steps", "clustering.lloyd.MOMENTUM", 0, MANY),
     ("pruned nearest-center search", "clustering.cloud.MIN_GROUPED_CENTERS", NEVER, MANY),
-    ("branchless argmin", "clustering.nearest.MAX_BRANCHLESS_CENTERS", 0, PLAIN),
+    ("branchless argmin", "clustering.nearest.MAX_BRANCHLESS_CENTERS", 0, TEXTBOOK),
     ("Lloyd steps on a coreset", "quantization.kmeans.MIN_CORESET_REDUCTION", NEVER, PLAIN),
     ("fewer breaths at many colors", "quantization.kmeans.FULL_BUDGET_COLORS", 256, MANY),
     ("a short search on icons", "quantization.kmeans.ICON_PIXELS", 0, PLAIN),
@@ -37,7 +38,7 @@ ABLATIONS = [
     ("fading error", "quantization.dithering.ditherer.DIFFUSED_SHARES", (1, 1, 1), DITHERED),
     ("a limit on error", "quantization.dithering.ditherer.ERROR_LIMIT", 130, DITHERED),
     ("undithered fills", "quantization.edges.FILL_SHARE", 1, DITHERED),
-    ("a lookup grid", "quantization.dithering.diffusion.FEW_LANES", NEVER, DITHERED),
+    ("a lookup grid", "quantization.dithering.diffusion.FEW_ENTRIES", NEVER, DITHERED),
     ("a penalty under a floor", "quantization.targets.strategies.DITHERED_PENALTY", 0, FLOOR),
     ("weight on gradients", "quantization.targets.judge.SMOOTH_WEIGHT", 0, FLOOR),
     ("searching a sample first", "quantization.targets.candidates.SAMPLED_PIXELS", NEVER, FLOOR),

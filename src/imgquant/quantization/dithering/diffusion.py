@@ -8,6 +8,8 @@ The pixels of a diagonal are independent, and are done in one NumPy step. The ar
 a *lane* for each row of each picture: see `wavefront.py`.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from imgquant.model import Array, Bytes, Floats, Mask, Pixels
@@ -34,7 +36,6 @@ GRAY_PIXEL_SPREAD = 5  # The channels of a gray pixel differ by at most this man
 GRAY_INK_SPREAD = 30  # and those of a gray ink by this many.
 
 FEW_ENTRIES = 4  # This few lie so far apart that the cells of a lookup grid would shift the tone.
-FEW_LANES = 100  # For this few pixels at a time, trying every entry is as quick as a grid.
 
 
 class ErrorDiffusion:
@@ -53,7 +54,6 @@ class ErrorDiffusion:
         self._gray_inks = entries[grays]
         allowed_by_kind = [opaque, self._usable, grays if self._keeps_gray else opaque]
         self._exhaustive = ExhaustiveLookup(self.centers, np.array(allowed_by_kind))
-        self._grid: GridLookup | None = None
         self._limit = np.float32(limit)
         self.spacing = _median_spacing(self.centers.T[self._usable])
         self.gray = is_gray(entries[self._usable]) and not self.space.alpha
@@ -76,7 +76,6 @@ class ErrorDiffusion:
         pixels. An unchanged pixel repeats the frame before, but still passes error on.
         """
         count, height, width = pixels.shape
-        self._grid = self._grid or self._grid_for(count, height, width)
         source, result = pixels.reshape(-1), indices.reshape(-1)
         errors = np.zeros((HISTORY, len(self.centers), 0), np.float32)
         chosen, top = np.zeros((HISTORY, 0), np.uint8), -1
@@ -221,19 +220,16 @@ class ErrorDiffusion:
         black = transform.axes[0].sum() * XYB.bias ** (1 / 3)
         return np.asarray(opaque / (lightness + np.float32(black)))
 
-    def _grid_for(self, count: int, height: int, width: int) -> GridLookup | None:
-        """A grid for a stack of pictures, unless trying every entry is needed or as quick."""
+    @cached_property
+    def _grid(self) -> GridLookup | None:
+        """A quick lookup, unless some pixels may not take every entry, or the entries are few."""
         if self.space.alpha or self._keeps_gray or self._usable.sum() <= FEW_ENTRIES:
-            return None
-        # `ordered.py` diffuses single rows to make its patterns. Those have to come out the same
-        # in every frame, so they always take the grid.
-        if height > 1 and count * min(height, width // 2) <= FEW_LANES:
             return None
         rgb_cube = np.indices((6, 6, 6, 1), np.uint8).reshape(4, -1).T * np.uint8(51)
         gamut, reach = self.space.points(pack(rgb_cube)), self._limit + 2
         low, high = gamut.min(axis=0) - reach, gamut.max(axis=0) + reach
-        numbers, steps = self._usable.nonzero()[0], width + 2 * height
-        return GridLookup(self.centers[:, numbers], numbers, low, high, self.spacing, steps)
+        numbers = self._usable.nonzero()[0]
+        return GridLookup(self.centers[:, numbers], numbers, low, high, self.spacing)
 
 
 def _median_spacing(points: Floats) -> float:
