@@ -185,3 +185,29 @@ def test_an_image_without_data_is_labeled_so_by_a_shared_fit(bands):
     tile = np.random.default_rng(0).random((20, 20, *bands))
     _, empty = imgquant.segment_shared([tile, np.full_like(tile, np.nan)], 3)
     assert (np.unique(empty.labels).tolist(), empty.counts.tolist()) == ([3], [0, 0, 0])
+
+
+def test_the_first_inputs_of_a_long_shared_fit_count_no_more_than_the_rest(monkeypatch):
+    monkeypatch.setattr("imgquant.segmentation.value_stats.HELD_SAMPLE_POINTS", 4000)
+    rng = np.random.default_rng(0)
+    dim = rng.integers(900, 1100, (100, 10, 3), np.uint16)
+    usual = dim + np.where(np.arange(10) < 5, 20_000, 40_000).astype(np.uint16)[:, None]
+    *_, last = imgquant.segment_shared([dim] + [usual] * 150, 2)
+    assert last.counts.tolist() == [500, 500]
+    assert last.fit.centers[:, 0] == pytest.approx([21_000, 41_000], rel=0.03)
+
+
+def test_a_small_valid_area_of_a_large_image_is_sampled_in_full(monkeypatch):
+    monkeypatch.setattr("imgquant.segmentation.value_stats.SAMPLE_PIXELS", 12_000)
+    image = np.zeros((1000, 1000, 3), np.uint16)
+    image[:11] = 1000
+    image[0, :6] = np.arange(2, 8)[:, None] * 9000
+    assert imgquant.segment(image, 7, nodata=0).counts.tolist() == [10_994] + [1] * 6
+
+
+def test_a_deep_gray_page_beside_a_color_page_keeps_its_values():
+    with tifffile.TiffWriter("a.tif") as writer:
+        writer.write(np.full((4, 4, 3), (10, 20, 30), np.uint8), metadata=None)
+        writer.write(np.array([[1000, 1000, 1256, 1256]] * 4, np.uint16), metadata=None)
+    means = imgquant.segment("a.tif", 3).means
+    assert means.tolist() == [[10, 20, 30], [1000] * 3, [1256] * 3]

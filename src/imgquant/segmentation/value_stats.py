@@ -1,7 +1,7 @@
 """Counting the values that classes are fitted to, over one input and over a set of inputs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,14 +10,13 @@ from imgquant.errors import InputError, option
 from imgquant.formats.images.frames import Frames
 from imgquant.model import Appearance, Bytes, Floats, Histogram, Measurements, Pixels
 from imgquant.pixels.arrays import jitter
-from imgquant.pixels.histogram import HistogramPool, histogram
+from imgquant.pixels.histogram import HistogramPool, draw, histogram
 from imgquant.pixels.rgba import GRAY_STEP, OPAQUE, PIXEL, unpack
 from imgquant.segmentation.blurring import blur_valid
 from imgquant.segmentation.patches import Patches, PatchPool
 from imgquant.settings import SegmentSettings
 
 SAMPLE_PIXELS = 300_000  # Values with several bands are nearly all distinct, so we sample these.
-UNSAMPLED_PIXELS = 10_000  # A frame with no more valid pixels than this is taken whole.
 HELD_SAMPLE_POINTS = 4 * SAMPLE_PIXELS  # Beyond this, the sample of a set is thinned.
 NO_LEVELS = Histogram(np.empty(0), np.empty(0, np.int64))
 
@@ -28,7 +27,7 @@ class ValueStats:
 
     levels: Histogram | None = None  # This counts gray values.
     colors: Histogram | None = None  # This counts 8-bit colors, as packed pixels.
-    sample: tuple[Floats, Floats] | None = None  # Others are points (n, bands) with weights (n,).
+    sample: Histogram | None = None  # Other values are sampled points (n, bands) with weights.
     patches: Patches | None = None  # With `smooth`, these hold some pixels as they are.
 
     # These describe a single input, and are not pooled over a set.
@@ -40,7 +39,7 @@ class ValueStats:
 
     @property
     def bands(self) -> int:
-        return self.sample[0].shape[1] if self.sample else 3 if self.colors else 1
+        return self.sample.values.shape[1] if self.sample else 3 if self.colors else 1
 
     @property
     def is_empty(self) -> bool:
@@ -60,7 +59,7 @@ class _Pool:
 
     def __init__(self, bounded: bool) -> None:
         self._levels, self._colors = HistogramPool(bounded), HistogramPool(bounded)
-        self._samples: list[tuple[Floats, Floats]] = []
+        self._samples: list[Histogram] = []
         self.patches = PatchPool()
 
     def add(self, stats: ValueStats) -> None:
@@ -68,31 +67,33 @@ class _Pool:
             self._levels.add(stats.levels)
         if stats.colors and len(stats.colors.values):
             self._colors.add(stats.colors)
-        if stats.sample and len(stats.sample[0]):
+        if stats.sample and len(stats.sample.values):
             self._samples.append(stats.sample)
-            if sum(len(points) for points, _ in self._samples) > HELD_SAMPLE_POINTS:
-                self._samples = [
-                    (points[::2], 2 * weights[::2]) for points, weights in self._samples
-                ]
+            if sum(len(each.values) for each in self._samples) > HELD_SAMPLE_POINTS:
+                self._samples = [draw(_joined(self._samples), HELD_SAMPLE_POINTS // 2)]
 
     def total(self) -> ValueStats:
-        gray = ValueStats(levels=NO_LEVELS if self._levels.is_empty else self._levels.total())
-        color = None if self._colors.is_empty else ValueStats(colors=self._colors.total())
-        if self._samples:
-            parts = [*self._samples, *(each.weighted_points() for each in (gray, color) if each)]
-            shapes = [(len(points), self._samples[0][0].shape[1]) for points, _ in parts]
-            points = [
-                np.broadcast_to(part[0], shape) for part, shape in zip(parts, shapes, strict=True)
-            ]
-            weights = np.concatenate([weights for _, weights in parts])
-            stats = ValueStats(sample=(np.concatenate(points), weights))
-        elif color and gray.levels:
-            packed = gray.levels.values.astype(PIXEL) * GRAY_STEP | OPAQUE
-            self._colors.add(Histogram(packed, gray.levels.counts))
+        levels = NO_LEVELS if self._levels.is_empty else self._levels.total()
+        is_8_bit = self._levels.is_empty or levels.values.dtype == np.uint8
+        if self._colors.is_empty and not self._samples:
+            stats = ValueStats(levels=levels)
+        elif is_8_bit and not self._samples:
+            grays = levels.values.astype(PIXEL) * GRAY_STEP | OPAQUE
+            self._colors.add(Histogram(grays, levels.counts))
             stats = ValueStats(colors=self._colors.total())
         else:
-            stats = gray
+            parts = [*self._samples, ValueStats(levels=levels).weighted_points()]
+            if not self._colors.is_empty:
+                parts.append(ValueStats(colors=self._colors.total()).weighted_points())
+            stats = ValueStats(sample=_joined(parts))
         return replace(stats, patches=self.patches.total())
+
+
+def _joined(parts: Sequence[tuple[Floats, Floats]]) -> Histogram:
+    """Several sets of weighted points as one. A gray point has its value in every band."""
+    bands = max(points.shape[1] for points, _ in parts)
+    widened = [np.broadcast_to(points, (len(points), bands)) for points, _ in parts]
+    return Histogram(np.concatenate(widened), np.concatenate([weights for _, weights in parts]))
 
 
 def count_values(
@@ -158,7 +159,8 @@ def _count_frame(image: Measurements, all_pixels: int, settings: SegmentSettings
     # We take about one valid pixel in `step`, at uneven distances so that no pattern is followed.
     points = values.reshape(-1, values.shape[2])
     places = np.arange(len(points)) if image.valid is None else np.flatnonzero(image.valid)
-    step = all_pixels // SAMPLE_PIXELS + 1 if len(places) > UNSAMPLED_PIXELS else 1
-    turns = np.arange(len(places) // step)
-    places = places[((turns + jitter(turns)) * step).astype(np.intp)]
-    return ValueStats(sample=(points[places].astype(np.float64), np.full(len(places), float(step))))
+    step = all_pixels * len(places) // len(points) // SAMPLE_PIXELS + 1
+    numbers = np.arange(len(places) // step)
+    places = places[((numbers + jitter(numbers)) * step).astype(np.intp)]
+    weights = np.full(len(places), float(step))
+    return ValueStats(sample=Histogram(points[places].astype(np.float64), weights))
