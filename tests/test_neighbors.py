@@ -102,3 +102,11 @@ def test_a_sweep_agrees_with_segment_at_each_k(cli, options):
     for point in record["points"]:
         (alone,) = cli("segment", path, "-k", point["k"], *options, "--json").records
         assert (point["sse"], point["explained"]) == (alone["sse"], alone["explained"])
+
+
+@pytest.mark.parametrize("threshold", [100, 137, 3001])
+def test_a_region_at_a_threshold_stays_in_the_class_below(threshold):
+    image = np.repeat([[20, threshold, 2 * threshold]] * 60, 40, axis=1).astype(np.uint16)
+    labels = imgquant.segment(image, thresholds=[threshold], smooth=1).labels
+    assert not labels[:, :70].any()
+    assert labels[:, 90:].all()

@@ -21,15 +21,17 @@ from imgquant.pixels.blur import blur
 from imgquant.segmentation.patches import Patches
 from imgquant.threads import run_all
 
-ROUNDS = 5  # More change next to nothing.
-# These two are log odds. Unanimous neighbors have this much say,
-NEIGHBOR_WEIGHT = 8
-# and a pixel's own value at most this much. So a lone hot pixel is outvoted, but a thin line not.
+ROUNDS = 5  # Further rounds of voting change next to nothing.
+NEIGHBOR_WEIGHT = 8  # Unanimous neighbors add this much to the log odds of their class.
+# A pixel's own value adds at most this, so a lone hot pixel is outvoted and a thin line is not.
 MOST_EVIDENCE = 6
 BLUR_REACH = 3  # The blur ends after this many standard deviations.
-TILE_MARGIN = 6  # Over all rounds, a vote carries this many standard deviations.
+# Tiles overlap by this many standard deviations. Votes from farther off are too faint to matter.
+TILE_MARGIN = 6
 TILE_CELLS = 1 << 19  # A tile has about this many pixels times classes, which stay in the cache.
 LEAST_TILE_SIDE = 64
+# A value at a threshold belongs to the class below. This keeps float32's rounding from lifting it.
+THRESHOLD_MARGIN = 2e-6
 FARTHEST = 1e6  # In units of the means' range, farther values would overflow a float32.
 
 
@@ -45,7 +47,9 @@ class _Model(NamedTuple):
     def of(cls, fit: ClassFit) -> "_Model":
         origin = fit.centers.mean(axis=0)
         unit = fit.scale * (np.ptp(fit.centers / fit.scale, axis=0).max() or 1)
-        cuts = None if fit.thresholds is None else (np.array(fit.thresholds) - origin) / unit
+        cuts = None
+        if fit.thresholds is not None:
+            cuts = (np.array(fit.thresholds) - origin) / unit + THRESHOLD_MARGIN
         return cls(origin, unit, (fit.centers - origin) / unit, cuts)
 
     def planes(self, patches: Patches) -> Floats:
@@ -56,7 +60,10 @@ class _Model(NamedTuple):
         return np.moveaxis(valid_only, 3, 0).astype(np.float32, order="C")
 
     def closeness(self, planes: Floats) -> Floats:
-        """For each class, minus half the squared distance to its mean, plus that of the nearest."""
+        """Each class's log likelihood at unit variance (k, ...), less that of the likeliest.
+
+        Given thresholds shift the classes' terms so that neighbors are equally likely there.
+        """
         offsets = -0.5 * np.square(self.means).sum(axis=1)
         if self.thresholds is not None:
             offsets = np.append(0, -np.cumsum(np.diff(self.means[:, 0]) * self.thresholds))
@@ -144,7 +151,7 @@ def _softmax(log_odds: Floats, valid: Mask) -> Floats:
 
 
 def _argmax(scores: Floats) -> Bytes:
-    """The same as `argmax(axis=0)`, which is many times slower along a short axis."""
+    """Like `argmax(axis=0)`, which is many times slower. A tie goes to the last class."""
     classes = np.arange(len(scores), dtype=np.uint8)[:, None, None, None]
     return np.asarray(((scores == scores.max(axis=0)) * classes).max(axis=0))
 
