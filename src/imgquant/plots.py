@@ -15,6 +15,7 @@ from PIL import Image
 
 from imgquant.clustering.kmeans import Clustering
 from imgquant.formats.images.frames import Frames
+from imgquant.formats.marks import NAME
 from imgquant.formats.profiles import srgb_entries, srgb_pixels
 from imgquant.model import Array, Bytes, ElbowPoint, Floats, Indexed, Measurements
 from imgquant.pixels.arrays import look_up
@@ -22,6 +23,7 @@ from imgquant.pixels.histogram import histogram
 from imgquant.pixels.metrics import squared_errors
 from imgquant.pixels.rgba import pack, unpack
 from imgquant.pixels.tints import tints
+from imgquant.pixels.tone import Spans
 from imgquant.quantization.preparing import prepare
 from imgquant.results import Quantized, Segmentation, SweepPoint
 from imgquant.segmentation.measuring import measure
@@ -34,11 +36,15 @@ MOST_POINTS = 50_000
 
 
 def plot_quantized(
-    frames: Frames, settings: QuantizeSettings, result: Quantized, sizes: str = ""
+    frames: Frames,
+    settings: QuantizeSettings,
+    result: Quantized,
+    spans: Spans | None = None,
+    caption: str = "",
 ) -> bytes:
     """Original and result, the crop where they differ most, and the palette with its shares."""
-    original = next(iter(prepare(frames, settings)))
-    titles = "original", f"{result.summary()}{sizes}"
+    original = next(iter(prepare(frames, settings, spans)))
+    titles = "original", f"{result.summary()}{caption}"
     result = replace(result, indices=result.frames[0])
     before = unpack(srgb_pixels(original.pixels, original.appearance))
     after = look_up(srgb_entries(result.entries, result.appearance), result.indices)
@@ -259,5 +265,5 @@ def _show(axes: Axes, image: Array, title: str, **settings: Any) -> None:
 def _png(figure: Figure) -> bytes:
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # such as a column's name outside the font
-        figure.savefig(file, format="png", dpi=100, metadata={"Software": "imgquant"})
+        figure.savefig(file, format="png", dpi=100, metadata={"Software": NAME.decode()})
     return file.getvalue()

@@ -39,7 +39,7 @@ def product_of(result: Quantized, frames: Frames, work: Compressing, source: Inp
 
         sizes = ", ".join(f"{name} {len(data):,}" for name, data in files.items())
         caption = f"\n{input_bytes:,} bytes became {sizes}"
-        files[PLOT.ending] = plot_quantized(frames, work.settings, result, caption)
+        files[PLOT.ending] = plot_quantized(frames, work.settings, result, work.spans, caption)
     facts = {
         **image_facts(result),
         **timing_facts(as_written(result, source.formats[0])),
