@@ -118,3 +118,13 @@ def test_a_vast_no_data_value_raises_no_warning(option):
     values = ramp(8, 50) * np.linspace(1, 0.3, 50, dtype=np.float32)
     values[:, -5:] = nodata = -3.4028235e38
     assert imgquant.segment(values, 2, nodata=nodata, **option).counts.sum() == 8 * 45
+
+
+def test_a_stack_whose_masks_take_it_over_the_limit_is_refused_and_not_cut(monkeypatch):
+    monkeypatch.setattr("imgquant.formats.images.tiff.MAX_FRAMES", 5)
+    with tifffile.TiffWriter("a.tif") as writer:
+        for _ in range(4):
+            writer.write(TWO_VALUES, metadata=None)
+            writer.write(TWO_VALUES > 0, subfiletype=4, photometric="mask", metadata=None)
+    with pytest.raises(imgquant.InputError, match="more than 5 pages"):
+        imgquant.segment("a.tif", 2)

@@ -41,7 +41,9 @@ class Plane(NamedTuple):
 
 class Scene(NamedTuple):
     planes: list[Plane]
-    axes: dict[str, int]  # the length of each axis of the stack, by tifffile's letter for it
+    # This has the length of each axis of the stack under tifffile's letter for it, such as "C" for
+    # channels, or "I" for a plain sequence.
+    axes: dict[str, int]
 
 
 class TiffReader(Reader):
@@ -105,8 +107,7 @@ class TiffReader(Reader):
 def _scenes(file: tifffile.TiffFile) -> list[Scene]:
     """The planes as the file's metadata arranges them or, failing that, as a flat list of pages."""
     planes = _planes(file)
-    described = file.is_imagej or file.is_ome or file.is_shaped
-    if described and len(planes) <= MAX_FRAMES:
+    if file.is_imagej or file.is_ome or file.is_shaped:
         by_offset = {plane.page.offset: plane for plane in planes}
         scenes = list(filter(None, (_scene(series, by_offset) for series in file.series)))
         if {plane.page.offset for scene in scenes for plane in scene.planes} == set(by_offset):
@@ -158,11 +159,13 @@ def _planes(file: tifffile.TiffFile) -> list[Plane]:
 
 
 def _pages(file: tifffile.TiffFile) -> list[tifffile.TiffPage]:
-    """The pages, up to `MAX_FRAMES` + 1 of them, or until their chain of offsets loops."""
+    """The pages, until their chain of offsets ends or loops."""
     by_offset: dict[int, tifffile.TiffPage] = {}
-    for page in islice(file.pages, MAX_FRAMES + 1):
+    for page in file.pages:
         if page.offset in by_offset:
             break
+        if len(by_offset) == MAX_FRAMES:
+            raise InputError(f"it has more than {MAX_FRAMES:,} pages, which is the limit")
         by_offset[page.offset] = page.aspage()
     return list(by_offset.values())
 
