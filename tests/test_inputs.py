@@ -325,3 +325,9 @@ def test_alpha_is_written_where_it_fits_and_refused_elsewhere(cli):
         assert "--background" in cli(*arguments, status=1).stderr
         assert not Path(kind).exists()
         cli(*arguments, "--background", "white")
+
+
+def test_a_color_pfm_is_read():
+    red_under_blue = np.array([[1, 0, 0], [0, 0, 1]], "<f4").tobytes()
+    result = imgquant.quantize(b"PF\n1 2\n-1\n" + red_under_blue)
+    assert result.palette[result.indices].tolist() == [[[0, 0, 255]], [[255, 0, 0]]]

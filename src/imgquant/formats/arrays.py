@@ -6,9 +6,8 @@ from typing import BinaryIO
 import numpy as np
 
 from imgquant.errors import InputError, decoding, import_extra, listed, option
+from imgquant.formats.signatures import NPY
 from imgquant.model import Array
-
-NPY = b"\x93NUMPY"
 
 
 def read_array(stream: BinaryIO, variable: str | None) -> Array:

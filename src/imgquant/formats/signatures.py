@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 PNG = b"\x89PNG\r\n\x1a\n"
 IQZ = b"\x89IQZ"
+NPY = b"\x93NUMPY"
 HEAD_BYTES = 132  # up to the end of DICOM's signature
 
 
@@ -23,13 +24,13 @@ KINDS = {
     "GIF": Kind(rb"GIF8[79]a", ".gif", "gif.GifReader"),
     "BMP": Kind(rb"BM.{13}\0\0\0", ".bmp", "plain.BmpReader"),
     "TIFF": Kind(rb"II[*+]\0|MM\0[*+]", ".tif .tiff", "tiff.TiffReader"),
-    "PNM": Kind(rb"P[1-6f]\s+[#\d]", ".pbm .pgm .ppm .pnm", "pnm.PnmReader"),
+    "PNM": Kind(rb"P[1-6fF]\s+[#\d]", ".pbm .pgm .ppm .pnm", "pnm.PnmReader"),
     "AVIF": Kind(rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}avi[fs])", ".avif", "heif.AvifReader"),
     "HEIC": Kind(rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)", ".heic .heif", "heif.HeicReader"),
     "MP4": Kind(rb"....(?:ftyp|moov|mdat|wide)", ".mp4 .m4v .mov", "video.Mp4Reader"),
     "MKV": Kind(rb"\x1a\x45\xdf\xa3", ".mkv .webm", "video.MatroskaReader"),
     "Y4M": Kind(rb"YUV4MPEG2 ", ".y4m", "video.Y4mReader"),
-    "NPY": Kind(rb"\x93NUMPY", ".npy", "arrays.ArrayFileReader"),
+    "NPY": Kind(re.escape(NPY), ".npy", "arrays.ArrayFileReader"),
     "MAT": Kind(rb"MATLAB ", ".mat", "arrays.ArrayFileReader"),
 }
 # These are inputs only when they are named: an array may as well be points, and a video is rarely
@@ -44,7 +45,8 @@ SEAMS = {
     "WebP": rb".RIFF....WEBPVP8",
     "TIFF": rb"\0\0\0\0II\*\0",
 }
-HEADER_BYTES = 14  # A BMP or a PNM has no end marker, but this much of its header would repeat.
+# A BMP or a PNM has no end marker. A second picture shows by repeating this many opening bytes.
+REPEATED_BYTES = 14
 RAW_EXTENSIONS = (
     ".3fr .arw .cr2 .cr3 .dcr .dng .erf .fff .iiq .k25 .kdc .mef .mos .nef .nrw .orf .pef .raf "
     ".rw2 .rwl .sr2 .srf .srw"
@@ -68,7 +70,7 @@ def is_streamed(head: bytes) -> bool:
 def holds_several(data: bytes, kind: str) -> bool:
     """Whether bytes are several pictures of this kind, one after another."""
     if kind in ("BMP", "PNM"):
-        return data.find(data[:HEADER_BYTES], 1) > 0
+        return data.find(data[:REPEATED_BYTES], 1) > 0
     if kind == "JPEG" and b"MPF\0" in data:  # It declares the others as its previews or gain maps.
         return False
     return kind in SEAMS and bool(re.search(SEAMS[kind], data, re.S))
@@ -96,7 +98,10 @@ def is_camera_raw(path: str) -> bool:
 
 
 def is_image(path: str) -> bool:
-    """By a name that promises an image, so that a broken one is reported, or else by content."""
+    """Whether a file in a searched folder is an input. An array, a video or an .iqz is not.
+
+    A name that promises an image is enough, so that a broken image is reported.
+    """
     return not is_camera_raw(path) and promised_kind(path) not in (None, "IQZ", *ARRAYS, *VIDEOS)
 
 

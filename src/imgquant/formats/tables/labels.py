@@ -9,7 +9,7 @@ import numpy as np
 
 from imgquant.errors import ImgquantError, InputError, decoding, option
 from imgquant.files import read_text, reading
-from imgquant.formats.arrays import NPY
+from imgquant.formats.signatures import NPY
 from imgquant.formats.tables import layout
 from imgquant.formats.tables.cells import is_quantity
 from imgquant.formats.tables.rows import split_rows

@@ -6,7 +6,8 @@ from imgquant.clustering.cloud import as_points
 from imgquant.errors import InputError, option
 from imgquant.files import File, read_text, reading
 from imgquant.formats import signatures
-from imgquant.formats.arrays import NPY, read_array
+from imgquant.formats.arrays import read_array
+from imgquant.formats.signatures import NPY
 from imgquant.formats.tables.text import Gap, Table, choose_columns, parse_table
 from imgquant.model import Array
 from imgquant.settings import TableSettings
