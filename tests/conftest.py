@@ -10,6 +10,9 @@ from helpers import photo, write
 
 from imgquant.cli.main import main
 
+# Without cached bytecode, each of the hundreds of subprocesses would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture(autouse=True)
 def _in_scratch_folder(tmp_path, monkeypatch):
