@@ -11,6 +11,8 @@ from imgquant.clustering.exact import run_error, run_means
 from imgquant.errors import InputError
 from imgquant.model import Array, Bytes, ClassFit, Floats, Histogram, Ints
 
+TOO_LARGE = "its values are too large to square"
+
 
 class Classes(NamedTuple):
     """A class can be empty only if it was not fitted to this image alone."""
@@ -48,7 +50,7 @@ def gray_classes(levels: Histogram, thresholds: Sequence[float]) -> Classes:
     means = np.full(len(filled), np.nan)
     means[filled] = run_means(values, weights, starts)[0]
     if not np.isfinite(sse := run_error(values, weights, starts)):
-        raise InputError("its values are too large to square")
+        raise InputError(TOO_LARGE)
     ranges = tuple(
         (levels.values[low].item(), levels.values[high - 1].item()) if high > low else None
         for low, high in pairwise(bounds)

@@ -12,7 +12,8 @@ LIKE_NOISE = 0.06  # A histogram is like noise if its unexplained share is this 
 FAR_APART = 4
 FAR_COHERENCE = 0.35  # This many pixels apart, the labels of noise agree less than this.
 NEXT_COHERENCE = 0.1  # If next neighbors agree less than this, it is noise whatever its histogram.
-TINY_SHARE = 0.001  # A class of fewer pixels than this may be hot or dead ones.
+TINY_SHARE = 0.001  # A class with at most this share of the pixels may be hot or dead pixels.
+USUAL_CLASSES = 4  # Among more classes each is smaller, so that share shrinks in proportion.
 
 
 def doubts(classes: Classes, labels: Bytes, smooth: float) -> tuple[str, ...]:
@@ -21,7 +22,7 @@ def doubts(classes: Classes, labels: Bytes, smooth: float) -> tuple[str, ...]:
     if explained is None:
         return ("it has a single value, so there is nothing to split",) if counts.any() else ()
     tiny = np.flatnonzero(
-        (counts > 0) & (counts <= TINY_SHARE * counts.sum() / max(1, len(counts) / 4))
+        (counts > 0) & (counts <= TINY_SHARE * counts.sum() / max(1, len(counts) / USUAL_CLASSES))
     )
     if len(tiny):
         return (
@@ -31,7 +32,8 @@ def doubts(classes: Classes, labels: Bytes, smooth: float) -> tuple[str, ...]:
     usual = EXPLAINED_OF_NOISE.get(len(counts)) if classes.means.ndim == 1 else None
     like_noise = usual and abs((1 - explained) / (1 - usual) - 1) < LIKE_NOISE
     apart, least = (FAR_APART, FAR_COHERENCE) if like_noise else (1, NEXT_COHERENCE)
-    # Smoothing makes shapes of noise too, which explain no more than what a blur leaves of it.
+    # Smoothing makes shapes even of pure noise. A Gaussian blur divides the variance of noise by
+    # about 1 + 4 pi sigma², so such shapes can explain no greater share than that.
     is_smoothed_noise = smooth and explained < 1 / (1 + 4 * np.pi * smooth**2)
     if is_smoothed_noise or _coherence(labels, len(counts), apart) < least:
         return ("its classes separate no better than those of noise, so the split means little",)

@@ -13,10 +13,9 @@ from imgquant.model import Array, ClassFit, Floats, Histogram, Step
 from imgquant.notation import counted
 from imgquant.pixels.rgba import PIXEL, unpack
 from imgquant.pixels.spaces import LUMA
+from imgquant.segmentation.classes import TOO_LARGE
 from imgquant.segmentation.value_stats import ValueStats
 from imgquant.settings import QuantizeSettings, SegmentSettings
-
-TOO_LARGE = "its values are too large to square"
 
 
 def fit_classes(stats: ValueStats, settings: SegmentSettings) -> ClassFit:
@@ -96,7 +95,7 @@ def _within_gaps(middles: tuple[float, ...], lasts: Array, firsts: Array) -> tup
 
 
 def _fit_colors(colors: Histogram, settings: SegmentSettings) -> ClassFit:
-    """The k-means of a palette, without its care for flat colors and accents."""
+    """The k-means of a palette, with no special treatment for flat colors or accents."""
     from imgquant.quantization.kmeans import ColorKMeans  # A gray image is spared this import.
 
     entries, steps = colors.values, tuple[Step, ...]()

@@ -24,21 +24,27 @@ from imgquant.settings import Method, SegmentSettings
 
 GRID_SIDE = 160  # The grid has at most this many pixels a side.
 DEGREE = 4  # This follows a vignette or a lamp, and cannot follow a region's outline.
-# In an evenly lit subject with shading of its own, a faint gain saves up to this many nats a pixel.
-CLEAR_SAVING = 0.3
-FAINT_GAIN = 0.12  # This is the standard deviation of the logarithm of such a gain.
-ROUNDS = 6
+ROUNDS = 6  # The classes and the gain are each fitted this many times.
 MOST_CLASSES = 8  # More would fit the illumination itself.
-CLASS_BINS = 256
+CLASS_BINS = 256  # The corrected values are clustered as a histogram of this many bins.
 RIDGE = 1e-4  # This pulls the gain toward even where there are no bright pixels to tell.
-GAIN_RANGE = (0.25, 4)  # What is darker than that is dark, and not in the shade.
-DARK = 0.05  # A pixel with less than this share of the brightest ones' value tells no slope.
+GAIN_RANGE = (0.25, 4)  # The gain is clamped to this, or a dark region would pass for a shadow.
+
+# A gain is *faint* if the standard deviation of its logarithm is below this.
+FAINT_GAIN = 0.12
+# A faint gain must save more nats a pixel than this, which a subject's own shading can save.
+FAINT_GAIN_SAVING = 0.3
+# The description length is of brightness alone. So the gain must also leave at most this share of
+# the error of the k-means that will be run, on all bands.
+MAX_ERROR_SHARE = 0.97
+ERROR_LEVELS = 2048  # That error is measured on rounded values, which are quicker to cluster.
+
+DARK = 0.05  # Pixels below this share of the brightest are too noisy for the fit to the slopes.
 SLOPE_SIGMA = 1.2  # Slopes are taken after this blur, or noise would hide the edges among them.
 SLOPE_RADIUS = 3
-SLOPE_ROUNDS = 4  # The edges are found anew so often.
-EDGE_SLOPE = 2.5  # An edge is this many times steeper than the median slope,
-LEAST_EDGE_SLOPE = 0.01  # and at least this steep, as a share of the value for each grid step.
-WORTHWHILE = 0.97  # A gain must leave at most this share of the squared error.
+SLOPE_ROUNDS = 4  # The edges are found anew this many times.
+EDGE_SLOPE = 2.5  # An edge is this many times steeper than the median slope.
+LEAST_EDGE_SLOPE = 0.01  # It also changes the value by at least this share in one grid step.
 
 
 class _Grid(NamedTuple):
@@ -65,7 +71,7 @@ def correct_illumination(image: Measurements, settings: SegmentSettings) -> Meas
         return image
 
     before, after = small[valid] / peak, (small / gain[..., None])[valid] / peak
-    if not _error(after, settings) < WORTHWHILE * _error(before, settings):
+    if not _error(after, settings) < MAX_ERROR_SHARE * _error(before, settings):
         return image
     pixels = values[..., 0].size if values.ndim == 3 else values.size
     removed = (before.var(axis=0) - after.var(axis=0)) * peak**2 * pixels * valid.mean()
@@ -75,7 +81,7 @@ def correct_illumination(image: Measurements, settings: SegmentSettings) -> Meas
 
 def _error(points: Floats, settings: SegmentSettings) -> float:
     """The squared error that k classes leave of points (n, bands)."""
-    points = np.round(points * CLASS_BINS * 8)  # Fewer distinct values are quicker to cluster.
+    points = np.round(points * ERROR_LEVELS)
     return cluster_points(points, settings.k, Method(effort="fast"), at_most=True).sse
 
 
@@ -84,17 +90,17 @@ def _best_gain(grid: _Grid, k: int) -> Floats | None:
     even = np.zeros(grid.valid.shape)
     one_class = _gain_step(grid, even, np.full(even.shape, grid.brightness[grid.valid].mean()))
     by_slopes = _fit_slopes(grid)
-    fitted = [_alternated(grid, start, k) for start in (even, one_class, by_slopes)]
+    fitted = [_fit_with_classes(grid, start, k) for start in (even, one_class, by_slopes)]
     # Where noise makes the classes overlap, the slopes alone are right more often.
     gains = [_gain(grid, log_gain) for log_gain in (*fitted, by_slopes)]
     lengths = [_description_length(grid, gain, k) for gain in gains]
     best = gains[int(np.argmin(lengths))]
     saving = _description_length(grid, np.exp(even), k) - min(lengths)
     spread = np.sqrt(np.cov(np.log(best).ravel(), aweights=grid.brightness.ravel(), ddof=0))
-    return best if saving > (CLEAR_SAVING if spread < FAINT_GAIN else 0) else None
+    return best if saving > (FAINT_GAIN_SAVING if spread < FAINT_GAIN else 0) else None
 
 
-def _alternated(grid: _Grid, log_gain: Floats, k: int) -> Floats:
+def _fit_with_classes(grid: _Grid, log_gain: Floats, k: int) -> Floats:
     """The log gain after fitting the classes and the gain in turn."""
     for _ in range(ROUNDS):
         log_gain = _gain_step(grid, log_gain, _class_means(grid, _gain(grid, log_gain), k))

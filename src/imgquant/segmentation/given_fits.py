@@ -17,7 +17,7 @@ from imgquant.settings import MAX_COLORS
 def read_fit(thresholds: Sequence[float] | None, source: Any) -> tuple[ClassFit, bool]:
     """The fit of thresholds, or else of a file or an array of centers, and whether it is final.
 
-    Centers that are no saved fit are only a start.
+    A saved fit, which is known by its scale, is final. Bare centers are a start to iterate from.
     """
     if thresholds is not None:
         return ClassFit(tuple(thresholds)), True

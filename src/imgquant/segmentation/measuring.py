@@ -29,8 +29,8 @@ def measure(frames: Frames, settings: SegmentSettings) -> Sequence[Measurements]
     def decode() -> Iterable[Measurements]:
         images = frames.each(partial(as_values, keep_bands=keep_bands))
         for number, image in enumerate(images):
-            shown = None if mask is None else mask[number % len(mask)]
-            chosen = _chosen(image, settings, shown)
+            included = None if mask is None else mask[number % len(mask)]
+            chosen = _chosen(image, settings, included)
             yield correct_illumination(chosen, settings) if settings.flat_field else chosen
 
     return held(frames, decode())
@@ -39,15 +39,15 @@ def measure(frames: Frames, settings: SegmentSettings) -> Sequence[Measurements]
 def read_mask(source: Source) -> tuple[Mask, ...]:
     """For each frame of an image, the pixels that are neither zero nor transparent."""
 
-    def shown(image: Measurements) -> Mask:
+    def included(image: Measurements) -> Mask:
         nonzero = np.atleast_3d(image.values).any(axis=2)
         return np.asarray(nonzero if image.valid is None else nonzero & image.valid)
 
     with open_frames(source, ReadSettings()) as frames:
-        return tuple(map(shown, frames.each(as_values)))
+        return tuple(map(included, frames.each(as_values)))
 
 
-def _chosen(image: Measurements, settings: SegmentSettings, shown: Mask | None) -> Measurements:
+def _chosen(image: Measurements, settings: SegmentSettings, included: Mask | None) -> Measurements:
     """The bands and the pixels that are asked for."""
     values, valid = image.values, image.valid
     bands = np.atleast_3d(values)
@@ -56,14 +56,14 @@ def _chosen(image: Measurements, settings: SegmentSettings, shown: Mask | None) 
             wanted = option("channel", settings.channel)
             raise InputError(f"there is no {wanted}: the last is {bands.shape[2] - 1}")
         values = np.ascontiguousarray(bands[..., settings.channel])
-    if shown is not None and shown.shape != values.shape[:2]:
-        sizes = (f"{each.shape[1]}x{each.shape[0]}" for each in (values, shown))
+    if included is not None and included.shape != values.shape[:2]:
+        sizes = (f"{each.shape[1]}x{each.shape[0]}" for each in (values, included))
         raise InputError("it is {}, and the {mask} {}".format(*sizes, mask=option("mask")))
     if settings.nodata is not None:
         present = ~holds_no_data(np.atleast_3d(values), settings.nodata)
-        shown = present if shown is None else shown & present
-    if shown is not None and not shown.all():
-        valid = shown if valid is None else valid & shown
+        included = present if included is None else included & present
+    if included is not None and not included.all():
+        valid = included if valid is None else valid & included
     if settings.gray and values.ndim == 3:
         values = _luma(values)
     return image._replace(values=values, valid=valid)

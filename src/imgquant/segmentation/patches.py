@@ -8,7 +8,7 @@ from imgquant.model import Array, Mask, Measurements
 from imgquant.pixels.arrays import jitter
 
 PATCH_SIDE = 48
-PATCHES = 64  # The sample has from this many to twice as many, if the images hold that much.
+PATCHES = 64  # The sample is halved whenever it has more than twice this many patches.
 
 
 class Patches(NamedTuple):
