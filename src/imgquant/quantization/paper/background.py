@@ -14,14 +14,16 @@ from imgquant.model import Floats, Mask
 from imgquant.pixels.blur import blur
 from imgquant.pixels.morphology import dilate, erode, flood_fill
 
-GRID_SIDE = 400  # The copy has about this many cells on its longer side,
-LEAST_CELL = 2  # and a cell has at least this many pixels a side, which averages the noise.
+GRID_SIDE = 400  # The copy has about this many cells on its longer side.
+LEAST_CELL = 2  # A cell has at least this many pixels a side, which averages the noise.
 STROKE_RADIUS = 8  # The closing wipes out strokes up to twice this many cells wide.
-# These are differences of logarithms, and so about relative differences.
+AREA_RADIUS = 3  # What is narrower than twice this many cells is the edge of a shadow, and no area.
+BRIGHT_QUANTILE = 0.6  # Cells above this are surely paper, even if half of the page is shaded.
+DEEPEST_SHADOW = 0.25  # What has less than this share of the paper's usual brightness is ink.
+
+# These two are differences of logarithms, and so about relative differences.
 SHARP_EDGE = 0.12  # Over three cells, the edge of an area has more, and a soft shadow less.
 OTHER_HUE = 0.2  # Mixed light changes the ratios of paper's channels by less.
-DEEPEST_SHADOW = 0.25  # What has less than this share of the paper's usual brightness is ink.
-AREA_RADIUS = 3  # What is narrower than twice this is the edge of a shadow, and no area.
 
 
 class Background(NamedTuple):
@@ -36,7 +38,7 @@ def find_background(page: Image.Image) -> Background:
     small = np.moveaxis(np.asarray(page.reduce(cell))[..., :3], 2, 0).copy()
     closed = erode(dilate(small, STROKE_RADIUS), STROKE_RADIUS).astype(np.float32) + 1
     brightness = closed.mean(axis=0)
-    is_bright = brightness >= np.quantile(brightness, 0.6)
+    is_bright = brightness >= np.quantile(brightness, BRIGHT_QUANTILE)
     usual = np.median(closed[:, is_bright], axis=1)
 
     logs = np.log(closed / usual[:, None, None])

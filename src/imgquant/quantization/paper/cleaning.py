@@ -1,6 +1,8 @@
 """Cleaning a page: divide out the paper, find the strokes, and give each its ink.
 
-After the division, a pixel's *darkness* is how far a channel lies below white, from 0 to 255.
+After the division, a channel's *darkness* is how far it lies below white, from 0 to 255. The arrays
+`darkest` and `lightest` hold that for each pixel's darkest and lightest channel. *Areas* are filled
+boxes and pictures, and the paper's *cast* is its color relative to white.
 """
 
 import numpy as np
@@ -13,26 +15,28 @@ from imgquant.pixels.morphology import dilate, erode, flood_fill
 from imgquant.pixels.rgba import pack, unpack
 from imgquant.quantization.paper.background import Background, find_background
 from imgquant.quantization.paper.inks import as_inks
-from imgquant.quantization.paper.ruling import with_ruling_settled
+from imgquant.quantization.paper.ruling import remove_or_complete_ruling
 
 # A picture is a page if this share of it is blank, and its paper is bright and pale enough.
 LEAST_BLANK_SHARE = 0.45
 LEAST_BLANK_AROUND_AREAS = 0.7  # Even dense print leaves this share blank, beside any pictures.
 BLANK_DARKNESS = 30
 DARKEST_PAPER = 80
-PALEST_CHANNEL_SHARE = 0.45  # A yellow pad's blue has more than this share of its red.
+# The paper's weakest channel has at least this share of its strongest, as a yellow pad's blue has.
+WEAKEST_CHANNEL_SHARE = 0.45
 
 # A stroke has a core that is this dark in some channel, as a pen is, or in all, as a pencil is.
 # Ruling is paler and colored, and what shows through from the back is paler still.
 PEN_DARKNESS = 120
 PENCIL_DARKNESS = 62
-CORE_RADIUS = 2  # A stroke reaches this many pixels beyond its core,
-EDGE_DARKNESS = 48  # as far as it is this dark,
-EDGE_SHARE = 0.42  # and has this share of the core's darkness.
+CORE_RADIUS = 2  # A stroke's edge lies within this many pixels of its core.
+EDGE_DARKNESS = 48  # The edge is at least this dark.
+EDGE_SHARE = 0.42  # It also has at least this share of the core's darkness.
 
 # A highlighter is pale too, but it is colored and wider than any ruling.
 HIGHLIGHT_CHROMA = 40
 HIGHLIGHT_WIDTH = 0.004  # This is a share of the page's longer side.
+HIGHLIGHT_REACH = 10  # A band may be narrower for this many half widths, as between letters.
 
 NEIGHBORS = np.array([(y, x) for y in (-2, 0, 2) for x in (-2, 0, 2)])  # These set a pixel's shade.
 WHITE = 0xFFFFFFFF
@@ -66,8 +70,8 @@ def clean_page(pixels: Pixels) -> Pixels:
 def _require_paper(background: Background, darkest: Bytes, areas: Mask) -> None:
     some = np.s_[::4, ::4]
     blank_share = np.mean((darkest[some] <= BLANK_DARKNESS) & ~areas[some])
-    palest, brightest = background.usual.min(), background.usual.max()
-    if brightest < DARKEST_PAPER or palest < PALEST_CHANNEL_SHARE * brightest:
+    weakest, strongest = background.usual.min(), background.usual.max()
+    if strongest < DARKEST_PAPER or weakest < WEAKEST_CHANNEL_SHARE * strongest:
         why = "its background is too dark or too colorful"
     elif blank_share < max(LEAST_BLANK_SHARE, LEAST_BLANK_AROUND_AREAS * np.mean(~areas[some])):
         why = f"only {blank_share:.0%} of it is blank"
@@ -105,7 +109,7 @@ def _strokes(divided: Pixels, darkest: Bytes, lightest: Bytes, areas: Mask) -> M
     """The pixels of pen and pencil, by hysteresis: those that are dark enough, near a core."""
     peaks = dilate(darkest, CORE_RADIUS)
     is_core = (darkest > PEN_DARKNESS) | (lightest > PENCIL_DARKNESS)
-    is_core = with_ruling_settled(is_core & ~areas, divided, darkest * ~areas)
+    is_core = remove_or_complete_ruling(is_core & ~areas, divided, darkest * ~areas)
     least = np.maximum(np.arange(256) * EDGE_SHARE, EDGE_DARKNESS).astype(np.uint8)
     is_stroke: Mask = dilate(is_core, CORE_RADIUS) & (darkest >= EDGE_DARKNESS) & ~areas
     is_stroke[is_stroke] = darkest[is_stroke] >= least[peaks[is_stroke]]
@@ -119,8 +123,7 @@ def _highlights(chroma: Bytes) -> Mask:
     is_wide = erode(is_colored[::step, ::step], 2)
     if not is_wide.any():
         return np.zeros_like(is_colored)
-    # The band goes on between the letters that are written in it.
-    band = flood_fill(is_wide, is_colored[::step, ::step]) & dilate(is_wide, 10)
+    band = flood_fill(is_wide, is_colored[::step, ::step]) & dilate(is_wide, HIGHLIGHT_REACH)
     near = dilate(band, 1).repeat(step, axis=0).repeat(step, axis=1)
     return np.asarray(is_colored & near[: len(chroma), : chroma.shape[1]])
 

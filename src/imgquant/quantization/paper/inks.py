@@ -14,8 +14,8 @@ SHIFT_STEPS = 3
 DEEPENING = 1.2  # Even a stroke's core is mixed with paper, so the ink is this much darker.
 GRAY_CHROMA = 22  # An ink whose channels lie closer than this is black or gray.
 # A cast may come from the light, which tints the ink too, or from the paper, which an ink covers.
-# For an ink that is not gray we cannot tell, and give back this share of the cast.
-PAPER_SHARE = 0.4
+# For an ink that is not gray we cannot tell, and multiply it by the cast to this power.
+CAST_EXPONENT = 0.4
 
 
 def as_inks(shades: Floats, paper: Floats) -> Bytes:
@@ -56,4 +56,6 @@ def _without_cast(ink: Floats, cast: Floats) -> Floats:
     """An ink without the opposite of the paper's cast, which dividing has given it."""
     candidates = ink * cast ** np.linspace(0, 1, 11)[:, None]
     grayest = candidates[np.ptp(candidates, axis=1).argmin()]
-    return np.full(3, grayest.mean()) if np.ptp(grayest) < GRAY_CHROMA else ink * cast**PAPER_SHARE
+    return (
+        np.full(3, grayest.mean()) if np.ptp(grayest) < GRAY_CHROMA else ink * cast**CAST_EXPONENT
+    )

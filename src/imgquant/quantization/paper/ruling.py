@@ -1,7 +1,8 @@
 """Printed ruling: many long, straight lines of one color.
 
-It is often about as dark as the threshold for ink, which would leave it in dashes. So along the
-lines, all that is no darker than the ruling goes or, if that is as dark as a pen, all of it stays.
+It is often about as dark as the threshold for ink, which would leave it in dashes. So it is treated
+as a whole. Pale ruling is removed, except where darker writing crosses it. Ruling that is as dark
+as a pen is kept, with its gaps filled.
 """
 
 from typing import NamedTuple
@@ -12,19 +13,20 @@ from imgquant.model import Bytes, Floats, Mask, Pixels
 from imgquant.pixels.morphology import sliding_down
 from imgquant.pixels.rgba import unpack
 
-FAINTEST_LINE = 24  # A line is at least this dark,
-SHORTEST_LINE = 0.1  # and runs without a gap for this share of the page,
-DRIFT = 2  # within this many pixels to either side.
-STEP = 4  # It is looked at in every this many pixels.
-EVEN_SHARE = 0.65  # In this share of the places, it keeps this share of its darkness to the next.
+FAINTEST_LINE = 24  # A line is at least this dark.
+SHORTEST_LINE = 0.1  # It runs without a gap for this share of the page.
+DRIFT = 2  # On the way, it may drift by this many pixels to either side.
+STEP = 4  # Lines are sampled at columns this many pixels apart.
+KEPT_DARKNESS = 0.65  # A line is *even* where the next sample has this share of its darkness.
+EVEN_SHARE = 0.65  # Ruling is even at this share of its samples, and a row of writing at fewer.
 RULED_LENGTH = 4  # Ruling has lines that are, together, this many times as long as the page.
 MARGIN_LENGTH = 0.7  # A ruled page's margin line covers this share of it, and drawn lines less.
-VARIATION = 1.45  # In each channel, ruling is at most this many times as dark as its median,
-NOISE = 8  # and this many levels more.
+VARIATION = 1.45  # In each channel, ruling is at most this many times as dark as its median.
+NOISE = 8  # Noise may add this many levels to that.
 DARKEST_REMOVED = 105  # Lines whose channels are darker on average may be a table, and are kept.
 
 
-def with_ruling_settled(is_core: Mask, divided: Pixels, darkness: Bytes) -> Mask:
+def remove_or_complete_ruling(is_core: Mask, divided: Pixels, darkness: Bytes) -> Mask:
     """The cores of the strokes (height, width), with any ruling wholly among them or wholly not."""
     directions = [_lines(divided, darkness), _lines(divided.T, darkness.T)]
     directions[1] = directions[1]._replace(mask=directions[1].mask.T)
@@ -60,7 +62,7 @@ def _lines(divided: Pixels, darkness: Bytes) -> _Lines:
     is_middle = on_line & (columns == nearby)
     middles = ~unpack(divided[:, ::STEP][is_middle])[:, :3]
     # A row of dense writing is a long run too, but its darkness does not go on to the next column.
-    goes_on = columns[:, 1:][is_middle[:, :-1]] >= EVEN_SHARE * columns[:, :-1][is_middle[:, :-1]]
+    goes_on = (columns[:, 1:] >= KEPT_DARKNESS * columns[:, :-1])[is_middle[:, :-1]]
     is_even = np.count_nonzero(goes_on) > EVEN_SHARE * len(goes_on)
     return _Lines(
         mask=on_line.repeat(STEP, axis=1)[:, : darkness.shape[1]] & is_even,
