@@ -9,9 +9,12 @@ import numpy as np
 from imgquant.model import Box, Bytes, Indexed, Mask, Timing
 from imgquant.pixels.arrays import bounding_box
 
-PAGE_DURATION = 100.0  # milliseconds, for pages that are written as an animation
-SMALL_PIXELS = 1 << 16  # where every form is worth a try
-BREAKS = 5  # changes of index in a run of unchanged pixels, from which it is cheaper to skip it
+PAGE_DURATION = 100.0  # Pages that are written as an animation each last this many milliseconds.
+# A run of unchanged pixels whose index changes this often is cheaper to skip than to draw again.
+BUSY_RUN_CHANGES = 5
+# Drawing a whole rectangle again is worth a try only if it is this small, or this much has changed.
+REDRAWN_PIXELS = 1 << 16
+REDRAWN_SHARE = 0.25
 
 
 class Delta(NamedTuple):
@@ -19,7 +22,7 @@ class Delta(NamedTuple):
 
     box: Box
     indices: Bytes
-    keep: int | None = None  # an index that leaves the pixel beneath as it is
+    keep: int | None = None  # This index leaves the pixel beneath as it is.
 
     @classmethod
     def whole(cls, indices: Bytes) -> "Delta":
@@ -41,7 +44,7 @@ def schedule(durations: Sequence[float], tick: int, shortest: int) -> dict[int, 
     shown: dict[int, int] = {}
     clock = 0
     for number, end in enumerate(ends[:-1]):
-        end = min(end, total - shortest)  # the last frame is always shown, since it may stay up
+        end = min(end, total - shortest)  # The last frame is always shown, since it may stay up.
         if end - clock >= shortest:
             shown[number], clock = (end - clock) * tick, end
     return shown | {len(ends) - 1: (total - clock) * tick}
@@ -55,12 +58,13 @@ def box_of(changed: Mask) -> Box:
 def cheapest(
     box: Box, indices: Bytes, changed: Mask, keep: int | None, code: Callable[[Delta], bytes]
 ) -> tuple[Delta, bytes]:
-    """The form of a change that takes the fewest bytes, and those bytes."""
+    """The way of writing a change that takes the fewest bytes, and those bytes."""
     forms = _forms(box, indices[box], changed[box], keep)
     return min(((delta, code(delta)) for delta in forms), key=lambda pair: len(pair[1]))
 
 
 def _forms(box: Box, indices: Bytes, changed: Mask, keep: int | None) -> Iterator[Delta]:
+    """Ways to write a change: skipping the busy unchanged runs, all unchanged pixels, or none."""
     share = np.count_nonzero(changed) / changed.size
     if keep is None or share == 1 or (indices[changed] == keep).any():
         yield Delta(box, indices)
@@ -69,9 +73,9 @@ def _forms(box: Box, indices: Bytes, changed: Mask, keep: int | None) -> Iterato
     flat, same = indices.ravel(), ~changed.ravel()
     runs = np.cumsum(~same, dtype=np.int32)
     breaks = runs[1:][same[1:] & (flat[1:] != flat[:-1])]
-    broken = np.bincount(breaks, minlength=runs[-1] + 1) >= BREAKS
+    broken = np.bincount(breaks, minlength=runs[-1] + 1) >= BUSY_RUN_CHANGES
     kept = same & (broken.take(runs) | (flat == keep))
     yield Delta(box, np.where(kept, np.uint8(keep), flat).reshape(indices.shape), keep)
     yield Delta(box, np.where(changed, indices, np.uint8(keep)), keep)
-    if share > 0.25 or indices.size < SMALL_PIXELS:
+    if share > REDRAWN_SHARE or indices.size < REDRAWN_PIXELS:
         yield Delta(box, indices)

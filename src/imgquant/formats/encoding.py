@@ -20,7 +20,7 @@ def encode(image: Indexed, name: str) -> bytes:
 def encode_all(image: Indexed, names: Iterable[str]) -> dict[str, bytes]:
     """The files of an image in several formats, by name. Work that they share is done once."""
     files, streams = {}, None
-    # A format that contains another's stream goes first. It makes that on a second core.
+    # An .iqz goes before its PNG, since its writer makes their shared stream on a second core.
     for name in sorted(names, key=lambda name: format_of(name).at_most is None):
         format, written = format_of(name), as_written(image, name)
         _check_room(written, name)
@@ -50,11 +50,11 @@ def as_written(image: Indexed, name: str) -> Indexed:
 
 def _with_gray_ramp(image: Indexed, format: Format) -> Indexed:
     """The image behind a palette in which each index is its own gray level, with no color tags."""
-    ramp = pack_colors((level, level, level, 255) for level in range(256))
-    entries = unpack(ramp)
+    image = replace(image, appearance=Appearance(density=image.appearance.density))
     if format.no_data:  # The transparent entry tells its writer which label means no data.
-        entries = image.entries
-    return replace(image, entries=entries, appearance=Appearance(density=image.appearance.density))
+        return image
+    ramp = pack_colors((level, level, level, 255) for level in range(256))
+    return replace(image, entries=unpack(ramp))
 
 
 def _with_tags_for(image: Indexed, format: Format) -> Indexed:

@@ -9,13 +9,21 @@ from imgquant.formats.marks import GIF_IN_PLACE, GIF_OUTPUT
 from imgquant.formats.replacing import Original, trailing_data
 from imgquant.model import Metadata
 
-IMAGE, EXTENSION, END = b",", b"!", b";"
-CONTROL, APPLICATION, PLAIN_TEXT = b"\xf9", b"\xff", b"\x01"  # These are labels of extensions.
-LOOPING = (b"!\xff\x0bNETSCAPE2.0", b"!\xff\x0bANIMEXTS1.0")
+# A block begins with one of these bytes.
+IMAGE = b","
+EXTENSION = b"!"
+END = b";"
+# An extension goes on with a label, such as these.
+CONTROL = b"\xf9"
+PLAIN_TEXT = b"\x01"
+# These begin application extensions.
+NETSCAPE_LOOP = b"!\xff\x0bNETSCAPE2.0"
+LOOPING = (NETSCAPE_LOOP, b"!\xff\x0bANIMEXTS1.0")
 COLOR_PROFILE = b"!\xff\x0bICCRGBG1012"
-SIGNATURE = b"!\xff\x0bC2PA_GIF"
-SCREEN_BYTES = 13  # The file's signature and its screen descriptor take this many.
-DESCRIPTOR_BYTES = 9  # So does an image descriptor.
+CONTENT_CREDENTIALS = b"!\xff\x0bC2PA_GIF"
+
+SCREEN_BYTES = 13  # This is the size of the file's header and its screen descriptor together.
+DESCRIPTOR_BYTES = 9  # This is the size of an image descriptor.
 WAITS_FOR_USER = 2  # This is a flag of a control extension.
 
 
@@ -67,7 +75,7 @@ def inspect_gif(data: bytes, name: str) -> Original:
             hidden = "text that a viewer is to draw"
         elif kind == CONTROL and block[3] & WAITS_FOR_USER:
             hidden = "a frame that waits for a key"
-        elif block.startswith(SIGNATURE):
+        elif block.startswith(CONTENT_CREDENTIALS):
             bound = "a signature that is bound to its pixels"
         is_mark = block in (GIF_OUTPUT, GIF_IN_PLACE)
         is_rewritten = is_mark or kind in (IMAGE, CONTROL, PLAIN_TEXT) or block.startswith(LOOPING)

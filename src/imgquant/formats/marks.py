@@ -9,14 +9,15 @@ from imgquant.formats import signatures
 from imgquant.formats.png.chunks import places, read_chunk
 
 NAME = b"imgquant"
-# Empty PNG chunks. By the case of their letters they are optional and private, and an editor that
-# changes the pixels must drop them. A file that was optimized in place is still the user's only
-# copy, and so has a mark of its own.
-PNG_OUTPUT, PNG_IN_PLACE = b"imQT", b"imQP"
-PLOT_TEXT = b"Software\0" + NAME  # as Matplotlib writes it
+# These name empty PNG chunks. By the case of their letters they are optional and private, and an
+# editor that changes the pixels must drop them.
+PNG_OUTPUT = b"imQT"
+PNG_IN_PLACE = b"imQP"  # Such a file is still the user's only copy, and so has a mark of its own.
+PLOT_TEXT = b"Software\0" + NAME  # Matplotlib writes this text chunk.
 # These are application extensions, and come last before a GIF's end.
-GIF_OUTPUT, GIF_IN_PLACE = (b"!\xff\x0b" + NAME + code for code in (b"1.0\0", b"1.P\0"))
-WEBP_CHUNK = b"IMQT" + bytes(4)  # empty, and last in the file
+GIF_OUTPUT = b"!\xff\x0b" + NAME + b"1.0\0"
+GIF_IN_PLACE = b"!\xff\x0b" + NAME + b"1.P\0"
+WEBP_CHUNK = b"IMQT" + bytes(4)  # This chunk is empty, and comes last in the file.
 
 
 def is_our_image(path: str) -> bool:

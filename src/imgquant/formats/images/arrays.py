@@ -12,7 +12,7 @@ from imgquant.formats.images.stored import Reader, Stored, bands_of, samples_of,
 from imgquant.model import Array
 from imgquant.settings import ReadSettings
 
-MOST_CHANNELS = 4  # of a picture; more are bands
+MOST_CHANNELS = 4  # A picture has at most this many. More are bands of measurements.
 
 
 class ArrayReader(Reader):
@@ -30,7 +30,8 @@ class ArrayReader(Reader):
         self.count = len(array) if array.ndim == 4 else 1
         if not self.count:
             raise InputError("the image has no pixels")
-        self.height, self.width = (*array.shape, 1, 1)[array.ndim // 4 :][:2]
+        frame_shape = array.shape[1:] if array.ndim == 4 else array.shape
+        self.height, self.width, *_ = *frame_shape, 1, 1  # Too few axes are refused in `read`.
         self.deep = array.dtype != np.uint8
 
     def read(self, numbers: range) -> Iterator[Stored]:
@@ -39,7 +40,7 @@ class ArrayReader(Reader):
             array, white = self._array[(*place, ...)], 255 if self._levels else None
             many = self._bands and array.ndim == 3 and array.shape[2] > MOST_CHANNELS
             samples = bands_of(array, white) if many else samples_of(array, white=white)
-            if self._levels:  # by our guess, which the rest of a set may overrule
+            if self._levels:  # That is only our guess, which the rest of a set may overrule.
                 samples = samples._replace(declared=False)
             if self._holes is not None:
                 samples = without(
@@ -54,15 +55,15 @@ class ArrayFileReader(ArrayReader):
             sides = shape[:3] if len(shape) == 4 else shape[:2]
             check_size(sides[-1], math.prod(sides[:-1]), settings.max_pixels)
         array = read_array(stream, settings.variable)
-        if array.ndim == 4 and not shape:  # MATLAB's order is height, width, channels, frames
+        if array.ndim == 4 and not shape:  # MATLAB puts the frames last.
             array = np.moveaxis(array, 3, 0)
         super().__init__(array, settings)
 
 
 def _holds_levels(values: Array) -> bool:
-    """Arithmetic widens an 8-bit image to any type, without changing what its values mean."""
+    """Whether a wide type holds only values from 0 to 255, as arithmetic on 8-bit images leaves."""
     if values.dtype.kind not in "iuf" or values.itemsize == 1 or not values.size:
         return False
-    least_top = 2 if values.dtype.kind == "f" else 0  # floats that stay near 1 are shares of white
+    least_top = 2 if values.dtype.kind == "f" else 0  # Floats up to about 1 are shares of white.
     least, most = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
     return bool(least >= 0 and least_top <= most <= 255)

@@ -21,6 +21,10 @@ SRGB_TRANSFER = 13
 # These are flags in the third byte of an av1C box.
 HIGH_DEPTH = 0x40
 TWELVE_BITS = 0x20
+# Boxes of these kinds always have these sizes, which tell them from chance matches in the pixels.
+NCLX_BYTES = 19
+CLAP_BYTES = 40
+ISPE_BYTES = 20
 
 
 class HeicReader(Reader):
@@ -63,7 +67,7 @@ class AvifReader(PillowReader):
 
     def decode(self, image: Any) -> Stored:
         stored = stored_of(image)
-        if not stored.tags.profile and (codes := self._boxes(b"colrnclx", 19)):
+        if not stored.tags.profile and (codes := self._boxes(b"colrnclx", NCLX_BYTES)):
             # A gain map has codes of its own, which follow the picture's.
             if len({code[:4] for code in codes}) > 1 and b"tmap" not in self._data[:64]:
                 raise InputError("it is an AVIF whose images have different color codes")
@@ -72,8 +76,8 @@ class AvifReader(PillowReader):
         flags = next((codec[2] for codec in self._boxes(b"av1C")), 0)
         if flags & HIGH_DEPTH:
             stored = self._with_full_depth(stored, 12 if flags & TWELVE_BITS else 10)
-        if crops := self._boxes(b"clap", 40):
-            if len(set(crops)) > 1 or len(set(self._boxes(b"ispe", 20))) > 1:
+        if crops := self._boxes(b"clap", CLAP_BYTES):
+            if len(set(crops)) > 1 or len(set(self._boxes(b"ispe", ISPE_BYTES))) > 1:
                 raise InputError("it is an AVIF with a crop and images of several sizes")
             stored = _cropped(stored, _clean_aperture(crops[0], *image.size))
         return stored
@@ -100,6 +104,7 @@ class AvifReader(PillowReader):
         if not edits[3] & 1:
             return 1
         track = self._boxes(b"tkhd")[0]
+        # A box's first byte is its version. In version 1, times take 8 bytes and not 4.
         once = int.from_bytes(edits[8:16] if edits[0] else edits[8:12])
         total = track[28:36] if track[0] else track[20:24]
         return 0 if not once or set(total) == {255} else -(-int.from_bytes(total) // once)

@@ -15,7 +15,9 @@ from imgquant.model import Bytes, Indexed, Samples
 if TYPE_CHECKING:
     from imgquant.formats.iqz.container import Iqz
 
-BITS, PHOTOMETRIC = 258, 262  # TIFF tags
+# These are TIFF tags.
+BITS = 258
+PHOTOMETRIC = 262
 
 
 class IndexedReader(Reader):

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from imgquant.errors import InputError
-from imgquant.formats.images.stored import Stored, Tags, samples_of
+from imgquant.formats.images.stored import Stored, Tags, samples_of, swaps_axes
 from imgquant.formats.png.chunks import COLOR_CHUNKS
 from imgquant.formats.profiles import gray_curve, profile_space, to_srgb
 from imgquant.model import (
@@ -31,14 +31,14 @@ def as_spans(stored: Stored) -> Spans:
     return spans_of(stored.content) if isinstance(stored.content, Samples) else {}
 
 
-def as_picture(stored: Stored, spans: Spans | None = None, managed: bool = True) -> Picture:
+def as_picture(stored: Stored, spans: Spans | None = None) -> Picture:
     """The frame as it is displayed: upright, with 8 bits a channel.
 
     Deeper values are scaled by `spans`, or by the frame's own range if none are given. An RGB
-    profile is kept as a tag. With `managed`, a gray or CMYK profile is applied to the pixels.
+    profile is kept as a tag. A gray or CMYK profile is applied to the pixels.
     """
     content, profile = stored.content, stored.tags.profile or b""
-    space = profile_space(profile) if managed else None
+    space = profile_space(profile)
     if isinstance(content, Samples):
         picture = to_picture(content, as_spans(stored) if spans is None else spans)
     else:
@@ -107,7 +107,7 @@ def as_indexed(stored: Stored) -> Indexed | None:
 
 def upright(array: Array, orientation: int, copy: bool = True) -> Array:
     """Apply an EXIF orientation. With `copy`, the result is contiguous."""
-    array = array.swapaxes(0, 1) if 5 <= orientation <= 8 else array
+    array = array.swapaxes(0, 1) if swaps_axes(orientation) else array
     down = -1 if orientation in (3, 4, 7, 8) else 1
     across = -1 if orientation in (2, 3, 6, 7) else 1
     return np.ascontiguousarray(array[::down, ::across]) if copy else array[::down, ::across]
@@ -128,7 +128,7 @@ def appearance_of(tags: Tags) -> Appearance:
     density = None
     if tags.dpi and all(PLAUSIBLE_DPI[0] <= each <= PLAUSIBLE_DPI[1] for each in tags.dpi):
         across, down = (round(float(each) / 0.0254) for each in tags.dpi)
-        density = (down, across) if 5 <= tags.orientation <= 8 else (across, down)
+        density = (down, across) if swaps_axes(tags.orientation) else (across, down)
     return Appearance(profile or None, tuple((name, chunks[name]) for name in names), density)
 
 

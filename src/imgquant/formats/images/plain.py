@@ -29,7 +29,6 @@ class PillowReader(Reader):
         self.image = pillow.open_as(self.plugin, stream)
         self.width, self.height = self.image.size
         self.count = getattr(self.image, "n_frames", 1)
-        self.deep = self.image.mode in DEEP_MODES
         if self.count > 1:
             self.plays = self.image.info.get("loop", 0)
         self.stream = stream

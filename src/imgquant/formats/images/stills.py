@@ -9,7 +9,7 @@ from PIL import Image
 
 from imgquant.errors import InputError, naming, option
 from imgquant.files import is_file
-from imgquant.formats.images.stored import Reader, Stored
+from imgquant.formats.images.stored import Reader, Stored, swaps_axes
 from imgquant.model import Source, Stills
 from imgquant.settings import ReadSettings
 
@@ -61,4 +61,4 @@ class StillsReader(Reader):
 def _upright_size(stored: Stored) -> str:
     content = stored.content
     width, height = content.size if isinstance(content, Image.Image) else content.bands.shape[1::-1]
-    return f"{height}x{width}" if stored.tags.orientation >= 5 else f"{width}x{height}"
+    return f"{height}x{width}" if swaps_axes(stored.tags.orientation) else f"{width}x{height}"

@@ -10,7 +10,7 @@ from imgquant.errors import InputError, option, too_large
 from imgquant.model import Array, Calibration, Mask, Samples
 from imgquant.settings import MAX_FRAMES
 
-USUAL_WHITE = {"uint8": 255.0, "uint16": 65535.0}  # other integers have no such custom
+USUAL_WHITE = {"uint8": 255.0, "uint16": 65535.0}  # Other integers have no such custom.
 
 
 class Tags(NamedTuple):
@@ -19,7 +19,7 @@ class Tags(NamedTuple):
     profile: bytes | None = None  # an ICC profile for any color space
     chunks: tuple[tuple[bytes, bytes], ...] = ()  # as `Appearance.chunks`
     dpi: tuple[float, float] | None = None
-    orientation: int = 1  # as EXIF's
+    orientation: int = 1  # This is EXIF's code.
 
 
 class Stored(NamedTuple):
@@ -28,22 +28,26 @@ class Stored(NamedTuple):
     content: Image.Image | Samples  # an 8-bit Pillow image, or values in their own units
     tags: Tags = Tags()
     duration: float = 0.0  # in milliseconds
-    rounded: bool = False  # the decoder gave 8 bits of deeper data
+    rounded: bool = False  # If so, the decoder gave only 8 bits of deeper data.
 
 
 class Reader:
-    """An open file of one kind. Making one reads no more than its headers."""
+    """An open file of one kind.
+
+    Most readers decode nothing until they are asked for frames. Those of videos and of array files
+    have to decode at once, to know what the file holds.
+    """
 
     width: int
     height: int
-    count = 1  # of frames
-    primary: int | None = None  # the frame that stands for the file, where the rest are spares
-    way_to_all = f"{option('frame')} chooses another"  # the advice for the user in that case
-    deep = False  # whether it may hold data that has to be stretched to be seen
-    mixed = False  # whether its frames differ in their color tags
+    count = 1  # This is the number of frames.
+    primary: int | None = None  # If set, this frame stands for the file, and the rest are spares.
+    way_to_all = f"{option('frame')} chooses another"  # This is the advice to the user then.
+    deep = False  # If so, it may hold 16-bit or float data, which has to be scaled to be seen.
+    mixed = False  # If so, its frames differ in their color tags.
     is_video = False  # If so, it has itself chosen its frames and limited their rate.
     calibration = Calibration()
-    plays: int | None = None  # for an animation, how often; 0 is forever
+    plays: int | None = None  # An animation plays this many times, where 0 is forever.
 
     def pixels(self, numbers: range) -> int:
         """How many pixels these frames hold."""
@@ -67,8 +71,13 @@ def check_limits(frames: int, pixels: int, max_pixels: int) -> None:
 
 
 def as_browsers_play(duration: float) -> float:
-    """A frame's duration in milliseconds. Browsers show one of 10 or less for 100."""
+    """A frame's duration in milliseconds. Browsers stretch a frame of 10 ms or less to 100 ms."""
     return duration if duration > 10 else 100
+
+
+def swaps_axes(orientation: int) -> bool:
+    """Whether an EXIF orientation turns the width into the height."""
+    return 5 <= orientation <= 8
 
 
 def samples_of(array: Array, *, white: float | None = None, premultiplied: bool = False) -> Samples:

@@ -14,7 +14,14 @@ from PIL import Image
 from imgquant import progress
 from imgquant.errors import InputError, check_size, import_extra, option
 from imgquant.formats.images.frame_rate import limit_rate
-from imgquant.formats.images.stored import Reader, Stored, Tags, check_limits, samples_of
+from imgquant.formats.images.stored import (
+    Reader,
+    Stored,
+    Tags,
+    check_limits,
+    samples_of,
+    swaps_axes,
+)
 from imgquant.formats.spool import Spool
 from imgquant.pixels.geometry import scaled_size
 from imgquant.settings import DEFAULT_VIDEO_FPS, MAX_PIXELS, ReadSettings
@@ -88,7 +95,7 @@ class VideoReader(Reader):
         for count, (frame, duration) in enumerate(frames, 1):
             if graph is None:
                 orientation = _orientation(frame)
-                self.width, self.height = self._size(frame, video, turned=orientation >= 5)
+                self.width, self.height = self._size(frame, video, swaps_axes(orientation))
             check_limits(count, count * self.width * self.height, settings.max_pixels)
             graph = graph or self._converter(frame, video)
             graph.push(frame)

@@ -23,7 +23,9 @@ TINY_BYTES = 1 << 14  # Below this size any level may win, so all are tried.
 SPARSE_BYTES_PER_PIXEL = 0.05  # Screenshots and charts typically compress to less than this.
 # The filter is chosen by compressing several bands of rows, since one alone may mislead.
 SAMPLE_BANDS = 4
-SAMPLE_BYTES = 1 << 13  # in each band
+SAMPLE_BYTES = 1 << 13  # Each band has about this many.
+SAMPLE_LEVEL = 3  # A quick level of deflate is enough to compare them.
+MAX_UP_RATIO = 0.97  # The Up filter must win clearly on the sample, which is only an estimate.
 # An image that compresses to less than this relies on matches too distant for a sample to show.
 DENSE_BYTES_PER_PIXEL = 0.15
 
@@ -82,8 +84,9 @@ def _up_filter_helps(lines: Bytes) -> bool:
         return False
     tops = 1 + (np.arange(SAMPLE_BANDS) * 2 + 1) * (len(lines) - count) // (2 * SAMPLE_BANDS)
     some = (tops[:, None] + np.arange(count)).ravel()
-    plain, up = (len(_deflate(each, 3)) for each in (lines[some], lines[some] - lines[some - 1]))
-    return up < 0.97 * plain and plain > DENSE_BYTES_PER_PIXEL * len(some) * lines.shape[1]
+    plain = len(_deflate(lines[some], SAMPLE_LEVEL))
+    up = len(_deflate(lines[some] - lines[some - 1], SAMPLE_LEVEL))
+    return up < MAX_UP_RATIO * plain and plain > DENSE_BYTES_PER_PIXEL * len(some) * lines.shape[1]
 
 
 def usual_size(lines: Bytes) -> int:

@@ -46,4 +46,5 @@ def tightest_rows(indices: Bytes, depth: int, compression: CompressionLevel) -> 
 def rough_size(indices: Bytes) -> float:
     """A quick estimate of what `tightest_rows` would give, for comparing orders of a palette."""
     lines = pack_rows(indices, 8, margin=1)
+    # Filtered rows gain more from the best level of deflate, so unfiltered ones get a handicap.
     return min(CONTENDER_SIZE_RATIO * usual_size(lines), usual_size(filter_each(lines)))

@@ -7,21 +7,22 @@ import numpy as np
 from PIL import Image
 
 from imgquant.formats.deltas import Delta, box_of, cheapest, timing_of
+from imgquant.formats.gif_blocks import NETSCAPE_LOOP
 from imgquant.formats.marks import GIF_IN_PLACE, GIF_OUTPUT
 from imgquant.model import Bytes, Indexed, Mask, Metadata
 from imgquant.pixels.arrays import index_bits, look_up
 from imgquant.pixels.rgba import alphas_in_use
 
-LEAVE, ERASE = 1, 2  # disposals
+# These are GIF's disposal methods, which say what becomes of a frame once it has been shown.
+DO_NOT_DISPOSE = 1
+TO_BACKGROUND = 2
 MOST_REPEATS = 65535
 
 
 def encode_gif(image: Indexed) -> bytes:
     alphas, frames = image.entries[:, 3], image.frames
     transparent = int(alphas.argmin()) if alphas_in_use(image) else None
-    if (
-        transparent is not None and np.count_nonzero(alphas == 0) > 1
-    ):  # GIF has one transparent index
+    if transparent is not None and np.count_nonzero(alphas == 0) > 1:  # GIF allows only one.
         merged = np.where(alphas, np.arange(len(alphas)), transparent).astype(np.uint8)
         frames = [look_up(merged, indices) for indices in frames]
 
@@ -37,9 +38,9 @@ def encode_gif(image: Indexed) -> bytes:
         return b"".join([*parts, _picture(Delta.whole(frames[0])), *ending])
 
     timing = timing_of(image)
-    if timing.plays != 1:  # a GIF counts the plays after the first
+    if timing.plays != 1:  # A GIF counts the plays after the first.
         repeats = min(MOST_REPEATS, max(0, timing.plays - 1))
-        parts.append(b"!\xff\x0bNETSCAPE2.0\3\1" + struct.pack("<HB", repeats, 0))
+        parts.append(NETSCAPE_LOOP + b"\3\1" + struct.pack("<HB", repeats, 0))
     parts += carried
     delays = [round(duration / 10) for duration in timing.durations]
     for (disposal, keep, picture), delay in zip(
@@ -50,31 +51,30 @@ def encode_gif(image: Indexed) -> bytes:
 
 
 def _patches(
-    frames: list[Bytes], transparent: int | None, room: int
+    frames: list[Bytes], transparent: int | None, table_size: int
 ) -> Iterator[tuple[int, int | None, bytes]]:
-    """Each frame's disposal, transparent index and picture."""
+    """Each frame's disposal method, transparent index and image block."""
     canvas: Bytes | None = None
     for indices, following in zip(frames, [*frames[1:], frames[0]], strict=True):
         changed = np.ones(indices.shape, bool) if canvas is None else canvas != indices
-        # Transparency cannot be drawn, so a frame reaches over what the next must find erased.
-        doomed = transparent is not None and (following == transparent) & (indices != transparent)
-        box = box_of(changed | doomed)
-        keep = _spare(indices, changed, room) if transparent is None else transparent
-        delta, picture = cheapest(box, indices, changed, keep, _picture)
-        canvas, erased = indices, bool(np.any(doomed))
-        if transparent is not None and erased:
-            canvas = indices.copy()
-            canvas[box] = transparent
-        yield (
-            ERASE if erased else LEAVE,
-            delta.keep if transparent is None else transparent,
-            picture,
+        # A frame cannot draw transparency. So where the next frame turns transparent, this one's
+        # rectangle has to cover the place, and is then disposed of.
+        vanishing = transparent is not None and (following == transparent) & (
+            indices != transparent
         )
+        box = box_of(changed | vanishing)
+        keep = _spare_index(indices, changed, table_size) if transparent is None else transparent
+        delta, picture = cheapest(box, indices, changed, keep, _picture)
+        canvas, disposal = indices, DO_NOT_DISPOSE
+        if transparent is not None and np.any(vanishing):
+            canvas, disposal = indices.copy(), TO_BACKGROUND
+            canvas[box] = transparent
+        yield disposal, delta.keep if transparent is None else transparent, picture
 
 
-def _spare(indices: Bytes, changed: Mask, room: int) -> int | None:
+def _spare_index(indices: Bytes, changed: Mask, table_size: int) -> int | None:
     """The lowest index that no changed pixel takes. Each frame can make its own transparent."""
-    unused = np.flatnonzero(np.bincount(indices[changed], minlength=room) == 0)
+    unused = np.flatnonzero(np.bincount(indices[changed], minlength=table_size) == 0)
     return int(unused[0]) if len(unused) else None
 
 
