@@ -14,8 +14,8 @@ from imgquant.errors import InputError, naming
 
 STANDARD_INPUT = "standard input"
 PIPE_HEAD_BYTES = 256  # These are enough to tell what kind of file is coming.
-WRITER_SECONDS = 3  # how long a named pipe may go without anything on its other end
-TEXT_HEAD_BYTES = 1 << 16  # enough to tell that a file is not text
+WRITER_SECONDS = 3  # A named pipe may go this long without anything on its other end.
+TEXT_HEAD_BYTES = 1 << 16  # These are enough to tell that a file is not text.
 TEXT_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
@@ -168,7 +168,7 @@ class Text(NamedTuple):
 def read_text(stream: BinaryIO) -> Text:
     """A text file, in any of the encodings that editors and spreadsheets save."""
     stream.seek(0)
-    _as_text(stream.read(TEXT_HEAD_BYTES))  # refuses a large binary file before it is read
+    _as_text(stream.read(TEXT_HEAD_BYTES))  # This refuses a large binary file before it is read.
     stream.seek(0)
     return _as_text(stream.read())
 

@@ -78,7 +78,7 @@ def thresholds(name: str, value: Any) -> list[float]:
     rising = all(map(math.isfinite, cuts)) and all(low < high for low, high in pairwise(cuts))
     if not rising or len(cuts) >= MAX_COLORS:
         raise OptionError(f"{option(name)} must be at most {MAX_COLORS - 1} rising numbers")
-    return list(cuts)  # Unlike an empty tuple, an empty list counts as given.
+    return list(cuts)  # `GivenOptions` would take an empty tuple for an option that is not given.
 
 
 def visible_colors(name: str, value: Any) -> tuple[Color, ...]:

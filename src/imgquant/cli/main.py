@@ -45,8 +45,8 @@ def run() -> NoReturn:
     # Our matrix products are small: BLAS threads would only slow start-up and fight the workers.
     for name in BLAS_THREADS:
         os.environ.setdefault(name, "1")
-    gc.set_threshold(100_000)  # importing NumPy makes many objects, and no garbage
-    bytes(24 << 20)  # once it has freed a block this large, glibc recycles smaller ones
+    gc.set_threshold(100_000)  # Importing NumPy makes many objects, and no garbage.
+    bytes(24 << 20)  # Once it has freed a block this large, glibc recycles smaller ones.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     open_streams()
     try:
@@ -62,7 +62,7 @@ def run() -> NoReturn:
         status = 1
     except OSError as error:
         complain(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
-        sys.stdout = None  # if it is to blame, the interpreter would try it again as it exits
+        sys.stdout = None  # If it is to blame, the interpreter would try it again as it exits.
         status = 1
-    gc.freeze()  # spares the interpreter a last collection over all of those objects
+    gc.freeze()  # This spares the interpreter a last collection over all of those objects.
     sys.exit(status)

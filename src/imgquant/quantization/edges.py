@@ -11,8 +11,8 @@ from imgquant.pixels.rgba import TRANSPARENT, unpack
 
 BLOCK = 4  # Regions are told apart in blocks of this side.
 # A *step* is the difference from a pixel to its neighbor, summed over the channels.
-GRADIENT_STEP = 6  # A drawn gradient has no greater steps,
-GRADIENT_BLOCKS = 12  # and they lie at most this many blocks apart.
+GRADIENT_STEP = 6  # A drawn gradient has no greater steps.
+GRADIENT_BLOCKS = 12  # Its steps lie at most this many blocks apart.
 OUTLINE_STEP = 24  # A greater step beside a fill is an outline, and not the grain of a photograph.
 DRAWN_SHARE = 0.3  # In a photograph, a smaller share of the pixels equal the one before.
 DRAWN_FRAME_SHARE = 0.6  # Video codecs flatten so much that a film's frame may have more.

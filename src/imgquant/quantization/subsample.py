@@ -14,8 +14,8 @@ from imgquant.quantization.subject import cut_out, find_subject
 TILE_SHAPE = (32, 64)
 TILES = 24  # These hold about 50,000 pixels. Half as many lose half a point at 256 colors.
 ANIMATION_TILES = 48  # The frames of an animation share this many, but each has at least one.
-POOLED_TILES = 96  # A set of pictures ends with at most this many,
-HELD_TILES = 384  # and never holds more than this many on the way.
+POOLED_TILES = 96  # A set of pictures ends with at most this many.
+HELD_TILES = 384  # While a set is read, its tiles are thinned whenever there are more than this.
 
 
 class Subsample(NamedTuple):

@@ -11,8 +11,8 @@ from imgquant.files import identity, location, reason
 
 class Found(NamedTuple):
     path: str
-    root: str | None = None  # the folder that was searched; None for a file that was named
-    branch: str = ""  # the folders between that one and the file
+    root: str | None = None  # This folder was searched. It is None for a file that was named.
+    branch: str = ""  # These are the folders between that one and the file.
     error: str | None = None
 
     @property

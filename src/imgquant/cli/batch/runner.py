@@ -33,7 +33,7 @@ from imgquant.writing import Original, holds, remove_file, write_files
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-QUEUED_PER_WORKER = 8  # keeps workers busy behind a slow input, and memory flat
+QUEUED_PER_WORKER = 8  # This keeps the workers busy behind a slow input, and memory flat.
 
 
 class Written(NamedTuple):

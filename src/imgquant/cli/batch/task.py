@@ -13,20 +13,22 @@ if TYPE_CHECKING:
 
 class Input(NamedTuple):
     file: File
-    formats: tuple[str, ...] = ()  # of its outputs
+    formats: tuple[str, ...] = ()  # These are the formats of its outputs.
     parts: tuple[str, ...] = ()  # If it joins several files, these are they, and `file` is a title.
-    reserve: Callable[[int], None] = lambda _: None  # waits for room for this many pixels
+    reserve: Callable[[int], None] = lambda _: None  # It waits for memory for this many pixels.
 
 
 class Product(NamedTuple):
-    files: Mapping[str, bytes] = {}  # by format, or by an extra's ending
-    facts: Mapping[str, Any] = {}  # for the JSON line
-    lines: Sequence[str] = ()  # for people: a summary, then details
+    """The files that the work made of an input, and what to say about them."""
+
+    files: Mapping[str, bytes] = {}  # The key is a format, or an extra's ending.
+    facts: Mapping[str, Any] = {}  # These are the fields of the JSON line.
+    lines: Sequence[str] = ()  # People are shown these: a summary, and then details.
     notes: Sequence[str] = ()
-    trace: "Sequence[Step] | None" = None  # None where nothing was fitted
-    rows: Sequence[Mapping[str, Any]] = ()  # for the table, if it gets more than its facts
-    skip: str | None = None  # why nothing is to be written
-    file_facts: Mapping[str, Mapping[str, Any]] = {}  # what to say of each file besides its size
+    trace: "Sequence[Step] | None" = None  # This is None if nothing was fitted.
+    rows: Sequence[Mapping[str, Any]] = ()  # `--csv` prints these, or else one row of the facts.
+    skip: str | None = None  # This says why nothing is to be written.
+    file_facts: Mapping[str, Mapping[str, Any]] = {}  # These describe single files, by their keys.
 
 
 Work = Callable[[Input], Any]

@@ -25,7 +25,11 @@ from imgquant.quantization.preparing import find_spans, prepare
 
 
 def replace_input(work: Compressing, strip: bool, source: Input) -> Product:
-    """The file that is to stand in an input's place: its result or, if that is no gain, itself."""
+    """The file that is to stand in an input's place: its result or, if that is no gain, itself.
+
+    An input that must not be quantized is *skipped*. One that need not be is *kept*, which still
+    strips its metadata if that was asked for.
+    """
     (format,) = source.formats
     with reading(source.file) as stream:
         head = stream.read(signatures.HEAD_BYTES)
@@ -58,8 +62,9 @@ def replace_input(work: Compressing, strip: bool, source: Input) -> Product:
         except UnmetTargetError as error:
             if not may_stay:
                 raise
-            return keep(error.template)  # The original meets any floor.
+            return keep(error.template)  # The original meets any quality or PSNR.
         product = product_of(result, frames, work, source)
+        # A given palette is applied whatever the size, since the user wants those very colors.
         may_grow = work.settings.palette is not None and not work.settings.has_target
         if may_stay and not may_grow and len(product.files[format]) >= len(kept):
             return keep("its result is no smaller")
@@ -88,7 +93,7 @@ def _too_deep(frames: Frames) -> str | None:
 
 
 def _may_stay(frames: Frames, work: Compressing, size: int) -> bool:
-    """Whether the original, of this size, has all that is asked of it but fewer colors."""
+    """Whether the original, of this size, meets every option except the number of colors."""
     settings = work.settings
     if (settings.max_bytes and size > settings.max_bytes) or _is_altered(frames, work):
         return False

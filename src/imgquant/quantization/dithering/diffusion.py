@@ -32,8 +32,8 @@ TRANSLUCENT_ERROR_LIMIT = 3  # With more diffused error than this, a shadow woul
 # a translucent one any. The "linear" space is used for a few far-apart inks, as on e-paper. There a
 # gray pixel takes only gray inks, though a dull green may be nearer.
 OPAQUE_KIND, TRANSLUCENT_KIND, GRAY_KIND = range(3)
-GRAY_PIXEL_SPREAD = 5  # The channels of a gray pixel differ by at most this many levels,
-GRAY_INK_SPREAD = 30  # and those of a gray ink by this many.
+GRAY_PIXEL_SPREAD = 5  # The channels of a gray pixel differ by at most this many levels.
+GRAY_INK_SPREAD = 30  # Those of a gray ink may differ by this many.
 
 FEW_ENTRIES = 4  # This few lie so far apart that the cells of a lookup grid would shift the tone.
 

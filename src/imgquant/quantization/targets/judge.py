@@ -19,14 +19,14 @@ from imgquant.quantization.subject import Subject, cut_out, find_subject
 from imgquant.quantization.targets.banding import banding, flat_fills, smoothness
 from imgquant.quantization.targets.ssimulacra import pyramid, ssimulacra2
 
-BACKGROUNDS = (230, 25)  # transparency is judged on the worse of a light and a dark page
+BACKGROUNDS = (230, 25)  # Transparency is judged on the worse of a light and a dark page.
 # At a quality of 80, a false contour may be a step of this many levels. It shows from about 1.5 up.
 BANDING_LIMIT = 1.46
 # At a quality of 80, the mean squared error may be that of 33 dB. Below, outlines turn jagged.
 MSE_LIMIT = 32.5
-MSE_EXPONENT = 0.88  # with which its distortion keeps pace with the score's
-DITHERING_ALLOWANCE = 2  # dithering doubles the squared error, with grain that the eye averages
-SMOOTH_WEIGHT = 4  # how much more a smooth pixel counts in a fit, as it is there that bands show
+MSE_EXPONENT = 0.88  # With this power, distortion by that error keeps pace with the score's.
+DITHERING_ALLOWANCE = 2  # Dithering doubles the squared error, with grain that the eye averages.
+SMOOTH_WEIGHT = 4  # A smooth pixel counts this much more in a fit, since bands show there.
 
 
 class Scores(NamedTuple):
