@@ -35,7 +35,7 @@ class CompressionLevel(IntEnum):
     """How much time goes into making a file small."""
 
     DEFAULT = 0
-    HIGH = 1  # Under a target, PNG's filters are tried, and deflate searches longer.
+    HIGH = 1  # Under a target, PNG's filters and GIF's bands are tried, and deflate takes longer.
     BEST = 2  # At the best effort, so are every method of .iqz and another order of the palette.
 
 

@@ -20,6 +20,7 @@ class Format(NamedTuple):
     shortest: int = 0  # The least duration, in ticks, that browsers do not slow down.
     longest: int = 0  # The greatest duration, in ticks, that it can store.
     png_streams: bool = False  # Whether its writer takes `PngStreams`, which they share.
+    lzw: bool = False  # Whether it compresses with LZW, whose dictionary dithering can follow.
     at_most: str | None = None  # It is never larger than the file of this other format.
     no_data: bool = False  # Whether it can mark one label as "no data" without having alpha.
     bare: bool = False  # Whether it holds nothing but indices, and so cannot carry our mark.
@@ -46,6 +47,7 @@ FORMATS = {
         tick=10,
         shortest=2,
         longest=2**16 - 1,
+        lzw=True,
         inspector="gif_blocks.inspect_gif",
     ),
     "webp": Format(

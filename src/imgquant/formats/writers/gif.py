@@ -1,15 +1,15 @@
 """Writing GIF. Pillow compresses the pixels."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from PIL import Image
 
+from imgquant.formats import lzw
 from imgquant.formats.deltas import Delta, box_of, cheapest, timing_of
 from imgquant.formats.gif_blocks import NETSCAPE_LOOP
 from imgquant.formats.marks import GIF_IN_PLACE, GIF_OUTPUT
-from imgquant.model import Bytes, Indexed, Mask, Metadata
+from imgquant.model import Bytes, CompressionLevel, Indexed, Mask, Metadata
 from imgquant.pixels.arrays import index_bits, look_up
 from imgquant.pixels.rgba import alphas_in_use
 
@@ -26,7 +26,8 @@ def encode_gif(image: Indexed) -> bytes:
         merged = np.where(alphas, np.arange(len(alphas)), transparent).astype(np.uint8)
         frames = [look_up(merged, indices) for indices in frames]
 
-    bits = index_bits(image.colors)
+    # An animation needs a spare index for "as in the frame before".
+    bits = min(8, index_bits(image.colors + (len(frames) > 1 and transparent is None)))
     palette = image.entries[:, :3].tobytes().ljust(3 << bits, b"\0")
     screen = struct.pack("<HHBBB", image.width, image.height, 0xF0 | bits - 1, transparent or 0, 0)
     parts = [b"GIF89a", screen, palette]
@@ -43,15 +44,14 @@ def encode_gif(image: Indexed) -> bytes:
         parts.append(NETSCAPE_LOOP + b"\3\1" + struct.pack("<HB", repeats, 0))
     parts += carried
     delays = [round(duration / 10) for duration in timing.durations]
-    for (disposal, keep, picture), delay in zip(
-        _patches(frames, transparent, 1 << bits), delays, strict=True
-    ):
+    patches = _patches(frames, transparent, 1 << bits, image.compression)
+    for (disposal, keep, picture), delay in zip(patches, delays, strict=True):
         parts += [_control(disposal, delay, keep), picture]
     return b"".join([*parts, *ending])
 
 
 def _patches(
-    frames: list[Bytes], transparent: int | None, table_size: int
+    frames: list[Bytes], transparent: int | None, table_size: int, level: CompressionLevel
 ) -> Iterator[tuple[int, int | None, bytes]]:
     """Each frame's disposal method, transparent index and image block."""
     canvas: Bytes | None = None
@@ -65,6 +65,12 @@ def _patches(
         box = box_of(changed | vanishing)
         keep = _spare_index(indices, changed, table_size) if transparent is None else transparent
         delta, picture = cheapest(box, indices, changed, keep, _picture)
+        if level > CompressionLevel.DEFAULT and transparent is None and keep is not None:
+            # Under a target, the frame may have been dithered to suit bands.
+            bands = lzw.whole_bands(box, indices.shape[1])
+            banded = Delta(bands, np.where(changed[bands], indices[bands], np.uint8(keep)), keep)
+            if len(other := _picture(banded, lzw.compress_in_bands)) < len(picture):
+                delta, picture = banded, other
         canvas, disposal = indices, DO_NOT_DISPOSE
         if transparent is not None and np.any(vanishing):
             canvas, disposal = indices.copy(), TO_BACKGROUND
@@ -83,10 +89,10 @@ def _control(disposal: int, delay: int, transparent: int | None) -> bytes:
     return b"!\xf9\4" + struct.pack("<BHBB", flags, delay, transparent or 0, 0)
 
 
-def _picture(delta: Delta) -> bytes:
+def _picture(delta: Delta, compress: Callable[[Bytes, int], bytes] = lzw.compress) -> bytes:
     rows, columns = delta.box
     height, width = delta.indices.shape
     bits = max(2, int(delta.indices.max()).bit_length())
-    blocks = Image.fromarray(delta.indices).tobytes("gif", "L", bits)
+    blocks = compress(delta.indices, bits)
     place = struct.pack("<4HBB", columns.start, rows.start, width, height, 0, bits)
     return b"," + place + blocks + b"\0"
