@@ -1,10 +1,12 @@
 """Animations and pages, through `compress`."""
 
 import shutil
+import struct
 import subprocess
 import tracemalloc
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import plain_decoder
 import pytest
@@ -13,6 +15,8 @@ from helpers import SAMPLES, listing, photo, rgba, score, write
 from PIL import Image, ImageSequence
 
 import imgquant
+from imgquant.formats import lzw
+from imgquant.quantization.dithering.lzw_dictionaries import Dictionaries
 
 DURATIONS = [40, 120, 70, 70, 500]
 
@@ -263,3 +267,46 @@ def test_a_tight_budget_keeps_the_hues_of_a_clip():
     path = save_clip("in.png", frames, duration=40)
     shown = rgba(imgquant.quantize(path, max_bytes=9000, formats="gif"))[..., :3]
     assert np.ptp(shown, axis=3).mean() > 0.9 * np.ptp(frames, axis=3).mean()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_gif_in_bands_decodes_to_its_indices(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(lzw, "BAND_PIXELS", int(rng.choice([1, 300, 5000, 30_000])))
+    bits, (height, width) = int(rng.integers(2, 9)), rng.integers(1, 300, 2)
+    indices = rng.integers(0, 1 << bits, (height, width), np.uint8)
+    indices *= rng.random(indices.shape) < rng.choice([0.02, 1])
+    data = bytes([bits]) + lzw.compress_in_bands(indices, bits) + b"\0"
+    size = struct.pack("<HH", width, height)
+    grays = np.arange(256, dtype=np.uint8).repeat(3).tobytes()
+    Path("a.gif").write_bytes(b"GIF89a%b\xf7\0\0%b,\0\0\0\0%b\0%b;" % (size, grays, size, data))
+    assert np.array_equal(rgba("a.gif")[..., 0], indices)
+    assert np.array_equal(
+        np.atleast_3d(imagecodecs.gif_decode(Path("a.gif").read_bytes(), 0))[..., 0], indices
+    )
+
+
+def test_the_dictionaries_end_strings_where_lzw_does():
+    symbols = np.random.default_rng(0).choice(5, (900, 3), p=[0.6, 0.2, 0.1, 0.05, 0.05])
+    dictionaries, ends = Dictionaries(3, 5), []
+    for step in symbols:
+        dictionaries.make_room(1)
+        ends.append(dictionaries.worths()[range(3), step] == 0)
+        dictionaries.advance(step)
+    for lane in range(3):
+        known, string = {(symbol,) for symbol in range(5)}, ()
+        for symbol, ended in zip(symbols[:, lane], np.array(ends)[:, lane], strict=True):
+            string += (symbol,)
+            assert ended == (string not in known)
+            known.add(string)
+            string = string[-1:] if ended else string
+
+
+def test_a_tight_gif_has_grain_and_not_streaks():
+    frames = np.array([photo(70, 400)[:, n : n + 200] for n in range(0, 200, 20)])
+    result = imgquant.quantize(list(frames), durations=40, max_bytes=24_000, formats="gif")
+    assert 0.9 * 24_000 < result.save("a.gif") <= 24_000
+    assert np.array_equal(played("a.gif")[0], rgba(result))
+    errors = rgba(result)[1:, ..., :3] - frames[1:].astype(float)
+    down, across = (np.square(np.diff(errors, axis=axis)).mean() for axis in (1, 2))
+    assert down < 1.25 * across

@@ -31,14 +31,16 @@ def remap(
     palette: Palette,
     settings: QuantizeSettings,
     penalty: float | None = None,
+    for_lzw: bool = False,
 ) -> Remapped:
     """Map every frame to a palette.
 
     A `penalty` makes pixels repeat their neighbors' indices, which saves bytes. Without one, the
-    method of dithering decides.
+    method of dithering decides. With `for_lzw`, an animation's pixels rather repeat the strings
+    that a GIF's compression knows.
     """
     if (settings.dithers or penalty) and not _holds_every_color(palette, stats):
-        indices, sse = _dithered(pictures, stats, palette, settings, penalty)
+        indices, sse = _dithered(pictures, stats, palette, settings, penalty, for_lzw)
         palette = _without_unused_entries(palette, indices)
     else:
         indices, sse = _nearest(pictures, stats, palette, settings)
@@ -65,6 +67,7 @@ def _dithered(
     palette: Palette,
     settings: QuantizeSettings,
     penalty: float | None,
+    for_lzw: bool,
 ) -> tuple[Bytes, float]:
     """Dither the frames, and take each one's error while its pixels are still at hand."""
     # Importing these takes 10 ms, which undithered runs are spared.
@@ -86,7 +89,7 @@ def _dithered(
 
     ditherer = Ditherer(palette, stats.histogram, settings)
     if stats.timing:
-        frames = dither_animation(ditherer, sources(), penalty)
+        frames = dither_animation(ditherer, sources(), penalty, for_lzw)
     else:
         frames = (ditherer.dither(pixels, penalty or 0) for pixels in sources())
     indices = stack_frames(map(measured, frames), stats.frame_count)

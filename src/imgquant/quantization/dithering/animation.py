@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from imgquant.formats.lzw import whole_bands
 from imgquant.model import Box, Bytes, Mask, Pixels
 from imgquant.pixels.arrays import bounding_box
 from imgquant.quantization.dithering.denoising import hold_still
 from imgquant.quantization.dithering.ditherer import Ditherer
+from imgquant.quantization.dithering.lzw import LzwDiffusion
 from imgquant.quantization.edges import edge_mask, is_drawn
 from imgquant.threads import prefetched
 
@@ -18,8 +20,15 @@ from imgquant.threads import prefetched
 AUTO_PENALTY = 12.0
 AUTO_SPACING_SHARE = 0.25
 PENALIZED_STRENGTH = 0.85  # Under a penalty, later frames diffuse less error, which saves bytes.
-NOISE_PER_ROOT_PENALTY = 1.3  # A change counts as noise up to this many levels for each of those,
-MOST_NOISE = 20  # and never beyond this.
+# A change counts as noise up to this many levels times the square root of the penalty.
+NOISE_PER_ROOT_PENALTY = 1.3
+MOST_NOISE = 20  # A change of more levels than this never does.
+# The first frame may stay in view for long, so it gets too small a penalty for streaks.
+MAX_FIRST_PENALTY = 0.5
+# At this share of the penalty, `LzwDiffusion` makes a file about as large as plain error diffusion
+# does. That is quicker, and so can stand in for it when a search estimates sizes.
+LZW_PENALTY_SHARE = 0.45
+LZW_STRENGTH = 0.73  # Its grain hides contours, so it needs less diffused error.
 STACK_PIXELS = 1 << 21  # Frames of about this many pixels together are dithered side by side.
 
 
@@ -35,11 +44,12 @@ class _Stack(NamedTuple):
 
 
 def dither_animation(
-    ditherer: Ditherer, frames: Iterator[Pixels], penalty: float | None
+    ditherer: Ditherer, frames: Iterator[Pixels], penalty: float | None, for_lzw: bool
 ) -> Iterator[Bytes]:
     """The indices of each frame. A pixel whose color does not change keeps its index.
 
     The `penalty` is in units of the entries' squared spacing. Without one, the method decides.
+    With `for_lzw`, it is charged for what a GIF's compression will take, where that is possible.
     """
     if ditherer.method == "ordered":  # A fixed pattern cannot flicker.
         yield from map(ditherer.dither, frames)
@@ -51,16 +61,22 @@ def dither_animation(
         penalty = AUTO_PENALTY + AUTO_SPACING_SHARE * squared_spacing
     else:
         penalty = 0
-    noise = min(NOISE_PER_ROOT_PENALTY * penalty**0.5, MOST_NOISE)
+    first_penalty = min(penalty / squared_spacing, MAX_FIRST_PENALTY)
     strength = ditherer.strength * (PENALIZED_STRENGTH if penalty and not ditherer.coarse else 1)
 
+    lzw = None
+    if for_lzw and penalty and LzwDiffusion.suits(ditherer):
+        lzw = LzwDiffusion(ditherer.diffusion)
+        penalty, strength = LZW_PENALTY_SHARE * penalty, LZW_STRENGTH * ditherer.strength
+    noise = min(NOISE_PER_ROOT_PENALTY * penalty**0.5, MOST_NOISE)
+
     first = next(frames)
-    yield (last := ditherer.dither(first, penalty / squared_spacing))
-    for stack in prefetched(_stacks(ditherer, first, frames, noise, penalty > 0)):
+    yield (last := ditherer.dither(first, first_penalty))
+    for stack in prefetched(_stacks(ditherer, first, frames, noise, penalty > 0, lzw)):
         indices = np.array([last] * stack.new_frames)
         if stack.box:
             stack.indices[0] = last[stack.box]
-            ditherer.diffusion.run(
+            (lzw or ditherer.diffusion).run(
                 stack.pixels, stack.indices, stack.free, strength, penalty, stack.unchanged
             )
             indices[:, *stack.box] = stack.indices[1:]
@@ -69,11 +85,19 @@ def dither_animation(
 
 
 def _stacks(
-    ditherer: Ditherer, last: Pixels, frames: Iterable[Pixels], noise: float, penalized: bool
+    ditherer: Ditherer,
+    last: Pixels,
+    frames: Iterable[Pixels],
+    noise: float,
+    penalized: bool,
+    lzw: LzwDiffusion | None,
 ) -> Iterator[_Stack]:
     """The frames that follow `last`, denoised, with their fixed indices set."""
-    while some := list(islice(frames, max(1, STACK_PIXELS // last.size))):
+    size = lzw.frames_at_once(*last.shape) if lzw else max(1, STACK_PIXELS // last.size)
+    while some := list(islice(frames, size)):
         box = bounding_box(np.any([frame != last for frame in some], axis=0))
+        if box and lzw:
+            box = whole_bands(box, last.shape[1])
         within = box or np.s_[:1, :1]
         pixels = np.array([frame[within] for frame in (last, *some)])
         indices = np.zeros(pixels.shape, np.uint8)

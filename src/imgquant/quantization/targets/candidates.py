@@ -11,6 +11,7 @@ import numpy as np
 from imgquant import progress
 from imgquant.formats.encoding import largest_size
 from imgquant.formats.profiles import level_stretch, srgb_pixels
+from imgquant.formats.registry import format_of
 from imgquant.model import CompressionLevel, Floats, Metadata, Picture, Pixels, frames_of
 from imgquant.pixels.histogram import histogram, merge
 from imgquant.pixels.metrics import image_sse
@@ -25,6 +26,7 @@ from imgquant.results import Quantized
 from imgquant.settings import QuantizeSettings
 
 SAMPLED_PIXELS = 2_000_000  # An input with more is first searched on a sample.
+SAMPLED_CLIP_PIXELS = 500_000  # So is an animation with more than this, whose trials take longer.
 SAMPLE_STRIDE = 8  # The sample is one band of rows in this many.
 SAMPLE_BAND_ROWS = (8, 64)  # A band has a number of rows in this range.
 HELD_CANDIDATES = 4  # This bounds the memory that their indices take. A sample's take less.
@@ -72,7 +74,8 @@ class Candidates:
     def sample(self) -> "Candidates":
         """Candidates that are quick to make, and tell roughly what these would give."""
         height = len(self.pictures[0].pixels)
-        if self.pixels < SAMPLED_PIXELS or height < SAMPLE_STRIDE * SAMPLE_BAND_ROWS[0]:
+        least = SAMPLED_CLIP_PIXELS if self.stats.timing else SAMPLED_PIXELS
+        if self.pixels < least or height < SAMPLE_STRIDE * SAMPLE_BAND_ROWS[0]:
             return self
         pictures = list(map(_bands_of, self.pictures))
         colors = merge([histogram(picture.pixels) for picture in pictures])
@@ -109,8 +112,11 @@ class Candidate:
         palette = source.palette(recipe._replace(penalty=0.0))
         if source is not source.whole:  # The labels are for the colors of the whole input.
             palette = palette._replace(labels=None)
+        # Following a dictionary takes as many steps on a sample, so there we do without it.
+        formats = map(format_of, recipe.settings.formats)
+        for_lzw = source is source.whole and {each.lzw for each in formats} == {True}
         self.remapped = remap(
-            source.pictures, source.stats, palette, recipe.settings, recipe.penalty
+            source.pictures, source.stats, palette, recipe.settings, recipe.penalty, for_lzw
         )
         self.mse, self._frames = self.remapped.mse, frames_of(self.remapped.indices)
         self._guards: dict[int, float] = {}  # These and the scores are by the number of the frame.
