@@ -227,8 +227,11 @@ def _moved(
         start = 1 + recipe.penalty
     else:
         return recipe
-    best = secant_search(lambda each: ratio(with_setting(each)), span, start, limit.tolerance)
-    return with_setting(best)
+
+    def ratio_at(setting: float) -> float:
+        return ratio(with_setting(setting)) / (1 + move.slack)
+
+    return with_setting(secant_search(ratio_at, span, start, limit.tolerance + 2 * move.slack))
 
 
 def _color_range(colors: Histogram, settings: QuantizeSettings) -> range:

@@ -29,14 +29,15 @@ class Move(NamedTuple):
     setting: Literal["k", "penalty"]
     low: float
     high: float
+    slack: float = 0.0  # A rough move ends within this share of the limit, on either side.
 
 
 COLORS = Move("k", 1, MAX_COLORS)
 PENALTY = Move("penalty", 0, 100)
 MILD_PENALTY = Move("penalty", 0, 1.5)  # More would save bytes with streaks that PSNR misses.
-# An animation looks best for its bytes within the first range of penalties, in which a trial also
-# needs no new fit. The second applies only once the colors can do no more.
-ANIMATION_MOVES = Move("penalty", 0.6, 1.3), COLORS, PENALTY
+# An animation looks best for its bytes within the first range of penalties, so the colors do the
+# rest. The fine adjustment falls to the penalty again, whose trials need no new fit.
+ANIMATION_MOVES = Move("penalty", 0.6, 2.0, slack=0.07), COLORS._replace(slack=0.1), PENALTY
 
 
 class Strategy(NamedTuple):
