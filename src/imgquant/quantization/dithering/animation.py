@@ -24,7 +24,9 @@ PENALIZED_STRENGTH = 0.85  # Under a penalty, later frames diffuse less error, w
 NOISE_PER_ROOT_PENALTY = 1.3
 MOST_NOISE = 20  # A change of more levels than this never does.
 # The first frame may stay in view for long, so it gets too small a penalty for streaks.
-MAX_FIRST_PENALTY = 0.5
+MAX_FIRST_PENALTY = 0.25
+# Beyond this squared distance a penalty makes streaks, and `LzwDiffusion` is worth its time.
+STREAKY_PENALTY = 45
 # At this share of the penalty, `LzwDiffusion` makes a file about as large as plain error diffusion
 # does. That is quicker, and so can stand in for it when a search estimates sizes.
 LZW_PENALTY_SHARE = 0.45
@@ -65,7 +67,7 @@ def dither_animation(
     strength = ditherer.strength * (PENALIZED_STRENGTH if penalty and not ditherer.coarse else 1)
 
     lzw = None
-    if for_lzw and penalty and LzwDiffusion.suits(ditherer):
+    if for_lzw and penalty > STREAKY_PENALTY and LzwDiffusion.suits(ditherer):
         lzw = LzwDiffusion(ditherer.diffusion)
         penalty, strength = LZW_PENALTY_SHARE * penalty, LZW_STRENGTH * ditherer.strength
     noise = min(NOISE_PER_ROOT_PENALTY * penalty**0.5, MOST_NOISE)

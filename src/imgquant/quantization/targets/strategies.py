@@ -37,7 +37,7 @@ PENALTY = Move("penalty", 0, 100)
 MILD_PENALTY = Move("penalty", 0, 1.5)  # More would save bytes with streaks that PSNR misses.
 # An animation looks best for its bytes within the first range of penalties, so the colors do the
 # rest. The fine adjustment falls to the penalty again, whose trials need no new fit.
-ANIMATION_MOVES = Move("penalty", 0.6, 2.0, slack=0.07), COLORS._replace(slack=0.1), PENALTY
+ANIMATION_MOVES = Move("penalty", 0.7, 2.5, slack=0.07), COLORS._replace(slack=0.07), PENALTY
 
 
 class Strategy(NamedTuple):
