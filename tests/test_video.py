@@ -1,6 +1,7 @@
 """Videos, frame rates, ranges of frames, and stills that are joined into an animation."""
 
 import io
+import os
 import subprocess
 import sys
 import time
@@ -127,17 +128,29 @@ def test_the_limits_apply_to_what_is_kept():
 
 
 @pytest.mark.parametrize(("options", "status"), [("--max-pixels 50000", 1), ("--frame :5", 0)])
-def test_an_endless_stream_is_cut_off(options, status):
+@pytest.mark.parametrize(
+    "work", ["compress - -o a.gif", "palette -", "compress - -o a.gif --shared-palette"]
+)
+def test_an_endless_stream_is_cut_off(work, options, status):
     script = (
         "import os\nos.write(1, b'YUV4MPEG2 W16 H16 F25:1 Cmono\\n')\n"
         "while True: os.write(1, b'FRAME\\n' + bytes(256))"
     )
-    command = [sys.executable, "-m", "imgquant", "compress", "-", "-o", "a.gif", *options.split()]
+    command = [sys.executable, "-m", "imgquant", *work.split(), *options.split()]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as writer:
         done = subprocess.run(command, stdin=writer.stdout, capture_output=True, timeout=60)
         writer.kill()
     assert (done.returncode, b"over the limit" in done.stderr) == (status, bool(status))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_a_video_through_a_pipe_with_no_telling_name_becomes_a_gif(cli):
+    reader, writer = os.pipe()
+    os.write(writer, b"YUV4MPEG2 W4 H4 F25:1 Cmono\n" + (b"FRAME\n" + bytes(16)) * 3)
+    os.close(writer)
+    assert cli("compress", f"/dev/fd/{reader}", "-o", "-").stdout_bytes.startswith(b"GIF89a")
+    os.close(reader)
 
 
 def test_a_playlist_is_not_followed(cli):

@@ -20,12 +20,17 @@ TEXT_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 class LiveStream(io.RawIOBase):
-    """A pipe that is read as it arrives, since it may be endless. Only its head is kept."""
+    """A pipe that is read as it arrives, since it may be endless."""
 
     def __init__(self, head: bytes, pipe: BinaryIO) -> None:
-        self._head, self._pipe = head, pipe
+        self._kept, self._pipe = bytearray(head), pipe
         self._place = 0
         self.size = len(head)  # This many bytes have arrived.
+        self.keeps_all = False  # Unless this is set, only the head can be read again.
+
+    def close(self) -> None:
+        """Go back to the start, for the next pass. The pipe belongs to whoever opened it."""
+        self._place = 0
 
     def readable(self) -> bool:
         return True
@@ -34,13 +39,16 @@ class LiveStream(io.RawIOBase):
         return self._place
 
     def seek(self, place: int, whence: int = io.SEEK_SET) -> int:
-        if whence != io.SEEK_SET or self.size > len(self._head):
+        if whence != io.SEEK_SET or self.size > len(self._kept):
             raise InputError("a video that comes through a pipe can be read only once")
         self._place = place
         return place
 
     def readinto(self, buffer: Any) -> int:
-        data = self._head[self._place : self._place + len(buffer)] or self._pipe.read(len(buffer))
+        data = bytes(self._kept[self._place : self._place + len(buffer)])
+        if not data:
+            data = self._pipe.read(len(buffer))
+            self._kept += data if self.keeps_all else b""
         buffer[: len(data)] = data
         self._place += len(data)
         self.size = max(self.size, self._place)

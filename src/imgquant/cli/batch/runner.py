@@ -26,6 +26,7 @@ from imgquant.files import (
     never,
     read_pipe,
     reading,
+    size_of,
     version,
 )
 from imgquant.writing import Original, holds, remove_file, write_files
@@ -90,7 +91,7 @@ class Runner(contextlib.ExitStack):
     def run(self, work: Work) -> Iterator[Outcome]:
         """Do the work and write its files, yielding outcomes in the order of the jobs."""
         live = (job for job in self.jobs if not (job.error or job.skip))
-        products = self._compute(work, live, once=not self.request.skip_if_larger)
+        products = self._compute(work, live, once=not self.request.copy_skipped)
         for job in self.jobs:
             if job.error:
                 yield Outcome(job.input, "failed", reason=job.error)
@@ -125,9 +126,11 @@ class Runner(contextlib.ExitStack):
             self._originals[job.input] = Original(job.input, version(job.input))
         try:
             with failing_alone(self._name(job)):
-                file = self._file(job, self._files.is_streamed if once and self.is_local else never)
+                file = self._file(job, self._files.is_streamed if self.is_local else never)
         except ImgquantError as error:
             return partial(lambda failure: failure, error)
+        if isinstance(file, Piped) and file.live and not once:
+            file.live.keeps_all = True
         formats = tuple(output.key for output in job.outputs if not output.extra)
         parts = tuple(map(os.path.abspath, job.parts)) if self.request.scheduler else job.parts
         task: Any = Task(work, file, formats, parts)
@@ -155,7 +158,7 @@ class Runner(contextlib.ExitStack):
             Written(path, len(files[path]), bool(extra), product.file_facts.get(key, {}))
             for path, key, extra in made
         ]
-        if self.request.skip_if_larger and written[0].size > len(self._content(job)):
+        if self.request.skip_if_larger and written[0].size > size_of(self._file(job)):
             reason = f"its output would be larger, at {written[0].size:,} bytes"
             return self._skip(job, product, reason)
         return self._settle(job, files, Outcome(job.input, "written", written, product))

@@ -1,7 +1,5 @@
 """`imgquant compress`."""
 
-import io
-import sys
 from functools import partial
 
 from imgquant import configuring, options
@@ -16,7 +14,7 @@ from imgquant.formats.registry import (
     PICTURE_FORMAT,
     VIDEO_FORMAT,
 )
-from imgquant.formats.signatures import VIDEOS, identify, kind_of_file, promised_kind
+from imgquant.formats.signatures import VIDEOS, kind_of_file, promised_kind
 from imgquant.options import names_in
 from imgquant.rules import GivenOptions
 from imgquant.settings import QuantizeSettings, ReadSettings
@@ -61,7 +59,8 @@ def compress(inputs: tuple[str, ...], given: GivenOptions) -> int:
     with launch(inputs, given, IMAGES, COLUMNS, naming, ["palette", "device_palette"]) as batch:
         from imgquant.cli.work.compressing import Compressing, compress_input
 
-        work = Compressing(reading, settings, plot="plot" in given)
+        streams = given.get("output") == (STREAM,) and "format" not in given
+        work = Compressing(reading, settings, plot="plot" in given, chooses_format=streams)
         if "shared_palette" in given:
             from imgquant.quantization.sharing import share_palette
 
@@ -80,17 +79,9 @@ def _naming(given: GivenOptions, default: Naming, reading: ReadSettings, path: s
     if "in_place" in given:
         own = (kind_of_file(path) or "").lower()
         return default._replace(formats=(own if own in IN_PLACE_FORMATS else PICTURE_FORMAT,))
-    outputs = given.get("output", ())
-    if "format" not in given and set(outputs) <= {STREAM} and _is_video(path):
+    if not given.has_any(["format", "output"]) and promised_kind(path) in VIDEOS:
         return default._replace(formats=(VIDEO_FORMAT,))
     return naming_by_input(given, default, reading)(path)
-
-
-def _is_video(path: str) -> bool:
-    if path != STREAM:
-        return promised_kind(path) in VIDEOS
-    stdin = sys.stdin.buffer
-    return isinstance(stdin, io.BufferedReader) and identify(stdin.peek()) in VIDEOS
 
 
 def _suffix(settings: QuantizeSettings) -> str:

@@ -9,6 +9,7 @@ from imgquant.cli.work.common import file_facts, frame_fact, image_facts, opened
 from imgquant.files import size_of
 from imgquant.formats.encoding import as_written, encode_all
 from imgquant.formats.images.frames import Frames
+from imgquant.formats.registry import VIDEO_FORMAT
 from imgquant.pixels.tone import Spans
 from imgquant.quantization.pipeline import quantize_frames
 from imgquant.results import Quantized
@@ -21,13 +22,26 @@ class Compressing(NamedTuple):
     reading: ReadSettings
     settings: QuantizeSettings
     plot: bool
+    # No name tells the format of standard output, and only reading a pipe tells if it is a video.
+    chooses_format: bool = False
     spans: Spans | None = None  # These are set if the inputs share a palette.
 
 
 def compress_input(work: Compressing, source: Input) -> Product:
     with opened(source, work.reading) as frames:
-        settings = replace(work.settings, formats=source.formats)
-        return product_of(quantize_frames(frames, settings, work.spans), frames, work, source)
+        if not (work.chooses_format and frames.reader.is_video):
+            return _compress(frames, work, source)
+        product = _compress(frames, work, source._replace(formats=(VIDEO_FORMAT,)))
+    (planned,) = source.formats
+    return product._replace(
+        files={planned: product.files[VIDEO_FORMAT]},
+        file_facts={planned: product.file_facts[VIDEO_FORMAT]},
+    )
+
+
+def _compress(frames: Frames, work: Compressing, source: Input) -> Product:
+    settings = replace(work.settings, formats=source.formats)
+    return product_of(quantize_frames(frames, settings, work.spans), frames, work, source)
 
 
 def product_of(result: Quantized, frames: Frames, work: Compressing, source: Input) -> Product:
