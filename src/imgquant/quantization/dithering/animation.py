@@ -1,7 +1,7 @@
 """Dithering the frames of an animation, so that they neither flicker nor take many bytes."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +20,10 @@ from imgquant.threads import prefetched
 AUTO_PENALTY = 12.0
 AUTO_SPACING_SHARE = 0.25
 PENALIZED_STRENGTH = 0.85  # Under a penalty, later frames diffuse less error, which saves bytes.
+FIRST_PENALTY_SHARE = 0.5  # The first frame may stay in view for long, and so gets less of it.
 # A change counts as noise up to this many levels times the square root of the penalty.
 NOISE_PER_ROOT_PENALTY = 1.3
 MOST_NOISE = 20  # A change of more levels than this never does.
-# The first frame may stay in view for long, so it gets too small a penalty for streaks.
-MAX_FIRST_PENALTY = 0.25
 # Beyond this squared distance a penalty makes streaks, and `LzwDiffusion` is worth its time.
 STREAKY_PENALTY = 45
 # At this share of the penalty, `LzwDiffusion` makes a file about as large as plain error diffusion
@@ -63,7 +62,6 @@ def dither_animation(
         penalty = AUTO_PENALTY + AUTO_SPACING_SHARE * squared_spacing
     else:
         penalty = 0
-    first_penalty = min(penalty / squared_spacing, MAX_FIRST_PENALTY)
     strength = ditherer.strength * (PENALIZED_STRENGTH if penalty and not ditherer.coarse else 1)
 
     lzw = None
@@ -72,9 +70,13 @@ def dither_animation(
         penalty, strength = LZW_PENALTY_SHARE * penalty, LZW_STRENGTH * ditherer.strength
     noise = min(NOISE_PER_ROOT_PENALTY * penalty**0.5, MOST_NOISE)
 
-    first = next(frames)
-    yield (last := ditherer.dither(first, first_penalty))
-    for stack in prefetched(_stacks(ditherer, first, frames, noise, penalty > 0, lzw)):
+    start = next(frames)
+    if lzw:  # It takes the first frame too, as one that follows an empty canvas.
+        frames, start = chain([start], frames), np.zeros_like(start)
+        last = np.full(start.shape, lzw.repeat, np.uint8)
+    else:
+        yield (last := ditherer.dither(start, FIRST_PENALTY_SHARE * penalty / squared_spacing))
+    for stack in prefetched(_stacks(ditherer, start, frames, noise, penalty > 0, lzw)):
         indices = np.array([last] * stack.new_frames)
         if stack.box:
             stack.indices[0] = last[stack.box]

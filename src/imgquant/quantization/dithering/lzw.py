@@ -31,13 +31,13 @@ DECISIVE = np.float32(1e6)  # A term that is multiplied by this outweighs all ot
 
 
 class LzwDiffusion:
-    """Takes the place of an `ErrorDiffusion` for the later frames of an animation."""
+    """Takes the place of an `ErrorDiffusion` for the frames of an animation."""
 
     def __init__(self, diffusion: ErrorDiffusion) -> None:
-        self._space, self._repeat = diffusion.space, len(diffusion.entries)
-        self._max_lanes = MAX_CHOICES // (self._repeat + 1)
+        self._space, self.repeat = diffusion.space, len(diffusion.entries)
+        self._max_lanes = MAX_CHOICES // (self.repeat + 1)
         # Points here are homogeneous, [x, 1], and so are the entries'. The last row is a stand-in.
-        self._centers = np.ones((self._repeat + 1, 4), np.float32)
+        self._centers = np.ones((self.repeat + 1, 4), np.float32)
         self._centers[:-1, :3] = diffusion.centers.T
 
     @staticmethod

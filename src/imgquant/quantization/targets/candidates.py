@@ -11,7 +11,6 @@ import numpy as np
 from imgquant import progress
 from imgquant.formats.encoding import largest_size
 from imgquant.formats.profiles import level_stretch, srgb_pixels
-from imgquant.formats.registry import format_of
 from imgquant.model import CompressionLevel, Floats, Metadata, Picture, Pixels, frames_of
 from imgquant.pixels.histogram import histogram, merge
 from imgquant.pixels.metrics import image_sse
@@ -40,6 +39,7 @@ class Recipe(NamedTuple):
     # "weighted" is not either, and favors the colors whose errors would show most.
     fit: Literal["usual", "plain", "weighted"]
     penalty: float = 0.0  # A pixel pays this for differing from its neighbors, which saves bytes.
+    for_lzw: bool = False  # If so, a strong penalty follows the dictionary of a GIF's compression.
 
     @property
     def k(self) -> int:
@@ -113,8 +113,7 @@ class Candidate:
         if source is not source.whole:  # The labels are for the colors of the whole input.
             palette = palette._replace(labels=None)
         # Following a dictionary takes as many steps on a sample, so there we do without it.
-        formats = map(format_of, recipe.settings.formats)
-        for_lzw = source is source.whole and {each.lzw for each in formats} == {True}
+        for_lzw = recipe.for_lzw and source is source.whole
         self.remapped = remap(
             source.pictures, source.stats, palette, recipe.settings, recipe.penalty, for_lzw
         )

@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from imgquant.formats.registry import format_of
+from imgquant.pixels.rgba import OPAQUE
 from imgquant.quantization.edges import is_drawn
 from imgquant.quantization.subject import cut_out, find_subject
 from imgquant.quantization.targets.candidates import Candidates, Recipe
@@ -37,7 +39,11 @@ PENALTY = Move("penalty", 0, 100)
 MILD_PENALTY = Move("penalty", 0, 1.5)  # More would save bytes with streaks that PSNR misses.
 # An animation looks best for its bytes within the first range of penalties, so the colors do the
 # rest. The fine adjustment falls to the penalty again, whose trials need no new fit.
-ANIMATION_MOVES = Move("penalty", 0.7, 2.5, slack=0.07), COLORS._replace(slack=0.07), PENALTY
+ROUGH_SLACK = 0.07
+ROUGH_COLORS = COLORS._replace(slack=ROUGH_SLACK)
+ANIMATION_MOVES = Move("penalty", DITHERED_PENALTY, 1.3, ROUGH_SLACK), ROUGH_COLORS, PENALTY
+# A penalty that follows a GIF's dictionary makes no streaks, and so may go further.
+LZW_MOVES = Move("penalty", DITHERED_PENALTY, 2.5, ROUGH_SLACK), ROUGH_COLORS, PENALTY
 
 
 class Strategy(NamedTuple):
@@ -96,5 +102,8 @@ def _dithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
         return Strategy(start, (COLORS,))
     if candidates.stats.timing:
         start = start.with_k(ANIMATION_COLORS)._replace(penalty=DITHERED_PENALTY)
+        is_opaque = candidates.stats.histogram.values[0] >= OPAQUE
+        if is_opaque and {format_of(name).lzw for name in settings.formats} == {True}:
+            return Strategy(start._replace(for_lzw=True), LZW_MOVES)
         return Strategy(start, ANIMATION_MOVES)
     return Strategy(start._replace(penalty=DITHERED_PENALTY), (COLORS, PENALTY))
