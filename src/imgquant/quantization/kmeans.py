@@ -19,6 +19,7 @@ from imgquant.clustering.lloyd import Fit, assign, fill_clusters, lloyd
 from imgquant.clustering.search import Budget, search
 from imgquant.clustering.textbook import textbook
 from imgquant.model import Bytes, Floats, Histogram, Mask, Pixels, Step
+from imgquant.pixels.histogram import draw
 from imgquant.pixels.rgba import OPAQUE, TRANSPARENT, is_gray, pack_colors
 from imgquant.pixels.spaces import space_for
 from imgquant.quantization.accents import ColorErrors
@@ -45,6 +46,9 @@ CORESET_POINTS_PER_ENTRY = 300
 MAX_CORESET_POINTS = 32_000
 MIN_CORESET_REDUCTION = 2.5  # With fewer colors for each point, we use the colors themselves.
 CORESET_STEPS = 7
+# The coreset is built from a sample of the colors, of this many for each of its points.
+SAMPLE_PER_CORESET_POINT = 8
+MIN_SAMPLE_COLORS = 40_000
 
 FLAT_SHARE = 0.02  # A color that covers this share of the visible pixels is flat.
 ACCENT_BOOST = 4  # In each refit, the weight of a lost accent grows by this factor.
@@ -116,13 +120,13 @@ class ColorKMeans:
 
     def _search(self, cloud: Cloud) -> Fit:
         """Breathing k-means, and then Lloyd steps: on all colors or, if many, on a coreset."""
-        pinned, quick = len(self.pinned), cloud
-        if self.space.precision != np.float32:  # Only the last labels need to be exact.
-            quick = Cloud(cloud.points, cloud.weights, np.float32)
         size = min(MAX_CORESET_POINTS, CORESET_POINTS_PER_ENTRY * self.k)
         has_many_colors = len(cloud) > MIN_CORESET_REDUCTION * size
         if has_many_colors and self.method.effort != "best" and not self.space.alpha:
-            return self._search_coreset(cloud, coreset(quick, size, random.Random(0)))
+            return self._search_coreset(cloud, size)
+        pinned, quick = len(self.pinned), cloud
+        if self.space.precision != np.float32:  # Only the last labels need to be exact.
+            quick = Cloud(cloud.points, cloud.weights, np.float32)
         centers = search(quick, self.k, self.budget, self.method.seed, self.pinned)
         centers = self._make_opaque(quick, centers)
         if quick is cloud or self.space.alpha:
@@ -130,8 +134,12 @@ class ColorKMeans:
         centers = self._polish(quick, centers, self.budget.polish, pinned).centers
         return self._polish(cloud, centers, 0, pinned)
 
-    def _search_coreset(self, cloud: Cloud, summary: Cloud) -> Fit:
-        """Search and take Lloyd steps on a `summary`. The trace shows those as one step."""
+    def _search_coreset(self, cloud: Cloud, size: int) -> Fit:
+        """Search and take Lloyd steps on a coreset. The trace shows those as one step."""
+        sample_size = max(MIN_SAMPLE_COLORS, SAMPLE_PER_CORESET_POINT * size)
+        colors, weights = draw(Histogram(self.colors.values, cloud.weights), sample_size)
+        sample = Cloud(self.space.points(colors), weights, np.float32)
+        summary = coreset(sample, size, random.Random(0))
         pinned, stall = len(self.pinned), self.budget.stall / 2
         start = search(summary, self.k, self.budget, self.method.seed, self.pinned)
         centers = lloyd(summary, start, CORESET_STEPS, stall=stall, pinned=pinned).centers
