@@ -180,8 +180,22 @@ def test_the_png_has_the_least_depth(k, depth):
     assert np.array_equal(rgba("out.png"), rgba(result))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+@pytest.mark.parametrize("span", [200, 60_000, 10**7, 10**9])
+@pytest.mark.parametrize("large_pixels", [100, 10**6])
+def test_a_histogram_counts_as_unique_does(dtype, span, large_pixels, monkeypatch):
+    monkeypatch.setattr(histogram, "LARGE_PIXELS", large_pixels)
+    rng, limits = np.random.default_rng(0), np.iinfo(dtype)
+    for low in limits.min, max(limits.min, limits.max - span):
+        image = rng.integers(low, min(low + span, limits.max), (30, 40), dtype, endpoint=True)
+        valid = rng.random(image.shape) < 0.7
+        found = histogram.histogram(image, valid)
+        expected = np.unique(image[valid], return_counts=True)
+        assert [each.tolist() for each in found] == [each.tolist() for each in expected]
+
+
 def test_histograms_in_pieces_equal_the_whole(monkeypatch):
-    image = np.random.default_rng(0).integers(0, 5000, (90, 70), np.uint32)
+    image = 1000 * np.random.default_rng(0).integers(0, 5000, (90, 70), np.uint32)
     monkeypatch.setattr(histogram, "SORT_PIXELS", 300)
     monkeypatch.setattr(histogram, "PENDING_VALUES", 1000)
     assert np.array_equal(histogram.histogram(image), np.unique(image, return_counts=True))

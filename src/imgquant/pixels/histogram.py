@@ -6,10 +6,14 @@ from functools import partial
 import numpy as np
 
 from imgquant.model import Array, Histogram, Mask, Pixels
-from imgquant.pixels.arrays import strips
+from imgquant.pixels.arrays import STRIP_PIXELS, strips
 from imgquant.pixels.rgba import OPAQUE, RGB, TRANSPARENT, is_translucent
 from imgquant.threads import LARGE_PIXELS, run_all
 
+# Integers are tallied in a table if their range is at most this. A larger table, which can hold all
+# opaque colors, takes so long to set up that only a large image repays it.
+SMALL_TABLE = 1 << 16
+LARGE_TABLE = 1 << 24
 SORT_PIXELS = 1 << 19  # This many are sorted at a time. More are no faster, and take more memory.
 PENDING_VALUES = 1 << 22  # The histograms of an image's parts are merged once they hold this many.
 POOLED_VALUES = 1 << 16  # So are those of frames, of which there may be thousands.
@@ -19,29 +23,40 @@ BOUNDED_VALUES = 1 << 21  # A histogram over any number of images is thinned to 
 
 def histogram(image: Array, valid: Mask | None = None) -> Histogram:
     """Count the values of a (height, width) array, or only the `valid` ones."""
-    if image.size < LARGE_PIXELS or len(image) < 2:
-        return _count(image, valid)
+    is_large = image.size >= LARGE_PIXELS
+    if image.dtype.kind in "iu" and image.size:
+        least = image.min()
+        span = int(image.max()) - int(least) + 1
+        if span <= (LARGE_TABLE if is_large else SMALL_TABLE):
+            return _tally(image, valid, least, span)
+    if not is_large or len(image) < 2:
+        return _count_by_sorting(image, valid)
     halves = slice(len(image) // 2), slice(len(image) // 2, None)
     tasks = (
-        partial(_count, image[rows], None if valid is None else valid[rows]) for rows in halves
+        partial(_count_by_sorting, image[rows], None if valid is None else valid[rows])
+        for rows in halves
     )
     return merge(run_all(tasks, image.size))
 
 
-def _count(image: Array, valid: Mask | None) -> Histogram:
-    pieces = (
-        image[rows].ravel() if valid is None else image[rows][valid[rows]]
-        for rows in strips(image.shape, SORT_PIXELS)
-    )
-    if image.dtype.kind in "iu" and image.itemsize <= 2:  # A table of all codes beats sorting.
-        codes = np.arange(256**image.itemsize, dtype=f"u{image.itemsize}")
-        counts = np.zeros(len(codes), np.int64)
-        for piece in pieces:
-            counts += np.bincount(piece.view(codes.dtype), minlength=len(codes))
-        values = np.sort(codes[counts > 0].view(image.dtype))
-        return Histogram(values, counts[values.view(codes.dtype)])
+def _pieces(image: Array, valid: Mask | None, pixels: int) -> Iterator[Array]:
+    """The valid values of an image, in flat pieces of up to about this many."""
+    for rows in strips(image.shape, pixels):
+        yield image[rows].ravel() if valid is None else image[rows][valid[rows]]
+
+
+def _tally(image: Array, valid: Mask | None, least: np.integer, span: int) -> Histogram:
+    """Count integers in a table that has a cell for each of `span` values, from the `least` up."""
+    table = np.zeros(span, np.min_scalar_type(image.size))
+    for piece in _pieces(image, valid, STRIP_PIXELS):
+        np.add.at(table, np.subtract(piece, least, dtype=np.intp), table.dtype.type(1))
+    cells = np.flatnonzero(table > 0)
+    return Histogram(cells.astype(image.dtype) + least, table[cells].astype(np.int64))
+
+
+def _count_by_sorting(image: Array, valid: Mask | None) -> Histogram:
     parts: list[Histogram] = []
-    for piece in pieces:
+    for piece in _pieces(image, valid, SORT_PIXELS):
         ordered = np.sort(piece)
         starts = _run_starts(ordered)
         parts.append(Histogram(ordered[starts], np.diff(starts, append=len(ordered))))
