@@ -42,6 +42,7 @@ BUDGET_TOLERANCE = 0.03
 # only chase its noise.
 SMOOTH_TRIALS = 7
 NOISY_TRIALS = 4
+HOPELESS_RATIO = 2  # A result that is estimated to be this far over its limit is not made.
 FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
 FINAL_SIZE_SHARE = 0.96  # A final file is usually this share of a quickly made one's size.
 
@@ -174,16 +175,20 @@ def _search(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ra
 
 def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
     """Make a strategy's moves until the estimate keeps the limit, and then the result."""
+    start = _estimate(candidates, limit, strategy, colors)
+    first_ratio = limit.ratio(candidates.make(start))
+    if 1 - limit.tolerance <= first_ratio <= 1:
+        return candidates.make(start)
+    # The first result tells how far off the estimate is, and we correct it by that.
+    estimated = limit.estimated_ratio
+    bias = max(first_ratio, 0.01) / max(estimated(candidates.sample.make(start)), 0.01)
+    corrected = limit._replace(estimated_ratio=lambda candidate: bias * estimated(candidate))
 
     def ratio(recipe: Recipe) -> float:
-        return limit.ratio(candidates.make(recipe))
+        guess = corrected.estimated_ratio(candidates.sample.make(recipe))
+        return guess if guess > HOPELESS_RATIO else limit.ratio(candidates.make(recipe))
 
-    start = _estimate(candidates, limit, strategy, colors)
-    if candidates.sample is not candidates and not 1 - limit.tolerance <= ratio(start) <= 1:
-        # The first result tells how far off the sample is, and we correct the estimate by that.
-        estimated = limit.estimated_ratio
-        bias = max(ratio(start), 0.01) / max(estimated(candidates.sample.make(start)), 0.01)
-        corrected = limit._replace(estimated_ratio=lambda candidate: bias * estimated(candidate))
+    if candidates.sample is not candidates:
         start = _estimate(candidates, corrected, strategy._replace(start=start), colors)
     return candidates.make(_after_moves(strategy._replace(start=start), colors, limit, ratio))
 
