@@ -85,7 +85,8 @@ def test_force_redoes_what_update_would_skip(cli, photo_png):
 @pytest.mark.parametrize("copy", [[], ["--copy-skipped"]])
 @pytest.mark.parametrize("replace", ["-f", "--update"])
 def test_no_output_goes_on_showing_an_old_picture(cli, skip, copy, replace):
-    noise = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    shape = (24, 32, 3) if "--min-psnr" in skip else (96, 128, 3)  # A failing search takes long.
+    noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     run = ["compress", "a.jpg", "-k", 16, "-d", "out", "--suffix=-s", "--format=png", *skip, *copy]
     write("a.jpg", ramp(), quality=100)
     cli(*run)
