@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,23 @@ from imgquant.cli.main import main
 
 # Without cached bytecode, each of the hundreds of subprocesses would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-cases", action="store_true", help="run every case of the slow tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out two in three cases of each slow test. The choice shifts, to cover every axis."""
+    seen, left_out = Counter(), []
+    for item in items:
+        if item.get_closest_marker("slow") and not config.getoption("all_cases"):
+            number = seen[item.function]
+            seen[item.function] += 1
+            if (number + number // 3) % 3:
+                left_out.append(item)
+    items[:] = [item for item in items if item not in left_out]
+    config.hook.pytest_deselected(items=left_out)
 
 
 @pytest.fixture(autouse=True)

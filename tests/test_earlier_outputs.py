@@ -14,6 +14,7 @@ from imgquant import writing
 
 @pytest.mark.parametrize("inputs", [["shoe.png", "shoe-fit.png"], ["."]])
 @pytest.mark.parametrize("mode", ["RGB", "P", "L"])
+@pytest.mark.slow
 def test_a_photograph_named_like_an_output_is_an_input(cli, inputs, mode):
     write("shoe.png", photo())
     before = write("shoe-fit.png", Image.fromarray(photo(seed=1)).convert(mode)).read_bytes()
@@ -30,6 +31,7 @@ def test_a_photograph_named_like_an_output_is_an_input(cli, inputs, mode):
     "sweep --plot",
 ])  # fmt: skip
 @pytest.mark.parametrize("suffix", [[], ["--suffix", "_small"]])
+@pytest.mark.slow
 def test_all_that_we_write_is_recognized(cli, command, suffix):
     write("p.png", sprite(40), dpi=(300, 200))
     cli(*command.split(), *suffix, "p.png")
@@ -84,6 +86,7 @@ def test_force_redoes_what_update_would_skip(cli, photo_png):
 @pytest.mark.parametrize("skip", [["--skip-if-larger"], ["--skip-if-unmet", "--min-psnr", 33]])
 @pytest.mark.parametrize("copy", [[], ["--copy-skipped"]])
 @pytest.mark.parametrize("replace", ["-f", "--update"])
+@pytest.mark.slow
 def test_no_output_goes_on_showing_an_old_picture(cli, skip, copy, replace):
     shape = (24, 32, 3) if "--min-psnr" in skip else (96, 128, 3)  # A failing search takes long.
     noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)

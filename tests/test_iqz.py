@@ -23,13 +23,19 @@ def sealed(body):
     return Piped(body + zlib.crc32(body).to_bytes(4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)
-def test_frozen_files_keep_opening(path):
-    """Never regenerate these: they stand for the files that users have stored."""
+def test_the_documented_decoder_reads_the_frozen_files(path):
     image = imgquant.load(path)
     frames, plays, durations = plain_decoder.decode_frames(path.read_bytes())
     assert frames == [each.tolist() for each in image.frames]
     assert (plays, durations) == (image.loop, list(image.durations or ()))
+
+
+@pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)
+def test_frozen_files_keep_opening(path):
+    """Never regenerate these: they stand for the files that users have stored."""
+    image = imgquant.load(path)
     (twin,) = set(path.parent.glob(f"{path.stem}.*")) - {path}
     with Image.open(twin) as pictures:
         for indices, picture in zip(image.frames, ImageSequence.Iterator(pictures), strict=True):
@@ -54,6 +60,7 @@ def test_the_mixing_tables_are_far_from_any_rounding_that_could_differ():
 
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("method", [2, 3])
+@pytest.mark.slow
 def test_the_mixing_coders_round_trip_anything(seed, method):
     rng = np.random.default_rng(seed)
     shape, k = (
@@ -80,6 +87,7 @@ def test_the_best_effort_codes_smaller(name, k, gain):
 
 @pytest.mark.parametrize("k", [5, 7, 16, 17, 64, 65, 256])
 @pytest.mark.parametrize(("shape", "method"), [((150, 131), 1), ((9, 35), 0)])
+@pytest.mark.slow
 def test_the_documented_decoder_reads_what_we_write(k, shape, method):
     with Image.open(SAMPLES / "chelsea.png") as image:
         result = imgquant.quantize(np.asarray(image)[: shape[0], : shape[1]], k)

@@ -116,6 +116,7 @@ def test_a_tagged_picture_is_scored_as_it_is_shown():
 
 
 @pytest.mark.parametrize("image", [rgba(CUP)[::2, :240:2], sprite(64)], ids=["photo", "icon"])
+@pytest.mark.slow
 def test_targets_are_monotone(image):
     sizes = [len(imgquant.quantize(image, quality=q).encode("png")) for q in (40, 55, 65, 75)]
     assert all(lower <= 1.03 * higher for lower, higher in pairwise(sizes))
@@ -125,6 +126,7 @@ def test_targets_are_monotone(image):
 
 @pytest.mark.parametrize("target", [{"min_psnr": 30}, {"quality": 60}])
 @pytest.mark.parametrize("ground", [(255, 255, 255, 255), (0, 0, 0, 0)])
+@pytest.mark.slow
 def test_a_margin_changes_nothing(target, ground):
     subject = rgba(CUP)[80:176, 150:278]
     canvas = np.full((700, 1000, 4), ground, np.uint8)

@@ -16,6 +16,7 @@ def true_psnr(source, result):
 
 
 @pytest.mark.parametrize("target", [24, 31.5, 38])
+@pytest.mark.slow
 def test_min_psnr_holds_and_beats_searching_k_alone(target):
     result = imgquant.quantize(CAT, min_psnr=target)
     # With few colors, one more is worth a decibel, and a result that comes closer by a penalty
@@ -27,6 +28,7 @@ def test_min_psnr_holds_and_beats_searching_k_alone(target):
 
 @pytest.mark.parametrize("budget", [900, 3000, 10_000])
 @pytest.mark.parametrize("formats", ["png,iqz", "iqz", "gif"])
+@pytest.mark.slow
 def test_max_bytes_is_used_and_not_exceeded(cli, budget, formats):
     cat = write("chelsea.png", rgba(CAT)[::2, ::2])
     (record,) = cli(
@@ -63,6 +65,7 @@ def test_both_hold_or_neither_is_written(cli, photo_png):
 
 
 @pytest.mark.parametrize("dither", ["none", "auto", "fs", "ordered"])
+@pytest.mark.slow
 def test_targets_hold_with_any_dithering(dither):
     assert imgquant.quantize(photo(), min_psnr=23, dither=dither).psnr >= 23
     assert imgquant.quantize(CAT, quality=50, dither=dither).quality >= 50

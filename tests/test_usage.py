@@ -92,6 +92,7 @@ SCANS = {
 
 
 @pytest.mark.parametrize("kind", SCANS)
+@pytest.mark.slow
 def test_every_pair_of_segment_options_labels_each_pixel_or_is_refused(kind):
     np.save("in.npy", SCANS[kind])
     write("m.png", ramp(20, 24))

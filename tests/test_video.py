@@ -131,6 +131,7 @@ def test_the_limits_apply_to_what_is_kept():
 @pytest.mark.parametrize(
     "work", ["compress - -o a.gif", "palette -", "compress - -o a.gif --shared-palette"]
 )
+@pytest.mark.slow
 def test_an_endless_stream_is_cut_off(work, options, status):
     script = (
         "import os\nos.write(1, b'YUV4MPEG2 W16 H16 F25:1 Cmono\\n')\n"

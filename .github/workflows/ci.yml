@@ -36,7 +36,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: python -m pip install -e ".[dev]"
-      - run: python -m pytest
+      - run: python -m pytest --all-cases
 
   oldest-dependencies:
     runs-on: ubuntu-latest
@@ -46,4 +46,4 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install uv && uv venv && uv pip install --resolution lowest-direct -e ".[dev]"
-      - run: .venv/bin/pytest
+      - run: .venv/bin/pytest --all-cases
