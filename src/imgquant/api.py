@@ -34,7 +34,7 @@ from numpy.typing import ArrayLike
 from imgquant import configuring, options
 from imgquant.clustering.cloud import as_points
 from imgquant.clustering.kmeans import Clustering, cluster_points, elbow_of_points
-from imgquant.errors import InputError, OptionError, import_extra, option
+from imgquant.errors import InputError, OptionError, OutputError, import_extra, option
 from imgquant.files import Piped, as_file, drained, is_file, reading, source_path
 from imgquant.formats.images.frames import Frames, MapInputs, open_frames
 from imgquant.formats.iqz.container import read_iqz
@@ -407,6 +407,8 @@ def _write_plot(destination: Destination, png: bytes) -> None:
     """Write a plot. It may replace an earlier plot, but no other file."""
     if isinstance(destination, str | os.PathLike):
         path = os.fspath(destination)
-        write_files({path: png}, replace=[path] if is_our_plot(path) else [])
+        if os.path.lexists(path) and not is_our_plot(path):
+            raise OutputError(f"{path} already exists and is not a plot of ours")
+        write_files({path: png}, replace=[path])
     else:
         destination.write(png)
