@@ -3,7 +3,10 @@ import pytest
 from helpers import SAMPLES, light, over, photo, ramp, rgba, score, sprite
 
 import imgquant
+from imgquant.pixels.histogram import histogram
+from imgquant.pixels.rgba import pack, unpack
 from imgquant.quantization.dithering import diffusion
+from imgquant.quantization.dithering.grid import mixed_from_grid
 from imgquant.quantization.dithering.wavefront import wavefront_blocks
 
 METHODS = ["fs", "auto", "ordered"]
@@ -208,3 +211,21 @@ def test_a_bright_color_keeps_its_hue_among_dim_inks():
     inks = "#1e1e28,#c8c8c3,#cdbe3c,#962d28,#324b8c,#3c6446"
     result = imgquant.quantize(np.full((40, 40, 3), (255, 220, 0)), palette=inks, dither="auto")
     assert (result.indices == 2).mean() > 0.7
+
+
+@pytest.mark.parametrize("method", ["fs", "ordered", "auto"])
+@pytest.mark.parametrize(("bits", "levels"), [("1,1,1", {0, 255}), ("2,2,2", {85, 170})])
+def test_a_color_between_grid_levels_is_mixed_from_both(method, bits, levels):
+    shown = rgba(imgquant.quantize(np.full((48, 48), 128, np.uint8), bits=bits, dither=method))
+    assert set(shown[..., :3].ravel()) == levels
+    assert np.ptp(shown[..., :3], axis=2).max() == 0
+    assert light(shown[..., 0]).mean() == pytest.approx(light(128), abs=0.04)
+
+
+def test_a_grid_shares_out_every_pixel_and_keeps_the_mean_color():
+    colors = histogram(pack(sprite(40)))
+    mixed = mixed_from_grid(colors, (1, 2, 3))
+    assert (np.diff(mixed.values.astype(int)) > 0).all()
+    assert set(unpack(mixed.values)[:, 1]) <= {0, 85, 170, 255}
+    sums = [each.counts @ unpack(each.values) for each in (colors, mixed)]
+    assert sums[1] == pytest.approx(sums[0])

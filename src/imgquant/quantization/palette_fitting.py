@@ -21,16 +21,20 @@ def fit_palette(stats: ColorStats, settings: QuantizeSettings) -> Palette:
     colors = stats.histogram
     if settings.palette is not None:
         return given_palette(colors, settings)
-    holds_every_color = len(colors.values) <= settings.k and not settings.bits
-    if not settings.dithers or stats.subsample is None or holds_every_color:
+    has_room_for_all = len(colors.values) <= settings.k and not settings.bits
+    if not settings.dithers or stats.subsample is None or has_room_for_all:
         return kmeans_palette(colors, settings)
 
     # Only runs that dither import the modules for it, which take 10 ms.
+    from imgquant.quantization.dithering.grid import mixed_from_grid
     from imgquant.quantization.dithering.refining import refine, thin_rare_colors
 
     if stats.timing:  # An animation needs a spare index that means "as in the frame before".
         settings = replace(settings, k=min(settings.k, MAX_COLORS - 1))
     start = kmeans_palette(thin_rare_colors(colors), settings)
+    if settings.bits and len(start.entries) < settings.k:
+        # The nearest grid colors leave room, which goes to those on the far side of each color.
+        start = kmeans_palette(mixed_from_grid(colors, settings.bits), settings)
     return refine(start, stats.subsample, colors, settings)
 
 
