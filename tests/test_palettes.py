@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import is_nearest, over, photo, rgba, sprite, stored, write
+from helpers import is_nearest, over, photo, rgba, sprite, stored, swapped_profile, write
 from PIL import Image
 
 import imgquant
@@ -162,3 +162,9 @@ def test_the_palette_command_pools_its_inputs(cli):
     assert "replace the input" in cli("palette", ".", "-fo", "red.png", status=1).stderr
     partly = cli("palette", "red.png", "gone.png", status=1)
     assert ("#ff0000" in partly.stdout, "gone.png" in partly.stderr) == (True, True)
+
+
+def test_a_tagged_picture_stays_on_the_grid_in_a_format_without_tags():
+    path = write("tagged.png", photo(), icc_profile=swapped_profile())
+    imgquant.quantize(path, 6, bits="5,6,5").save("out.bmp")
+    assert set(rgba("out.bmp")[..., 0].ravel()) <= {round(n * 255 / 31) for n in range(32)}

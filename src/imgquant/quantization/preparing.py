@@ -31,7 +31,7 @@ def prepare(
     if settings.resize and settings.fit != "inside":
         check_size(settings.resize[0], settings.resize[1] * len(frames), frames.settings.max_pixels)
     # Colors that a user gives, or that several images share, have to mean the same everywhere.
-    to_srgb = bool(settings.keep or settings.palette or spans is not None)
+    to_srgb = bool(settings.keep or settings.palette or settings.bits or spans is not None)
     if len(frames) > 1:
         to_srgb |= frames.reader.mixed
         spans = find_spans(frames) if spans is None else spans
