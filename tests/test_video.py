@@ -238,7 +238,7 @@ def test_fps_thins_an_animation_and_times_pages():
     first, *others = map(Image.fromarray, counting(12))
     write("a.png", first, save_all=True, append_images=others, duration=50, loop=2)
     result = imgquant.quantize("a.png", fps=5)
-    assert (numbers(result), result.durations, result.loop) == ([0, 4, 8], (200,) * 3, 2)
+    assert (numbers(result), result.durations, result.loop) == ([0, 4, 11], (200,) * 3, 2)
     write("a.tif", first, save_all=True, append_images=others)
     assert imgquant.quantize("a.tif", fps=5).durations == (200,) * 12
 

@@ -74,6 +74,13 @@ class Frames:
         with _guarded(self.kind, self.settings.max_pixels):
             durations = self.reader.durations(self._numbers)
         self._kept = dict(limit_rate(zip(self._numbers, durations, strict=True), fps))
+        last_kept, last, period = max(self._kept), self._numbers[-1], 1000 / fps
+        if self._plays and last_kept != last:
+            # An animation that stops stays on its last frame, so that takes the last period.
+            duration = self._kept.pop(last_kept) or 0
+            if duration >= 2 * period:
+                self._kept[last_kept], duration = duration - period, period
+            self._kept[last] = duration
 
 
 # A function of this type opens each input of a set, here or in a worker process, and yields what
