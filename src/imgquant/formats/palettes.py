@@ -18,7 +18,7 @@ from imgquant.formats.images.pictures import as_indexed, as_picture
 from imgquant.formats.profiles import hex_codes, srgb_entries
 from imgquant.model import Bytes, Indexed, Source
 from imgquant.notation import Color, parse_color, parse_hex
-from imgquant.pixels.rgba import unpack
+from imgquant.pixels.rgba import OPAQUE, unpack
 from imgquant.settings import MAX_COLORS, ReadSettings
 
 MAX_TEXT_BYTES = 1 << 20
@@ -178,13 +178,18 @@ def _from_image(source: Source) -> Sequence[Any]:
     with open_frames(source, ReadSettings()) as frames:
         kind = frames.kind
         image = next(frames.each(lambda stored: as_indexed(stored) or as_picture(stored)))
+        pictures = frames.each(as_picture) if len(frames) > 1 and isinstance(image, Indexed) else ()
+        shows_black = any(OPAQUE in picture.pixels for picture in pictures)
     if not isinstance(image, Indexed):
         pixels = image.pixels.ravel()
         firsts = np.sort(np.unique(pixels, return_index=True)[1])
         return list(srgb_entries(unpack(pixels[firsts[: MAX_COLORS + 1]]), image.appearance))
     entries = image.entries
     if kind in ("GIF", "BMP", "TIFF") or (kind == "PNG" and len(entries) == MAX_COLORS):
-        real = (entries != (0, 0, 0, 255)).any(axis=1)  # Writers pad a palette with black.
+        is_black = (entries == (0, 0, 0, 255)).all(axis=1)
+        real = ~is_black  # Writers pad a palette with black.
         real[: int(image.indices.max()) + 1] = True
+        if shows_black and not real[is_black].any():  # Only a later frame uses it.
+            real[is_black.argmax()] = True
         entries = entries[: real.nonzero()[0][-1] + 1]
     return list(srgb_entries(entries, image.appearance))
