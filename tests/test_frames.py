@@ -310,3 +310,30 @@ def test_a_tight_gif_has_grain_and_not_streaks():
     errors = rgba(result)[1:, ..., :3] - frames[1:].astype(float)
     down, across = (np.square(np.diff(errors, axis=axis)).mean() for axis in (1, 2))
     assert down < 1.25 * across
+
+
+def solid_frames(*colors):
+    return [np.full((16, 16, 3), color, np.uint8) for color in colors]
+
+
+def test_a_lossless_clip_meets_a_quality_of_100():
+    frames = solid_frames((107, 222, 246), (73, 29, 154))
+    assert imgquant.quantize(frames, durations=40, quality=100).quality == 100
+
+
+@pytest.mark.parametrize(
+    ("durations", "expected"), [([1000, 1000, 40], [1000, 940, 100]), ([1000, 90, 20], [1000, 110])]
+)
+def test_a_lower_rate_keeps_the_picture_on_which_an_animation_stops(durations, expected):
+    path = save_clip("in.png", solid_frames(0, 99, 255), duration=durations, loop=1)
+    result = imgquant.quantize(path, fps=10)
+    assert (list(result.durations), rgba(result)[-1].min()) == (expected, 255)
+
+
+def test_a_gif_as_a_palette_has_the_black_of_a_later_frame():
+    first, *others = (Image.new("P", (4, 4), index) for index in range(3))
+    for frame in first, *others:
+        frame.putpalette([255, 0, 0, 255, 255, 255, 0, 0, 0])
+    write("p.gif", first, save_all=True, append_images=others, optimize=False)
+    palette = imgquant.quantize(photo(), palette="p.gif").palette
+    assert palette.tolist() == [[255, 0, 0], [255, 255, 255], [0, 0, 0]]

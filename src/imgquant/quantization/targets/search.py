@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from imgquant.errors import UnmetTargetError
 from imgquant.model import Histogram, Metadata, Picture
+from imgquant.notation import counted
 from imgquant.pixels.metrics import mse_at, psnr
 from imgquant.quantization.accents import fewest_for_accents
 from imgquant.quantization.color_stats import ColorStats
@@ -42,7 +43,7 @@ BUDGET_TOLERANCE = 0.03
 # only chase its noise.
 SMOOTH_TRIALS = 7
 NOISY_TRIALS = 4
-HOPELESS_RATIO = 2  # A result that is estimated to be this far over its limit is not made.
+HOPELESS_RATIO = 2  # The search trusts an estimate this far over the limit, and makes no result.
 FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
 FINAL_SIZE_SHARE = 0.96  # A final file is usually this share of a quickly made one's size.
 
@@ -108,7 +109,8 @@ def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -
         found, key=lambda each: (bool(_shortfall(each, settings)), each.distortion(math.inf))
     )
     if shortfall := _shortfall(closest, settings):
-        raise UnmetTargetError(f"{len(closest.remapped.entries)} colors reach only {shortfall}")
+        reach = counted(len(closest.remapped.entries), "color reaches", "colors reach")
+        raise UnmetTargetError(f"{reach} only {shortfall}")
     return closest
 
 
@@ -128,6 +130,7 @@ def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings
         strategies = _ranked_on_sample(candidates, limit, strategies, colors)
     found: list[Candidate] = []
     for strategy in strategies:
+        # A strategy is skipped once a result is lossless, and a last resort once any result fits.
         if not any(limit.holds(each) and (strategy.last_resort or not each.mse) for each in found):
             found.append(_search(candidates, limit, strategy, colors))
             # Among few colors, one more may be far over the budget, and yet fit with a penalty.
@@ -240,7 +243,7 @@ def _moved(
 
 
 def _color_range(colors: Histogram, settings: QuantizeSettings) -> range:
-    """From the fewest colors that the settings allow, to the most that are of any use."""
+    """From the fewest colors allowed, to the most of any use. A given palette is used as it is."""
     if settings.palette is not None:
         return range(settings.k, settings.k + 1)
     fewest = min(settings.k, fewest_colors(colors, settings))
@@ -249,14 +252,14 @@ def _color_range(colors: Histogram, settings: QuantizeSettings) -> range:
 
 
 def _lossless(candidates: Candidates, found: Candidate, colors: range) -> list[Candidate]:
-    """The result with every color, where there is one: it may be smaller than a few dithered."""
+    """The result with as many entries as colors, which may be smaller than a few dithered ones."""
     if found.recipe.settings.dithers and colors[-1] >= len(candidates.stats.histogram.values):
         return [candidates.make(found.recipe.with_k(colors[-1])._replace(penalty=0))]
     return []
 
 
 def _floor(settings: QuantizeSettings, animated: bool) -> Limit:
-    """The floors, which we try to keep for each frame, and also without a wide margin."""
+    """The floors, which we try to keep for each frame, and for its subject alone."""
 
     def ratio(candidate: Candidate) -> float:
         ratios = []

@@ -9,7 +9,7 @@ from imgquant.pixels.rgba import OPAQUE
 from imgquant.quantization.edges import is_drawn
 from imgquant.quantization.subject import cut_out, find_subject
 from imgquant.quantization.targets.candidates import Candidates, Recipe
-from imgquant.settings import MAX_COLORS, QuantizeSettings
+from imgquant.settings import QuantizeSettings
 
 UNDITHERED_PIXELS = 128 * 128  # Up to this size, dithering shows as specks and saves nothing.
 MOST_STRETCH = 3  # A linear gamma stretches the dark levels more than this, and usual tags less.
@@ -26,24 +26,24 @@ PSNR_DITHER_STRENGTH = 0.6
 
 
 class Move(NamedTuple):
-    """A setting of a `Recipe` to search, and its range."""
+    """A setting of a `Recipe` to search."""
 
     setting: Literal["k", "penalty"]
-    low: float
-    high: float
+    low: float = 0  # This is the range of a penalty. That of k depends on the input.
+    high: float = 100
     slack: float = 0.0  # A rough move ends within this share of the limit, on either side.
 
 
-COLORS = Move("k", 1, MAX_COLORS)
-PENALTY = Move("penalty", 0, 100)
+COLORS = Move("k")
+PENALTY = Move("penalty")
 MILD_PENALTY = Move("penalty", 0, 1.5)  # More would save bytes with streaks that PSNR misses.
 # An animation looks best for its bytes within the first range of penalties, so the colors do the
 # rest. The fine adjustment falls to the penalty again, whose trials need no new fit.
 ROUGH_SLACK = 0.07
-ROUGH_COLORS = COLORS._replace(slack=ROUGH_SLACK)
-ANIMATION_MOVES = Move("penalty", DITHERED_PENALTY, 1.3, ROUGH_SLACK), ROUGH_COLORS, PENALTY
+LATER_MOVES = Move("k", slack=ROUGH_SLACK), PENALTY, COLORS
+ANIMATION_MOVES = Move("penalty", DITHERED_PENALTY, 1.3, ROUGH_SLACK), *LATER_MOVES
 # A penalty that follows a GIF's dictionary makes no streaks, and so may go further.
-LZW_MOVES = Move("penalty", DITHERED_PENALTY, 2.5, ROUGH_SLACK), ROUGH_COLORS, PENALTY
+LZW_MOVES = Move("penalty", DITHERED_PENALTY, 2.5, ROUGH_SLACK), *LATER_MOVES
 
 
 class Strategy(NamedTuple):
