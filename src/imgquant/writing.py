@@ -10,7 +10,7 @@ from imgquant.errors import OutputError, option
 from imgquant.files import reason, version
 
 
-class Original(NamedTuple):
+class FileAsRead(NamedTuple):
     """An input file that may be replaced, as long as it has not changed since it was read."""
 
     path: str
@@ -21,7 +21,7 @@ def write_files(
     files: Mapping[str, bytes],
     *,
     replace: Collection[str] = (),
-    original: Original | None = None,
+    original: FileAsRead | None = None,
     dry_run: bool = False,
     mkdir: bool = False,
 ) -> bool:

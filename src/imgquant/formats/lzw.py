@@ -22,7 +22,10 @@ def band_rows(width: int) -> int:
 
 
 def whole_bands(box: Box, width: int) -> Box:
-    """A rectangle of a picture, grown to the full width and up to the top of a band."""
+    """A rectangle of a picture, grown to the full width and up to the top of a band.
+
+    Dithering and writing both go by this, so their bands begin alike. The last may end early.
+    """
     rows, _ = box
     return slice(rows.start - rows.start % band_rows(width), rows.stop), slice(0, width)
 

@@ -21,7 +21,7 @@ class Remapped(NamedTuple):
 
     entries: Pixels  # (k,)
     indices: Bytes  # (height, width), or (frames, height, width)
-    mse: float  # This is the mean squared error as we report it, with any from reading.
+    mse: float  # This is the mean squared error that we report, with that of rounding to 8 bits.
     steps: tuple[Step, ...]  # These are the iterations of the palette's fit.
 
 

@@ -29,7 +29,7 @@ from imgquant.files import (
     size_of,
     version,
 )
-from imgquant.writing import Original, holds, remove_file, write_files
+from imgquant.writing import FileAsRead, holds, remove_file, write_files
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -62,7 +62,7 @@ class Runner(contextlib.ExitStack):
         self.request, self._files = request, files
         self.jobs = plan.jobs
         self._pipes: dict[str, Piped] = {}
-        self._originals: dict[str, Original] = {}
+        self._originals: dict[str, FileAsRead] = {}
         self._executor: Executor | None = None
         self._workers = min(request.jobs or _usable_cores(), sum(not job.skip for job in self.jobs))
         if request.scheduler:
@@ -111,7 +111,7 @@ class Runner(contextlib.ExitStack):
     def _compute(self, work: Work, jobs: Iterable[Job], once: bool) -> Iterator[Any]:
         """For each job in order, the result of the work, or its error.
 
-        If the inputs are read only this `once`, a pipe need not be kept.
+        With `once`, the inputs will not be read again, so a pipe need not be kept.
         """
         pending: deque[tuple[Job, Callable[[], Any]]] = deque()
         for job in jobs:
@@ -123,7 +123,7 @@ class Runner(contextlib.ExitStack):
 
     def _start(self, work: Work, job: Job, once: bool) -> Callable[[], Any]:
         if self.request.in_place:
-            self._originals[job.input] = Original(job.input, version(job.input))
+            self._originals[job.input] = FileAsRead(job.input, version(job.input))
         try:
             with failing_alone(self._name(job)):
                 file = self._file(job, self._files.is_streamed if self.is_local else never)

@@ -10,15 +10,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+from imgquant.cli.batch.task import Task
 from imgquant.errors import ImgquantError, InputError, import_extra
 
 # This many pixels take about 1.5 GB. Each worker may use an equal share of it without asking.
 # Larger images must reserve their pixels from a second budget of the same size.
 PIXEL_BUDGET = 120_000_000
 CONNECT_SECONDS = 10
-
-Reserve = Callable[[int], None]  # It blocks until there is memory for this many pixels.
-Task = Callable[[Reserve], Any]
 
 
 class _MemoryRequest(NamedTuple):

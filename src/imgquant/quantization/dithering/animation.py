@@ -27,7 +27,7 @@ MOST_NOISE = 20  # A change of more levels than this never does.
 # Beyond this squared distance a penalty makes streaks, and `LzwDiffusion` is worth its time.
 STREAKY_PENALTY = 45
 # At this share of the penalty, `LzwDiffusion` makes a file about as large as plain error diffusion
-# does. That is quicker, and so can stand in for it when a search estimates sizes.
+# does. So a search can estimate sizes with plain diffusion, which is quicker.
 LZW_PENALTY_SHARE = 0.45
 LZW_STRENGTH = 0.73  # Its grain hides contours, so it needs less diffused error.
 STACK_PIXELS = 1 << 21  # Frames of about this many pixels together are dithered side by side.
@@ -45,19 +45,19 @@ class _Stack(NamedTuple):
 
 
 def dither_animation(
-    ditherer: Ditherer, frames: Iterator[Pixels], penalty: float | None, for_lzw: bool
+    ditherer: Ditherer, frames: Iterator[Pixels], relative_penalty: float | None, for_lzw: bool
 ) -> Iterator[Bytes]:
     """The indices of each frame. A pixel whose color does not change keeps its index.
 
-    The `penalty` is in units of the entries' squared spacing. Without one, the method decides.
+    The `relative_penalty` is in units of the entries' squared spacing. If None, the method decides.
     With `for_lzw`, it is charged for what a GIF's compression will take, where that is possible.
     """
     if ditherer.method == "ordered":  # A fixed pattern cannot flicker.
         yield from map(ditherer.dither, frames)
         return
     squared_spacing = max(ditherer.diffusion.spacing**2, 1e-3)
-    if penalty is not None:
-        penalty *= squared_spacing
+    if relative_penalty is not None:
+        penalty = relative_penalty * squared_spacing  # This is a squared distance.
     elif ditherer.method == "auto":
         penalty = AUTO_PENALTY + AUTO_SPACING_SHARE * squared_spacing
     else:
@@ -71,9 +71,9 @@ def dither_animation(
     noise = min(NOISE_PER_ROOT_PENALTY * penalty**0.5, MOST_NOISE)
 
     start = next(frames)
-    if lzw:  # It takes the first frame too, as one that follows an empty canvas.
+    if lzw:  # It takes the first frame too, after an empty canvas with no entry to repeat.
         frames, start = chain([start], frames), np.zeros_like(start)
-        last = np.full(start.shape, lzw.repeat, np.uint8)
+        last = np.full(start.shape, lzw.repeat_symbol, np.uint8)
     else:
         yield (last := ditherer.dither(start, FIRST_PENALTY_SHARE * penalty / squared_spacing))
     for stack in prefetched(_stacks(ditherer, start, frames, noise, penalty > 0, lzw)):

@@ -121,7 +121,7 @@ class Ditherer:
         return np.asarray(np.sqrt(np.einsum("nd,nd->n", gaps, gaps)))
 
     def within_gamut(self, pixels: Pixels) -> Pixels:
-        """A picture in colors that the entries can mix."""
+        """A picture in colors that a coarse or gray palette can mix. For others it stays as is."""
         if self.diffusion.gray and self.diffusion.space.name == "rgb":
             entries = self.diffusion.entries
             shades = gray_levels(entries[entries != TRANSPARENT])

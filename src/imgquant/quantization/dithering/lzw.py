@@ -8,8 +8,9 @@ this makes grain where a penalty on changing the index makes streaks.
 A *symbol* is an entry's index or, last, the transparent index that repeats the frame before.
 
 A dictionary has to be built pixel by pixel, so the file gets one for each band of rows (see
-`formats/lzw.py`). A *lane* is one band of one frame, and moves on by a pixel in each NumPy step.
-Each frame runs one step behind the frame before, whose indices it needs.
+`formats/lzw.py`). Here a *lane* is one band of one frame, and moves on by a pixel in each NumPy
+step. The error at the end of a row passes on to the start of the next, which does not show. Each
+frame runs one step behind the frame before, whose indices it needs.
 """
 
 import numpy as np
@@ -34,10 +35,10 @@ class LzwDiffusion:
     """Takes the place of an `ErrorDiffusion` for the frames of an animation."""
 
     def __init__(self, diffusion: ErrorDiffusion) -> None:
-        self._space, self.repeat = diffusion.space, len(diffusion.entries)
-        self._max_lanes = MAX_CHOICES // (self.repeat + 1)
-        # Points here are homogeneous, [x, 1], and so are the entries'. The last row is a stand-in.
-        self._centers = np.ones((self.repeat + 1, 4), np.float32)
+        self._space, self.repeat_symbol = diffusion.space, len(diffusion.entries)
+        self._max_lanes = MAX_CHOICES // (self.repeat_symbol + 1)
+        # All points here are homogeneous, [x, 1]. The repeat symbol's center is never used.
+        self._centers = np.ones((self.repeat_symbol + 1, 4), np.float32)
         self._centers[:-1, :3] = diffusion.centers.T
 
     @staticmethod
@@ -104,6 +105,7 @@ class LzwDiffusion:
             above = errors.take(np.arange(first, first + block + 2), axis=0, mode="wrap")
             for offset, weight in enumerate(FROM_ABOVE):
                 wanted += weight * above[offset : offset + block]
+            # Scaling a homogeneous point scales all its distances, so its own entry is sure to win.
             fixed = inside & ~is_free
             wanted[fixed] = DECISIVE * self._centers[indices.take(places[fixed])]
 

@@ -2,7 +2,8 @@
 
 Each is a trie. A string has a row of cells, one for each symbol. A cell is 0 unless the string and
 that symbol make a known string. Then its low bits hold that string's number, and its high bits say
-how useful the string is: the more continuations it has, the longer a match through it will be.
+how useful the string is: the more continuations it has, the longer a match through it will be. A
+whole cell serves as the string's *worth*, since the low bits add too little to matter.
 """
 
 import numpy as np
@@ -27,7 +28,8 @@ class Dictionaries:
         self._rows[: symbols * lanes] = 0
         self._rows[self._empty_rows] = STRING_WORTH + np.arange(symbols)
         self._cleared_rows = (symbols + 1) * lanes
-        self._newest = np.full(lanes, STRING_WORTH + symbols, np.uint16)  # This is a cell's value.
+        # This is the newest string's number, with the high bits that a new cell gets.
+        self._newest = np.full(lanes, STRING_WORTH + symbols, np.uint16)
         self._row = self._empty_rows.copy()
         # This cell leads to the current string. A single symbol needs none, and gets a dummy.
         self._cell = self._dummy_cell = self._empty_rows * symbols
@@ -44,7 +46,7 @@ class Dictionaries:
         ends = found == 0
         self._newest += ends
         cells[cell] = found + self._newest * ends
-        worth = cells.take(self._cell, mode="wrap")
+        worth = cells.take(self._cell, mode="wrap")  # The maximum below undoes an overflow.
         cells[self._cell] = np.maximum(worth, worth + ends * np.uint16(CONTINUATION_WORTH))
         self._cell = np.where(ends, self._dummy_cell, cell)
         strings = np.where(ends, symbols, found & (MAX_STRINGS - 1))
@@ -55,7 +57,7 @@ class Dictionaries:
         self._row[first_lane:] = self._empty_rows[first_lane:]
 
     def make_room(self, steps: int) -> None:
-        """Clear the rows that this many calls of `advance` can take.
+        """Zero the unused rows that this many calls of `advance` can take.
 
         A full dictionary uses its last rows again. It then differs from the compressor's, which
         costs some bytes, but few bands are busy enough for that.
