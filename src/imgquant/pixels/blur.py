@@ -1,5 +1,6 @@
 """Gaussian blur as matrix products, which BLAS does faster than any sum of shifted arrays."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -12,29 +13,34 @@ BLOCK = 16  # Each product gives this many outputs. A larger matrix would be mos
 
 def blur(planes: Floats, sigma: float, radius: int) -> Floats:
     """Blur the last two axes, with zeros beyond the edges."""
-    margins = [(0, 0)] * (planes.ndim - 2) + [(radius, radius)] * 2
-    return blur_inside(np.pad(planes, margins), sigma, radius)
+    return _blur(planes, sigma, radius, margin=0)
 
 
 def blur_inside(planes: Floats, sigma: float, radius: int) -> Floats:
     """Blur the last two axes. Their outer `radius` values are a margin, and are dropped."""
+    return _blur(planes, sigma, radius, margin=radius)
+
+
+def _blur(planes: Floats, sigma: float, radius: int, margin: int) -> Floats:
     band = _band(sigma, radius, planes.dtype)
     *stack, height, width = planes.shape
-    height, width = height - 2 * radius, width - 2 * radius
-    down = np.empty((*stack, height, width + 2 * radius), planes.dtype)
-    for top in range(0, height, BLOCK):
-        rows = min(BLOCK, height - top)
-        window = planes[..., top : top + rows + 2 * radius, :]
-        np.matmul(band[:rows, : rows + 2 * radius], window, out=down[..., top : top + rows, :])
-    lines = down.reshape(-1, width + 2 * radius)
-    across = np.empty((len(lines), width), planes.dtype)
-    for left in range(0, width, BLOCK):
-        columns = min(BLOCK, width - left)
-        window = lines[:, left : left + columns + 2 * radius]
-        np.matmul(
-            window, band[:columns, : columns + 2 * radius].T, out=across[:, left : left + columns]
-        )
-    return across.reshape(*stack, height, width)
+    down = np.empty((*stack, height - 2 * margin, width), planes.dtype)
+    for outputs, inputs, weights in _blocks(band, height, margin):
+        np.matmul(weights, planes[..., inputs, :], out=down[..., outputs, :])
+    lines = down.reshape(-1, width)
+    across = np.empty((len(lines), width - 2 * margin), planes.dtype)
+    for outputs, inputs, weights in _blocks(band, width, margin):
+        np.matmul(lines[:, inputs], weights.T, out=across[:, outputs])
+    return across.reshape(*down.shape[:-1], width - 2 * margin)
+
+
+def _blocks(band: Floats, length: int, margin: int) -> Iterator[tuple[slice, slice, Floats]]:
+    """Along one axis: each block of outputs, the inputs within its reach, and their weights."""
+    radius = (band.shape[1] - BLOCK) // 2
+    for start in range(0, length - 2 * margin, BLOCK):
+        size, first = min(BLOCK, length - 2 * margin - start), start + margin - radius
+        low, high = max(0, first), min(length, first + size + 2 * radius)
+        yield slice(start, start + size), slice(low, high), band[:size, low - first : high - first]
 
 
 def kernel(sigma: float, radius: int) -> Floats:
