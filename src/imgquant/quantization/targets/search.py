@@ -61,6 +61,10 @@ class Limit(NamedTuple):
     def holds(self, candidate: Candidate) -> bool:
         return self.ratio(candidate) <= 1
 
+    def is_just_kept(self, ratio: float) -> bool:
+        """Whether a ratio keeps the limit, and comes within the tolerance of it."""
+        return 1 - self.tolerance <= ratio <= 1
+
 
 def meet_targets(
     pictures: Sequence[Picture],
@@ -180,7 +184,7 @@ def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ran
     """Make a strategy's moves until the estimate keeps the limit, and then the result."""
     start = _estimate(candidates, limit, strategy, colors)
     first_ratio = limit.ratio(candidates.make(start))
-    if 1 - limit.tolerance <= first_ratio <= 1:
+    if limit.is_just_kept(first_ratio):
         return candidates.make(start)
     # The first result tells how far off the estimate is, and we correct it by that.
     estimated = limit.estimated_ratio
@@ -211,7 +215,7 @@ def _after_moves(
     recipe = strategy.start.with_k(min(max(strategy.start.k, colors[0]), colors[-1]))
     for move in strategy.moves:
         recipe = _moved(recipe, move, colors, limit, ratio)
-        if 1 - limit.tolerance <= ratio(recipe) <= 1:
+        if limit.is_just_kept(ratio(recipe)):
             break
     return recipe
 
@@ -236,6 +240,7 @@ def _moved(
     else:
         return recipe
 
+    # The secant search ends just below 1, so a slack shifts its range up as well as widening it.
     def ratio_at(setting: float) -> float:
         return ratio(with_setting(setting)) / (1 + move.slack)
 
