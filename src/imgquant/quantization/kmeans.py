@@ -46,7 +46,7 @@ CORESET_POINTS_PER_ENTRY = 300
 MAX_CORESET_POINTS = 32_000
 MIN_CORESET_REDUCTION = 2.5  # With fewer colors for each point, we use the colors themselves.
 CORESET_STEPS = 7
-# Of very many colors, a sample is enough to build it from. That has this many for each point.
+# Among very many colors, the coreset is built from a sample, of this many for each of its points.
 SAMPLE_PER_CORESET_POINT = 8
 MIN_SAMPLE_COLORS = 40_000
 
@@ -137,11 +137,10 @@ class ColorKMeans:
     def _search_coreset(self, cloud: Cloud, size: int) -> Fit:
         """Search and take Lloyd steps on a coreset. The trace shows those as one step."""
         sample_size = max(MIN_SAMPLE_COLORS, SAMPLE_PER_CORESET_POINT * size)
-        sample = Histogram(self.colors.values, cloud.weights)
+        sample = Histogram(cloud.points, cloud.weights)
         if len(cloud) > MIN_CORESET_REDUCTION * sample_size:
             sample = draw(sample, sample_size)
-        points = Cloud(self.space.points(sample.values), sample.counts, np.float32)
-        summary = coreset(points, size, random.Random(0))
+        summary = coreset(Cloud(*sample, np.float32), size, random.Random(0))
         pinned, stall = len(self.pinned), self.budget.stall / 2
         start = search(summary, self.k, self.budget, self.method.seed, self.pinned)
         centers = lloyd(summary, start, CORESET_STEPS, stall=stall, pinned=pinned).centers
