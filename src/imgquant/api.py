@@ -407,8 +407,9 @@ def _write_plot(destination: Destination, png: bytes) -> None:
     """Write a plot. It may replace an earlier plot, but no other file."""
     if isinstance(destination, str | os.PathLike):
         path = os.fspath(destination)
-        if os.path.lexists(path) and not is_our_plot(path):
+        exists = os.path.lexists(path)
+        if exists and not is_our_plot(path):
             raise OutputError(f"{path} already exists and is not a plot of ours")
-        write_files({path: png}, replace=[path])
+        write_files({path: png}, replace=[path] if exists else [])
     else:
         destination.write(png)
