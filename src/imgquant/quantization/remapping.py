@@ -36,8 +36,8 @@ def remap(
     """Map every frame to a palette.
 
     A `penalty` makes pixels repeat their neighbors' indices, which saves bytes. Without one, the
-    method of dithering decides. With `for_lzw`, an animation's pixels rather repeat the strings
-    that a GIF's compression knows.
+    method of dithering decides. With `for_lzw`, an animation's penalty is charged for ending a
+    string that a GIF's LZW dictionary holds.
     """
     if (settings.dithers or penalty) and not _holds_every_color(palette, stats):
         indices, sse = _dithered(pictures, stats, palette, settings, penalty, for_lzw)

@@ -20,7 +20,7 @@ from imgquant.threads import prefetched
 AUTO_PENALTY = 12.0
 AUTO_SPACING_SHARE = 0.25
 PENALIZED_STRENGTH = 0.85  # Under a penalty, later frames diffuse less error, which saves bytes.
-FIRST_PENALTY_SHARE = 0.5  # The first frame may stay in view for long, and so gets less of it.
+FIRST_PENALTY_SHARE = 0.5  # The first frame may stay in view, and so gets a smaller penalty.
 # A change counts as noise up to this many levels times the square root of the penalty.
 NOISE_PER_ROOT_PENALTY = 1.3
 MOST_NOISE = 20  # A change of more levels than this never does.

@@ -45,10 +45,12 @@ class LzwDiffusion:
     def suits(ditherer: Ditherer) -> bool:
         """Whether it dithers to a fine, small palette that leaves GIF's transparent index free."""
         entries = ditherer.palette.entries
-        is_fit = len(entries) <= MAX_ENTRIES and entries.min() >= OPAQUE and not ditherer.coarse
-        return bool(is_fit and ditherer.strength and not ditherer.diffusion.space.alpha)
+        is_opaque = entries.min() >= OPAQUE and not ditherer.diffusion.space.alpha
+        is_fine_and_small = not ditherer.coarse and len(entries) <= MAX_ENTRIES
+        return bool(ditherer.strength and is_opaque and is_fine_and_small)
 
     def frames_at_once(self, height: int, width: int) -> int:
+        """How many frames of this size fit into the lanes side by side."""
         return max(1, self._max_lanes // -(-height // band_rows(width)))
 
     def run(

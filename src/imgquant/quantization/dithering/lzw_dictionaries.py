@@ -9,9 +9,10 @@ whole cell serves as the string's *worth*, since the low bits add too little to 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgquant.formats.lzw import MAX_CODE_BITS
 from imgquant.model import Ints
 
-MAX_STRINGS = 1 << 12  # GIF's codes have 12 bits.
+MAX_STRINGS = 1 << MAX_CODE_BITS
 CONTINUATION_WORTH = MAX_STRINGS  # This is the lowest of the high bits.
 STRING_WORTH = 2 * CONTINUATION_WORTH  # A string that has no continuation yet is worth this.
 
@@ -27,7 +28,7 @@ class Dictionaries:
         self._empty_rows = symbols * lanes + self._lanes
         self._rows[: symbols * lanes] = 0
         self._rows[self._empty_rows] = STRING_WORTH + np.arange(symbols)
-        self._cleared_rows = (symbols + 1) * lanes
+        self._zeroed_rows = (symbols + 1) * lanes
         # This is the newest string's number, with the high bits that a new cell gets.
         self._newest = np.full(lanes, STRING_WORTH + symbols, np.uint16)
         self._row = self._empty_rows.copy()
@@ -64,5 +65,5 @@ class Dictionaries:
         """
         np.minimum(self._newest, STRING_WORTH + MAX_STRINGS - 1 - steps, out=self._newest)
         needed = (int(self._newest.max()) - STRING_WORTH + 1 + steps) * len(self._lanes)
-        self._rows[self._cleared_rows : needed] = 0
-        self._cleared_rows = max(self._cleared_rows, needed)
+        self._rows[self._zeroed_rows : needed] = 0
+        self._zeroed_rows = max(self._zeroed_rows, needed)
