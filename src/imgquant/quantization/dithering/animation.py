@@ -11,6 +11,7 @@ from imgquant.model import Box, Bytes, Mask, Pixels
 from imgquant.pixels.arrays import bounding_box
 from imgquant.quantization.dithering.denoising import hold_still
 from imgquant.quantization.dithering.ditherer import Ditherer
+from imgquant.quantization.dithering.lifetimes import lifetimes_of
 from imgquant.quantization.dithering.lzw import LzwDiffusion
 from imgquant.quantization.edges import edge_mask, is_drawn
 from imgquant.threads import prefetched
@@ -41,7 +42,7 @@ class _Stack(NamedTuple):
     pixels: Pixels  # (frames, height, width), like the others
     indices: Bytes
     free: Mask
-    unchanged: Mask
+    lifetimes: Bytes
 
 
 def dither_animation(
@@ -81,7 +82,7 @@ def dither_animation(
         if stack.box:
             stack.indices[0] = last[stack.box]
             (lzw or ditherer.diffusion).run(
-                stack.pixels, stack.indices, stack.free, strength, penalty, stack.unchanged
+                stack.pixels, stack.indices, stack.free, strength, penalty, stack.lifetimes
             )
             indices[:, *stack.box] = stack.indices[1:]
         yield from indices
@@ -116,4 +117,4 @@ def _stacks(
             unchanged[n], before = (frame == before) & free[n], frame
         last = last.copy()
         last[within] = before
-        yield _Stack(len(some), box, pixels, indices, free, unchanged)
+        yield _Stack(len(some), box, pixels, indices, free, lifetimes_of(unchanged))

@@ -15,6 +15,7 @@ import numpy as np
 from imgquant.model import Array, Bytes, Floats, Mask, Pixels
 from imgquant.pixels.rgba import OPAQUE, is_gray, pack, unpack, without_hidden_colors
 from imgquant.pixels.spaces import TRANSFORMS, XYB, space_for
+from imgquant.quantization.dithering.lifetimes import ERROR_WEIGHTS, UNCHANGED
 from imgquant.quantization.dithering.lookup import ExhaustiveLookup, GridLookup
 from imgquant.quantization.dithering.wavefront import HISTORY, Block, wavefront_blocks
 from imgquant.quantization.matching import usable_entries
@@ -25,7 +26,7 @@ FROM_ABOVE = np.array([1, 5, 3], np.float32) / 7  # northwest, north, northeast;
 
 # A pixel pays the penalty for differing from the west, and this share of it for differing from the
 # north or, in an animation, from the frame before. Without that, pictures streak sideways.
-SECOND_PENALTY = 0.45
+SECOND_PENALTY = np.float32(0.45)
 TRANSLUCENT_ERROR_LIMIT = 3  # With more diffused error than this, a shadow would be speckled.
 
 # Each kind of pixel has its own set of allowed entries. An opaque pixel takes an opaque entry, and
@@ -65,39 +66,40 @@ class ErrorDiffusion:
         free: Mask,
         strength: float,
         penalty: float = 0.0,
-        unchanged: Mask | None = None,
+        lifetimes: Bytes | None = None,
     ) -> None:
         """Choose the `free` ones of `indices`, in place. All arrays are (count, height, width).
 
         The other pixels keep their indices, and neither take nor pass on error. `strength` is the
         share of a pixel's error that is passed on, and `penalty` is a squared distance.
 
-        With `unchanged`, the pictures are the frames of an animation, and the first has no free
-        pixels. An unchanged pixel repeats the frame before, but still passes error on.
+        With `lifetimes`, the pictures are the frames of an animation, and the first has no free
+        pixels. An unchanged pixel repeats the frame before, but still passes error on. One that
+        lasts long pays less of the penalty.
         """
         count, height, width = pixels.shape
         source, result = pixels.reshape(-1), indices.reshape(-1)
         errors = np.zeros((HISTORY, len(self.centers), 0), np.float32)
         chosen, top = np.zeros((HISTORY, 0), np.uint8), -1
         # Each frame runs one step behind the frame before, whose indices it needs.
-        for block in wavefront_blocks(count, height, width, lag=int(unchanged is not None)):
+        for block in wavefront_blocks(count, height, width, lag=int(lifetimes is not None)):
             ended_lanes, top = (block.top - top) * count, block.top
             errors = _continued(errors[..., ended_lanes:], block)
             chosen = _continued(chosen[..., ended_lanes:], block)
-            if penalty or unchanged is not None:  # Then the indices of fixed neighbors matter.
+            if penalty or lifetimes is not None:  # Then the indices of fixed neighbors matter.
                 chosen[HISTORY:] = result.take(block.places, mode="clip")
             cells = free.take(block.places, mode="clip") & block.inside
             if cells.any():
                 colors = source.take(block.places, mode="clip")
-                repeats = None if unchanged is None else unchanged.take(block.places, mode="clip")
-                self._run_block(colors, cells, repeats, errors, chosen, count, strength, penalty)
+                lives = None if lifetimes is None else lifetimes.take(block.places, mode="clip")
+                self._run_block(colors, cells, lives, errors, chosen, count, strength, penalty)
                 result[block.places[cells]] = chosen[HISTORY:][cells]
 
     def _run_block(
         self,
         colors: Pixels,
         free: Mask,
-        unchanged: Mask | None,
+        lifetimes: Bytes | None,
         errors: Floats,
         chosen: Bytes,
         row_lanes: int,
@@ -124,7 +126,11 @@ class ErrorDiffusion:
         if self.space.alpha:
             highs = np.where(opaque[:, None], highs, np.float32(TRANSLUCENT_ERROR_LIMIT))
         lows, highs = (np.broadcast_to(each, points.shape) for each in (-highs, highs))
-        grid, animated = self._grid, unchanged is not None
+        grid, animated = self._grid, lifetimes is not None
+        penalties: Floats = np.full(steps, penalty, np.float32)
+        if lifetimes is not None:
+            penalties = (np.float32(penalty) / ERROR_WEIGHTS).take(lifetimes, mode="wrap")
+            unchanged = lifetimes == UNCHANGED
 
         # `wanted` and `from_above` are two views of one buffer, a row of lanes apart. So the error
         # of the upper neighbors is summed right into the lanes below them.
@@ -141,9 +147,9 @@ class ErrorDiffusion:
             before, now = chosen[t : t + HISTORY], chosen[t + HISTORY]
             if penalty:
                 found = self._cheapest(
-                    wanted, found, before, row_lanes, kinds[t], penalty, animated
+                    wanted, found, before, row_lanes, kinds[t], penalties[t], animated
                 )
-            if unchanged is not None:  # The frame before lies one lane and one step back.
+            if animated:  # The frame before lies one lane and one step back.
                 np.putmask(found[1:], unchanged[t, 1:], before[-1, :-1])
             if penalty or animated:
                 np.putmask(now, free[t], found)
@@ -171,7 +177,7 @@ class ErrorDiffusion:
         before: Bytes,
         row_lanes: int,
         kinds: Bytes,
-        penalty: float,
+        penalty: np.float32 | Floats,
         animated: bool,
     ) -> Bytes:
         """For each lane, the nearest entry or a neighbor's, given the steps `before`.
@@ -191,8 +197,8 @@ class ErrorDiffusion:
         gaps = self.centers.take(choices, axis=1, mode="wrap")
         gaps -= wanted[:, None]
         costs = np.einsum("dcn,dcn->cn", gaps, gaps)
-        costs += (choices != west) * np.float32(penalty)
-        costs += (choices != second) * np.float32(penalty * SECOND_PENALTY)
+        costs += (choices != west) * penalty
+        costs += (choices != second) * (penalty * SECOND_PENALTY)
         if self._exhaustive.forbids_any:
             costs += self._exhaustive.surcharges[kinds, choices]
         return np.asarray((choices * (costs == costs.min(axis=0))).max(axis=0))

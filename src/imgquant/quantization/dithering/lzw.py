@@ -21,6 +21,7 @@ from imgquant.model import Bytes, Floats, Ints, Mask, Pixels
 from imgquant.pixels.rgba import OPAQUE
 from imgquant.quantization.dithering.diffusion import FROM_ABOVE, FROM_WEST, ErrorDiffusion
 from imgquant.quantization.dithering.ditherer import Ditherer
+from imgquant.quantization.dithering.lifetimes import ERROR_WEIGHTS, UNCHANGED
 from imgquant.quantization.dithering.lzw_dictionaries import STRING_WORTH, Dictionaries
 
 MAX_ENTRIES = 127  # Time grows with the entries, and more lie too close together for streaks.
@@ -38,8 +39,8 @@ class LzwDiffusion:
         self._space, self.repeat_symbol = diffusion.space, len(diffusion.entries)
         self._max_lanes = MAX_CHOICES // (self.repeat_symbol + 1)
         # All points here are homogeneous, [x, 1]. The repeat symbol's center is never used.
-        self._centers = np.ones((self.repeat_symbol + 1, 4), np.float32)
-        self._centers[:-1, :3] = diffusion.centers.T
+        self._centers = np.ones((4, self.repeat_symbol + 1), np.float32)
+        self._centers[:3, :-1] = diffusion.centers
 
     @staticmethod
     def suits(ditherer: Ditherer) -> bool:
@@ -60,7 +61,7 @@ class LzwDiffusion:
         free: Mask,
         strength: float,
         penalty: float,
-        unchanged: Mask,
+        lifetimes: Bytes,
     ) -> None:
         """As `ErrorDiffusion.run`, with the `penalty` as the discount on a new string.
 
@@ -69,11 +70,11 @@ class LzwDiffusion:
         count, height, width = pixels.shape
         # Costs are scaled so that the worth of a string can be subtracted from them as it is.
         scale = np.float32(STRING_WORTH / penalty)
-        factors = (scale * factors_of(self._centers[:, :3], np.float32)).T.copy()
+        factors = (scale * factors_of(self._centers[:3].T, np.float32)).T.copy()
         share = np.float32(strength * FROM_WEST)
         tops = np.arange(0, height, band_rows(width))
         for some in np.array_split(tops, -(-len(tops) * (count - 1) // self._max_lanes)):
-            self._run_bands(some, pixels, indices, free, unchanged, factors, share)
+            self._run_bands(some, pixels, indices, free, lifetimes, factors, share)
 
     def _run_bands(
         self,
@@ -81,7 +82,7 @@ class LzwDiffusion:
         pixels: Pixels,
         indices: Bytes,
         free: Mask,
-        unchanged: Mask,
+        lifetimes: Bytes,
         factors: Floats,
         share: np.float32,
     ) -> None:
@@ -93,7 +94,7 @@ class LzwDiffusion:
         lengths = np.minimum(band_rows(width), height - lane_tops) * width
         lanes = _Lanes(self._centers, factors, len(tops), len(delays))
         # This ring holds the errors of the last row of steps, back to the northwest neighbor.
-        errors = np.zeros((width + 1, len(delays), 4), np.float32)
+        errors = np.zeros((width + 1, 3, len(delays)), np.float32)
         block = max(1, min(BLOCK_STEPS, width - 1))
         for first in range(0, int((delays + lengths).max()), block):
             steps = np.arange(first, first + block)
@@ -101,20 +102,24 @@ class LzwDiffusion:
             places, inside = starts + along, (along >= 0) & (along < lengths)
             is_free = free.take(places, mode="clip") & inside
 
-            wanted = np.ones((*places.shape, 4), np.float32)
-            points = self._space.points(pixels.take(places, mode="clip").ravel())
-            wanted.reshape(-1, 4)[:, :3] = points
+            wanted = np.ones((block, 4, len(delays)), np.float32)
+            planes = self._space.points(pixels.take(places, mode="clip").ravel()).T
+            wanted[:, :3] = planes.reshape(3, *places.shape).swapaxes(0, 1)
             above = errors.take(np.arange(first, first + block + 2), axis=0, mode="wrap")
             for offset, weight in enumerate(FROM_ABOVE):
-                wanted += weight * above[offset : offset + block]
-            # Scaling a homogeneous point scales all its distances, so its own entry is sure to win.
-            fixed = inside & ~is_free
-            wanted[fixed] = DECISIVE * self._centers[indices.take(places[fixed])]
+                wanted[:, :3] += weight * above[offset : offset + block]
+            lives = lifetimes.take(places, mode="clip")
+            weights = ERROR_WEIGHTS.take(lives, mode="wrap")
+            # A fixed pixel wants its own entry, and with such a weight that this is sure to win.
+            fixed = (inside & ~is_free).nonzero()
+            wanted[fixed[0], :, fixed[1]] = self._centers.T[indices.take(places[fixed])]
+            weights[fixed] = DECISIVE
 
             chosen, errors[steps % len(errors)] = lanes.take_steps(
                 wanted,
-                repeat_worths=REPEAT_WORTH * (1 + DECISIVE * unchanged.take(places, mode="clip")),
-                shares=(is_free * share)[..., None] * np.array([1, 1, 1, 0], np.float32),
+                weights,
+                repeat_worths=REPEAT_WORTH * (1 + DECISIVE * (lives == UNCHANGED)),
+                shares=is_free * share,
                 first_frame=indices.take(places[:, : len(tops)] - height * width, mode="clip"),
             )
             indices.put(places[is_free], chosen[is_free])
@@ -125,31 +130,40 @@ class _Lanes:
 
     def __init__(self, centers: Floats, factors: Floats, bands: int, lanes: int) -> None:
         self._centers, self._factors, self._bands = centers, factors, bands
-        self._dictionaries = Dictionaries(lanes, len(centers))
+        self._dictionaries = Dictionaries(lanes, centers.shape[1])
         self._started = 0  # This many lanes have reached their first pixel.
-        self._west_error: Floats = np.zeros((lanes, 4), np.float32)
+        self._west_error: Floats = np.zeros((3, lanes), np.float32)
         # This has each band's last index in every frame, the first frame included.
         self._last = np.zeros(bands + lanes, np.intp)
 
     def take_steps(
-        self, wanted: Floats, repeat_worths: Floats, shares: Floats, first_frame: Bytes
+        self,
+        wanted: Floats,
+        weights: Floats,
+        repeat_worths: Floats,
+        shares: Floats,
+        first_frame: Bytes,
     ) -> tuple[Bytes, Floats]:
-        """The indices (steps, lanes) of a block, and the errors (steps, lanes, 4) to pass on.
+        """The indices (steps, lanes) of a block, and the errors (steps, 3, lanes) to pass on.
 
-        `wanted` (steps, lanes, 4) includes the errors from the row above. `shares` are those of
-        each error to pass on, and `first_frame` (steps, bands) has the indices before all others.
+        `wanted` (steps, 4, lanes) includes the errors from the row above. A pixel's squared error
+        is multiplied by its weight, and its share of the error is passed on. `first_frame`
+        (steps, bands) has the indices that come before all others.
         """
-        lanes, repeat = wanted.shape[1], len(self._centers) - 1
-        chosen, errors = np.empty(wanted.shape[:2], np.uint8), np.empty_like(wanted)
-        row_starts, before = np.arange(lanes) * len(self._centers), self._last[:lanes]
+        steps, lanes = weights.shape
+        centers, repeat = self._centers[:3], self._centers.shape[1] - 1
+        chosen, errors = np.empty((steps, lanes), np.uint8), np.empty((steps, 3, lanes), np.float32)
+        row_starts, before = np.arange(lanes) * (repeat + 1), self._last[:lanes]
         self._dictionaries.make_room(len(wanted))
         for t, (point, error) in enumerate(zip(wanted, errors, strict=True)):
             if self._started < lanes:
                 self._dictionaries.hold_back(self._started)
                 self._started += self._bands
             self._last[: self._bands] = first_frame[t]
-            point += self._west_error
-            costs = point @ self._factors
+            color = point[:3]
+            color += self._west_error
+            # Scaling a homogeneous point scales all its squared distances.
+            costs = (point * weights[t]).T @ self._factors
             # The entry of the frame before is always written as a repeat.
             costs_before = row_starts + before
             np.subtract(costs.take(costs_before), repeat_worths[t], out=costs[:, repeat])
@@ -158,7 +172,9 @@ class _Lanes:
             symbols = costs.argmin(axis=1)
             self._dictionaries.advance(symbols)
             self._last[self._bands :] = chosen[t] = np.where(symbols == repeat, before, symbols)
-            np.subtract(point, self._centers.take(self._last[self._bands :], axis=0), out=error)
+            np.subtract(
+                color, centers.take(self._last[self._bands :], axis=1, mode="wrap"), out=error
+            )
             error *= shares[t]
             self._west_error = error
         return chosen, errors
