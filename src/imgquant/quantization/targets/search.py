@@ -10,9 +10,8 @@ two *guards* against faults that the score forgives, which are banding and a low
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from imgquant.errors import UnmetTargetError
 from imgquant.model import Histogram, Metadata, Picture
@@ -22,10 +21,9 @@ from imgquant.quantization.accents import fewest_for_accents
 from imgquant.quantization.color_stats import ColorStats
 from imgquant.quantization.palette_fitting import fewest_colors
 from imgquant.quantization.targets.candidates import Candidate, Candidates, Recipe
-from imgquant.quantization.targets.judge import distortion_at
-from imgquant.quantization.targets.secant import SearchRange, secant_search
+from imgquant.quantization.targets.limits import Limit, budget_limit, floor_limit
+from imgquant.quantization.targets.moves import after_moves
 from imgquant.quantization.targets.strategies import (
-    Move,
     Strategy,
     strategies_for_look,
     strategies_for_psnr,
@@ -33,37 +31,8 @@ from imgquant.quantization.targets.strategies import (
 from imgquant.results import Quantized
 from imgquant.settings import QuantizeSettings
 
-SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
-# A search ends when it is within these shares of its limit.
-QUALITY_TOLERANCE = 0.11  # This is about 1.4 points, at a quality of 80.
-ANIMATION_SLACK = 1.5  # It is this many times wider where a trial has to judge every frame.
-PSNR_TOLERANCE = 0.02  # This is 0.1 dB.
-BUDGET_TOLERANCE = 0.03
-# Bytes and squared error follow the settings smoothly. The judge does not, so more trials would
-# only chase its noise.
-SMOOTH_TRIALS = 7
-NOISY_TRIALS = 4
 HOPELESS_RATIO = 2  # The search trusts an estimate this far over the limit, and makes no result.
 FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
-FINAL_SIZE_SHARE = 0.96  # A final file is usually this share of a quickly made one's size.
-
-
-class Limit(NamedTuple):
-    """A constraint on a result. Its *ratio*, of a measure to its limit, must be at most 1."""
-
-    ratio: Callable[[Candidate], float]
-    estimated_ratio: Callable[[Candidate], float]  # from a sample, or from quickly made files
-    tolerance: float
-    trials: int  # A search is content after this many.
-    colors_exponent: float  # The ratio goes as about this power of the number of colors,
-    penalty_exponent: float  # and as about this power of 1 + the penalty.
-
-    def holds(self, candidate: Candidate) -> bool:
-        return self.ratio(candidate) <= 1
-
-    def is_just_kept(self, ratio: float) -> bool:
-        """Whether a ratio keeps the limit, and comes within the tolerance of it."""
-        return 1 - self.tolerance <= ratio <= 1
 
 
 def meet_targets(
@@ -92,7 +61,7 @@ def meet_targets(
 
 def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -> Candidate:
     """The smallest result that meets the floors or, if only a guard fails, the closest."""
-    limit = _floor(settings, animated=candidates.stats.timing is not None)
+    limit = floor_limit(settings, animated=candidates.stats.timing is not None)
     colors = _color_range(candidates.stats.histogram, settings)
     found: list[Candidate] = []
     if settings.quality is None:
@@ -120,14 +89,7 @@ def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -
 
 def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings) -> Candidate:
     """The best-looking result whose files all fit."""
-    limit = Limit(
-        ratio=lambda candidate: candidate.size / budget,
-        estimated_ratio=lambda candidate: FINAL_SIZE_SHARE * candidate.estimated_size / budget,
-        tolerance=BUDGET_TOLERANCE,
-        trials=SMOOTH_TRIALS,
-        colors_exponent=0.4,
-        penalty_exponent=-0.7,
-    )
+    limit = budget_limit(budget)
     colors = _color_range(candidates.stats.histogram, settings)
     strategies = strategies_for_look(candidates, settings)
     if candidates.sample is not candidates and not strategies[-1].last_resort:
@@ -197,7 +159,7 @@ def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ran
 
     if candidates.sample is not candidates:
         start = _estimate(candidates, corrected, strategy._replace(start=start), colors)
-    return candidates.make(_after_moves(strategy._replace(start=start), colors, limit, ratio))
+    return candidates.make(after_moves(strategy._replace(start=start), colors, limit, ratio))
 
 
 def _estimate(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Recipe:
@@ -206,45 +168,7 @@ def _estimate(candidates: Candidates, limit: Limit, strategy: Strategy, colors: 
     def ratio(recipe: Recipe) -> float:
         return limit.estimated_ratio(candidates.sample.make(recipe))
 
-    return _after_moves(strategy, colors, limit, ratio)
-
-
-def _after_moves(
-    strategy: Strategy, colors: range, limit: Limit, ratio: Callable[[Recipe], float]
-) -> Recipe:
-    recipe = strategy.start.with_k(min(max(strategy.start.k, colors[0]), colors[-1]))
-    for move in strategy.moves:
-        recipe = _moved(recipe, move, colors, limit, ratio)
-        if limit.is_just_kept(ratio(recipe)):
-            break
-    return recipe
-
-
-def _moved(
-    recipe: Recipe, move: Move, colors: range, limit: Limit, ratio: Callable[[Recipe], float]
-) -> Recipe:
-    """The recipe with one of its settings moved to where the ratio is just below 1."""
-
-    def with_setting(setting: float) -> Recipe:
-        if move.setting == "k":
-            return recipe.with_k(int(setting))
-        return recipe._replace(penalty=round(setting - 1, 3))
-
-    if move.setting == "k":
-        span = SearchRange(colors[0], colors[-1], limit.colors_exponent, limit.trials, whole=True)
-        start = float(recipe.k)
-    elif move.low <= recipe.penalty <= move.high:
-        # The search works on logarithms, and a penalty may be 0. So it moves 1 + the penalty.
-        span = SearchRange(1 + move.low, 1 + move.high, limit.penalty_exponent, limit.trials)
-        start = 1 + recipe.penalty
-    else:
-        return recipe
-
-    # The secant search ends just below 1, so a slack shifts its range up as well as widening it.
-    def ratio_at(setting: float) -> float:
-        return ratio(with_setting(setting)) / (1 + move.slack)
-
-    return with_setting(secant_search(ratio_at, span, start, limit.tolerance + 2 * move.slack))
+    return after_moves(strategy, colors, limit, ratio)
 
 
 def _color_range(colors: Histogram, settings: QuantizeSettings) -> range:
@@ -261,26 +185,6 @@ def _lossless(candidates: Candidates, found: Candidate, colors: range) -> list[C
     if found.recipe.settings.dithers and colors[-1] >= len(candidates.stats.histogram.values):
         return [candidates.make(found.recipe.with_k(colors[-1])._replace(penalty=0))]
     return []
-
-
-def _floor(settings: QuantizeSettings, animated: bool) -> Limit:
-    """The floors, which we try to keep for each frame, and for its subject alone."""
-
-    def ratio(candidate: Candidate) -> float:
-        ratios = []
-        if settings.min_psnr is not None:
-            ratios.append(max(candidate.mse, *candidate.subject_errors) / mse_at(settings.min_psnr))
-        if settings.quality is not None:
-            allowed = distortion_at(settings.quality + SCORE_MARGIN) or 1e-9
-            ratios.append(candidate.distortion(allowed) / allowed)
-        return max(ratios)
-
-    tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
-    if settings.quality is not None:  # Below 80, a point is a smaller share of the distortion.
-        tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - settings.quality))
-        tolerance *= ANIMATION_SLACK if animated else 1
-        trials = NOISY_TRIALS
-    return Limit(ratio, ratio, tolerance, trials, colors_exponent=-1.2, penalty_exponent=0.5)
 
 
 def _shortfall(candidate: Candidate, settings: QuantizeSettings) -> str | None:

@@ -1,0 +1,108 @@
+"""Rate control: steering the penalty while a clip is dithered, so that one pass meets a budget.
+
+A quick trial gives a *plan*, which is the bytes that each frame should take at the starting
+penalty. The pass reports what it really spends. From the two we know how far off the plan is, and
+so which penalty will make the rest of the clip fill the rest of the budget.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from imgquant.formats.deltas import box_of
+from imgquant.formats.lzw import band_rows, compress, whole_bands
+from imgquant.model import Bytes, Floats, Ints, Mask
+
+# Bytes go as (this offset + the penalty) to the power of minus this exponent.
+PENALTY_OFFSET = 0.5
+PENALTY_EXPONENT = 0.42
+MOST_CHANGE = 3  # A penalty that is off by a greater factor calls for another number of colors.
+
+# These are shares of the whole plan.
+TRUST_IN_PLAN = 0.02  # At first, the plan counts as much as the reports on this much of it.
+MEMORY = 0.25  # Reports fade over this much.
+SOFT_LANDING = 0.02  # We steer as if this much more were to come, so the end has no sharp turn.
+
+UNCHANGED_WORK = 0.15  # A pixel takes about this share of a changed one's bytes in any case.
+AGE_EXPONENT = 0.25  # As a band's dictionary grows, its rows take fewer bytes by this power.
+NO_INDEX = 255  # A dithered animation never uses this one, so it stands for an empty canvas.
+
+
+class RateControl:
+    """Holds the `factor` on the starting penalty for the next part of a pass."""
+
+    def __init__(self, budget: float, plan: Floats, penalty: float) -> None:
+        """The `budget` and the `plan` (frames,) count only the compressed pixels.
+
+        The starting `penalty` is in units of the entries' squared spacing.
+        """
+        self.plan, self.factor = plan, 1.0
+        self.spent = 0.0
+        self.spent_unsteered = 0.0  # The starting penalty would have spent about this much.
+        self._budget, self._offset = budget, PENALTY_OFFSET / penalty
+        self._frames_begun = 0
+        self._whole_plan = self._plan_left = float(plan.sum())
+        self._recently_planned = self._recently_spent = TRUST_IN_PLAN * self._whole_plan
+        self._steer()
+
+    def begin_frames(self, count: int) -> Floats:
+        """The plan for this many further frames."""
+        self._frames_begun += count
+        return self.plan[self._frames_begun - count : self._frames_begun]
+
+    def measure(self, frames: Sequence[Bytes] | Bytes) -> None:
+        """Report on finished frames, which follow the first of these."""
+        self.report(change_sizes(frames).sum(), self.begin_frames(len(frames) - 1).sum())
+
+    def report(self, spent: float, planned: float) -> None:
+        """Take note that a part of the plan took this many bytes, at the current factor."""
+        growth = (self._offset + self.factor) / (self._offset + 1)
+        unsteered = spent * growth**PENALTY_EXPONENT
+        self.spent += spent
+        self.spent_unsteered += unsteered
+        self._plan_left -= planned
+        fading = math.exp(-planned / (MEMORY * self._whole_plan))
+        self._recently_planned = fading * self._recently_planned + planned
+        self._recently_spent = fading * self._recently_spent + unsteered
+        self._steer()
+
+    def _steer(self) -> None:
+        plan_left = self._plan_left + SOFT_LANDING * self._whole_plan
+        expected = plan_left * self._recently_spent / self._recently_planned
+        allowed = max(1.0, (1 + SOFT_LANDING) * self._budget - self.spent)
+        growth = (expected / allowed) ** (1 / PENALTY_EXPONENT)
+        factor = growth * (self._offset + 1) - self._offset
+        self.factor = float(np.clip(factor, 1 / MOST_CHANGE, MOST_CHANGE))
+
+
+class BandMeter:
+    """Reports on frames whose bands are all dithered side by side, while they are under way."""
+
+    def __init__(self, control: RateControl, changed: Mask) -> None:
+        """The frames are all but the first of `changed` (frames, height, width)."""
+        self.control, self._width = control, changed.shape[2]
+        rows = np.zeros(changed.shape[:2])
+        for n, planned in enumerate(control.begin_frames(len(changed) - 1), 1):
+            box, _ = whole_bands(box_of(changed[n]), self._width)  # The file holds only these.
+            work = np.count_nonzero(changed[n, box], axis=1) + UNCHANGED_WORK * self._width
+            age = np.arange(len(work)) % band_rows(self._width) + 0.5
+            work *= age**-AGE_EXPONENT
+            rows[n, box] = planned * work / work.sum()
+        self._pixel_plan = rows.ravel() / self._width  # This is for one pixel of each row.
+
+    def record(self, places: Ints, inside: Mask, bits: Ints) -> None:
+        """Report the `bits` (lanes,) that the pixels at `places` (steps, lanes) took."""
+        planned = self._pixel_plan.take(places // self._width, mode="clip") * inside
+        self.control.report(float(bits @ (planned > 0).mean(axis=0)) / 8, float(planned.sum()))
+
+
+def change_sizes(frames: Iterable[Bytes]) -> Floats:
+    """About the bytes that a GIF takes for the pixels of each frame but the first."""
+    sizes = []
+    for before, indices in pairwise(frames):
+        box = box_of(changed := before != indices)
+        symbols = (indices[box] + 1) * changed[box]  # Here a repeat is the symbol 0.
+        sizes.append(len(compress(symbols, max(2, int(symbols.max()).bit_length()))))
+    return np.array(sizes, np.float64)

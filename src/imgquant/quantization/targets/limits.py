@@ -1,0 +1,71 @@
+"""The limits that a target search keeps: a budget of bytes, and the floors on quality and PSNR."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from imgquant.pixels.metrics import mse_at
+from imgquant.quantization.targets.candidates import Candidate
+from imgquant.quantization.targets.judge import distortion_at
+from imgquant.settings import QuantizeSettings
+
+SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
+# A search ends when it is within these shares of its limit.
+QUALITY_TOLERANCE = 0.11  # This is about 1.4 points, at a quality of 80.
+ANIMATION_SLACK = 1.5  # It is this many times wider where a trial has to judge every frame.
+PSNR_TOLERANCE = 0.02  # This is 0.1 dB.
+BUDGET_TOLERANCE = 0.03
+# Bytes and squared error follow the settings smoothly. The judge does not, so more trials would
+# only chase its noise.
+SMOOTH_TRIALS = 7
+NOISY_TRIALS = 4
+FINAL_SIZE_SHARE = 0.96  # A final file is usually this share of a quickly made one's size.
+
+
+class Limit(NamedTuple):
+    """A constraint on a result. Its *ratio*, of a measure to its limit, must be at most 1."""
+
+    ratio: Callable[[Candidate], float]
+    estimated_ratio: Callable[[Candidate], float]  # from a sample, or from quickly made files
+    tolerance: float
+    trials: int  # A search is content after this many.
+    colors_exponent: float  # The ratio goes as about this power of the number of colors,
+    penalty_exponent: float  # and as about this power of 1 + the penalty.
+
+    def holds(self, candidate: Candidate) -> bool:
+        return self.ratio(candidate) <= 1
+
+    def is_just_kept(self, ratio: float) -> bool:
+        """Whether a ratio keeps the limit, and comes within the tolerance of it."""
+        return 1 - self.tolerance <= ratio <= 1
+
+
+def budget_limit(budget: int) -> Limit:
+    """The bytes that the largest of a result's files may take."""
+    return Limit(
+        ratio=lambda candidate: candidate.size / budget,
+        estimated_ratio=lambda candidate: FINAL_SIZE_SHARE * candidate.estimated_size / budget,
+        tolerance=BUDGET_TOLERANCE,
+        trials=SMOOTH_TRIALS,
+        colors_exponent=0.4,
+        penalty_exponent=-0.7,
+    )
+
+
+def floor_limit(settings: QuantizeSettings, animated: bool) -> Limit:
+    """The floors, which we try to keep for each frame, and for its subject alone."""
+
+    def ratio(candidate: Candidate) -> float:
+        ratios = []
+        if settings.min_psnr is not None:
+            ratios.append(max(candidate.mse, *candidate.subject_errors) / mse_at(settings.min_psnr))
+        if settings.quality is not None:
+            allowed = distortion_at(settings.quality + SCORE_MARGIN) or 1e-9
+            ratios.append(candidate.distortion(allowed) / allowed)
+        return max(ratios)
+
+    tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
+    if settings.quality is not None:  # Below 80, a point is a smaller share of the distortion.
+        tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - settings.quality))
+        tolerance *= ANIMATION_SLACK if animated else 1
+        trials = NOISY_TRIALS
+    return Limit(ratio, ratio, tolerance, trials, colors_exponent=-1.2, penalty_exponent=0.5)

@@ -1,0 +1,47 @@
+"""Making a strategy's moves: searching one setting after another until a limit is just kept."""
+
+from collections.abc import Callable
+
+from imgquant.quantization.targets.candidates import Recipe
+from imgquant.quantization.targets.limits import Limit
+from imgquant.quantization.targets.secant import SearchRange, secant_search
+from imgquant.quantization.targets.strategies import Move, Strategy
+
+
+def after_moves(
+    strategy: Strategy, colors: range, limit: Limit, ratio: Callable[[Recipe], float]
+) -> Recipe:
+    """The recipe at which the moves end. `ratio` measures or estimates a recipe for the limit."""
+    recipe = strategy.start.with_k(min(max(strategy.start.k, colors[0]), colors[-1]))
+    for move in strategy.moves:
+        recipe = _moved(recipe, move, colors, limit, ratio)
+        if limit.is_just_kept(ratio(recipe)):
+            break
+    return recipe
+
+
+def _moved(
+    recipe: Recipe, move: Move, colors: range, limit: Limit, ratio: Callable[[Recipe], float]
+) -> Recipe:
+    """The recipe with one of its settings moved to where the ratio is just below 1."""
+
+    def with_setting(setting: float) -> Recipe:
+        if move.setting == "k":
+            return recipe.with_k(int(setting))
+        return recipe._replace(penalty=round(setting - 1, 3))
+
+    if move.setting == "k":
+        span = SearchRange(colors[0], colors[-1], limit.colors_exponent, limit.trials, whole=True)
+        start = float(recipe.k)
+    elif move.low <= recipe.penalty <= move.high:
+        # The search works on logarithms, and a penalty may be 0. So it moves 1 + the penalty.
+        span = SearchRange(1 + move.low, 1 + move.high, limit.penalty_exponent, limit.trials)
+        start = 1 + recipe.penalty
+    else:
+        return recipe
+
+    # The secant search ends just below 1, so a slack shifts its range up as well as widening it.
+    def ratio_at(setting: float) -> float:
+        return ratio(with_setting(setting)) / (1 + move.slack)
+
+    return with_setting(secant_search(ratio_at, span, start, limit.tolerance + 2 * move.slack))
