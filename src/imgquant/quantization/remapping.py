@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from imgquant.pixels.rgba import without_hidden_colors
 from imgquant.quantization.color_stats import ColorStats
 from imgquant.quantization.palette import Palette, sort_entries
 from imgquant.settings import QuantizeSettings
+
+if TYPE_CHECKING:
+    from imgquant.quantization.dithering.rate_control import RateControl
 
 
 class Remapped(NamedTuple):
@@ -32,15 +35,16 @@ def remap(
     settings: QuantizeSettings,
     penalty: float | None = None,
     for_lzw: bool = False,
+    control: "RateControl | None" = None,
 ) -> Remapped:
     """Map every frame to a palette.
 
     A `penalty` makes pixels repeat their neighbors' indices, which saves bytes. Without one, the
     method of dithering decides. With `for_lzw`, an animation's penalty is charged for ending a
-    string that a GIF's LZW dictionary holds.
+    string that a GIF's LZW dictionary holds. A `control` steers it to a budget.
     """
     if (settings.dithers or penalty) and not _holds_every_color(palette, stats):
-        indices, sse = _dithered(pictures, stats, palette, settings, penalty, for_lzw)
+        indices, sse = _dithered(pictures, stats, palette, settings, penalty, for_lzw, control)
         palette = _without_unused_entries(palette, indices)
     else:
         indices, sse = _nearest(pictures, stats, palette, settings)
@@ -68,6 +72,7 @@ def _dithered(
     settings: QuantizeSettings,
     penalty: float | None,
     for_lzw: bool,
+    control: "RateControl | None",
 ) -> tuple[Bytes, float]:
     """Dither the frames, and take each one's error while its pixels are still at hand."""
     # Importing these takes 10 ms, which undithered runs are spared.
@@ -89,7 +94,7 @@ def _dithered(
 
     ditherer = Ditherer(palette, stats.histogram, settings)
     if stats.timing:
-        frames = dither_animation(ditherer, sources(), penalty, for_lzw)
+        frames = dither_animation(ditherer, sources(), penalty, for_lzw, control)
     else:
         frames = (ditherer.dither(pixels, penalty or 0) for pixels in sources())
     indices = stack_frames(map(measured, frames), stats.frame_count)

@@ -1,25 +1,27 @@
 """Dithering the frames of an animation, so that they neither flicker nor take many bytes."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
+from imgquant.formats.deltas import box_of
 from imgquant.formats.lzw import whole_bands
 from imgquant.model import Box, Bytes, Mask, Pixels
-from imgquant.pixels.arrays import bounding_box
 from imgquant.quantization.dithering.denoising import hold_still
 from imgquant.quantization.dithering.ditherer import Ditherer
-from imgquant.quantization.dithering.lifetimes import lifetimes_of
+from imgquant.quantization.dithering.lifetimes import UNCHANGED, lifetimes_of
 from imgquant.quantization.dithering.lzw import LzwDiffusion
+from imgquant.quantization.dithering.rate_control import NO_INDEX, BandMeter, RateControl
 from imgquant.quantization.edges import edge_mask, is_drawn
 from imgquant.threads import prefetched
 
 # An animation's grain does not last long enough to be seen, so even `auto` trades some for bytes.
 # Its penalty is this squared distance, plus this share of the entries' squared spacing.
-AUTO_PENALTY = 12.0
-AUTO_SPACING_SHARE = 0.25
+AUTO_PENALTY = 14.0
+AUTO_SPACING_SHARE = 0.28
 PENALIZED_STRENGTH = 0.85  # Under a penalty, later frames diffuse less error, which saves bytes.
 FIRST_PENALTY_SHARE = 0.5  # The first frame may stay in view, and so gets a smaller penalty.
 # A change counts as noise up to this many levels times the square root of the penalty.
@@ -30,15 +32,18 @@ STREAKY_PENALTY = 45
 # At this share of the penalty, `LzwDiffusion` makes a file about as large as plain error diffusion
 # does. So a search can estimate sizes with plain diffusion, which is quicker.
 LZW_PENALTY_SHARE = 0.45
-LZW_STRENGTH = 0.73  # Its grain hides contours, so it needs less diffused error.
+# Its grain hides contours, so it diffuses less error. Between these penalties the share falls
+# further, since that error would turn into specks.
+LZW_PENALTIES = (400, 2500)
+LZW_STRENGTHS = (0.75, 0.4)
 STACK_PIXELS = 1 << 21  # Frames of about this many pixels together are dithered side by side.
+STEERED_STACKS = 4  # Rate control acts between stacks, so then a clip has at least this many.
 
 
 class _Stack(NamedTuple):
     """Frames that are ready for error diffusion. The first is the last of the stack before."""
 
-    new_frames: int  # This does not count the first.
-    box: Box | None  # The frames differ only in here, and the arrays cover only this.
+    box: Box  # The frames differ only in here, and the arrays cover only this.
     pixels: Pixels  # (frames, height, width), like the others
     indices: Bytes
     free: Mask
@@ -46,12 +51,17 @@ class _Stack(NamedTuple):
 
 
 def dither_animation(
-    ditherer: Ditherer, frames: Iterator[Pixels], relative_penalty: float | None, for_lzw: bool
+    ditherer: Ditherer,
+    frames: Iterator[Pixels],
+    relative_penalty: float | None,
+    for_lzw: bool,
+    control: RateControl | None,
 ) -> Iterator[Bytes]:
     """The indices of each frame. A pixel whose color does not change keeps its index.
 
     The `relative_penalty` is in units of the entries' squared spacing. If None, the method decides.
     With `for_lzw`, it is charged for what a GIF's compression will take, where that is possible.
+    A `control` steers it from there.
     """
     if ditherer.method == "ordered":  # A fixed pattern cannot flicker.
         yield from map(ditherer.dither, frames)
@@ -68,7 +78,8 @@ def dither_animation(
     lzw = None
     if for_lzw and penalty > STREAKY_PENALTY and LzwDiffusion.suits(ditherer):
         lzw = LzwDiffusion(ditherer.diffusion)
-        penalty, strength = LZW_PENALTY_SHARE * penalty, LZW_STRENGTH * ditherer.strength
+        penalty *= LZW_PENALTY_SHARE
+        strength = ditherer.strength * float(np.interp(penalty, LZW_PENALTIES, LZW_STRENGTHS))
     noise = min(NOISE_PER_ROOT_PENALTY * penalty**0.5, MOST_NOISE)
 
     start = next(frames)
@@ -77,14 +88,26 @@ def dither_animation(
         last = np.full(start.shape, lzw.repeat_symbol, np.uint8)
     else:
         yield (last := ditherer.dither(start, FIRST_PENALTY_SHARE * penalty / squared_spacing))
-    for stack in prefetched(_stacks(ditherer, start, frames, noise, penalty > 0, lzw)):
-        indices = np.array([last] * stack.new_frames)
-        if stack.box:
-            stack.indices[0] = last[stack.box]
-            (lzw or ditherer.diffusion).run(
-                stack.pixels, stack.indices, stack.free, strength, penalty, stack.lifetimes
-            )
-            indices[:, *stack.box] = stack.indices[1:]
+        if control:
+            control.measure([np.full_like(last, NO_INDEX), last])
+    size = max(1, STACK_PIXELS // start.size)
+    if lzw:
+        size = lzw.frames_at_once(*start.shape)
+    elif control:
+        size = min(size, math.ceil(control.frame_count / STEERED_STACKS))
+    for stack in prefetched(_stacks(ditherer, start, frames, size, noise, penalty > 0, bool(lzw))):
+        stack.indices[0] = last[stack.box]
+        arrays = stack.pixels, stack.indices, stack.free
+        if lzw:
+            meter = BandMeter(control, stack.lifetimes != UNCHANGED) if control else None
+            lzw.run(*arrays, strength, penalty, stack.lifetimes, meter)
+        else:
+            steered = penalty * (control.factor if control else 1)
+            ditherer.diffusion.run(*arrays, strength, steered, stack.lifetimes)
+            if control:
+                control.measure(stack.indices)
+        indices = np.array([last] * (len(stack.indices) - 1))
+        indices[:, *stack.box] = stack.indices[1:]
         yield from indices
         last = indices[-1]
 
@@ -93,18 +116,17 @@ def _stacks(
     ditherer: Ditherer,
     last: Pixels,
     frames: Iterable[Pixels],
+    size: int,
     noise: float,
     penalized: bool,
-    lzw: LzwDiffusion | None,
+    in_bands: bool,
 ) -> Iterator[_Stack]:
-    """The frames that follow `last`, denoised, with their fixed indices set."""
-    size = lzw.frames_at_once(*last.shape) if lzw else max(1, STACK_PIXELS // last.size)
+    """The frames that follow `last`, `size` at a time, denoised, with their fixed indices set."""
     while some := list(islice(frames, size)):
-        box = bounding_box(np.any([frame != last for frame in some], axis=0))
-        if box and lzw:
+        box = box_of(np.any([frame != last for frame in some], axis=0))
+        if in_bands:
             box = whole_bands(box, last.shape[1])
-        within = box or np.s_[:1, :1]
-        pixels = np.array([frame[within] for frame in (last, *some)])
+        pixels = np.array([frame[box] for frame in (last, *some)])
         indices = np.zeros(pixels.shape, np.uint8)
         free, unchanged = np.zeros((2, *pixels.shape), bool)
         before = pixels[0]
@@ -116,5 +138,5 @@ def _stacks(
             # A fill takes its own entry, or what it replaced would linger as a ghost.
             unchanged[n], before = (frame == before) & free[n], frame
         last = last.copy()
-        last[within] = before
-        yield _Stack(len(some), box, pixels, indices, free, lifetimes_of(unchanged))
+        last[box] = before
+        yield _Stack(box, pixels, indices, free, lifetimes_of(unchanged))

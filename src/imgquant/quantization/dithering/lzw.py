@@ -23,6 +23,7 @@ from imgquant.quantization.dithering.diffusion import FROM_ABOVE, FROM_WEST, Err
 from imgquant.quantization.dithering.ditherer import Ditherer
 from imgquant.quantization.dithering.lifetimes import ERROR_WEIGHTS, UNCHANGED
 from imgquant.quantization.dithering.lzw_dictionaries import STRING_WORTH, Dictionaries
+from imgquant.quantization.dithering.rate_control import BandMeter
 
 MAX_ENTRIES = 127  # Time grows with the entries, and more lie too close together for streaks.
 MAX_CHOICES = 1 << 15  # With this many lanes times symbols, the dictionaries take up to 270 MB.
@@ -62,10 +63,11 @@ class LzwDiffusion:
         strength: float,
         penalty: float,
         lifetimes: Bytes,
+        meter: BandMeter | None,
     ) -> None:
         """As `ErrorDiffusion.run`, with the `penalty` as the discount on a new string.
 
-        The frames must have their full width, and begin with a band.
+        The frames must have their full width, and begin with a band. A `meter` steers the penalty.
         """
         count, height, width = pixels.shape
         # Costs are scaled so that the worth of a string can be subtracted from them as it is.
@@ -74,7 +76,7 @@ class LzwDiffusion:
         share = np.float32(strength * FROM_WEST)
         tops = np.arange(0, height, band_rows(width))
         for some in np.array_split(tops, -(-len(tops) * (count - 1) // self._max_lanes)):
-            self._run_bands(some, pixels, indices, free, lifetimes, factors, share)
+            self._run_bands(some, pixels, indices, free, lifetimes, factors, share, meter)
 
     def _run_bands(
         self,
@@ -85,6 +87,7 @@ class LzwDiffusion:
         lifetimes: Bytes,
         factors: Floats,
         share: np.float32,
+        meter: BandMeter | None,
     ) -> None:
         """Dither the bands that begin at these rows, in all frames but the first."""
         count, height, width = pixels.shape
@@ -109,7 +112,8 @@ class LzwDiffusion:
             for offset, weight in enumerate(FROM_ABOVE):
                 wanted[:, :3] += weight * above[offset : offset + block]
             lives = lifetimes.take(places, mode="clip")
-            weights = ERROR_WEIGHTS.take(lives, mode="wrap")
+            steering = meter.control.factor if meter else 1
+            weights = (ERROR_WEIGHTS / steering).take(lives, mode="wrap")
             # A fixed pixel wants its own entry, and with such a weight that this is sure to win.
             fixed = (inside & ~is_free).nonzero()
             wanted[fixed[0], :, fixed[1]] = self._centers.T[indices.take(places[fixed])]
@@ -123,6 +127,8 @@ class LzwDiffusion:
                 first_frame=indices.take(places[:, : len(tops)] - height * width, mode="clip"),
             )
             indices.put(places[is_free], chosen[is_free])
+            if meter:
+                meter.record(places, inside, lanes.dictionaries.bits_written())
 
 
 class _Lanes:
@@ -130,7 +136,7 @@ class _Lanes:
 
     def __init__(self, centers: Floats, factors: Floats, bands: int, lanes: int) -> None:
         self._centers, self._factors, self._bands = centers, factors, bands
-        self._dictionaries = Dictionaries(lanes, centers.shape[1])
+        self.dictionaries = Dictionaries(lanes, centers.shape[1])
         self._started = 0  # This many lanes have reached their first pixel.
         self._west_error: Floats = np.zeros((3, lanes), np.float32)
         # This has each band's last index in every frame, the first frame included.
@@ -154,10 +160,10 @@ class _Lanes:
         centers, repeat = self._centers[:3], self._centers.shape[1] - 1
         chosen, errors = np.empty((steps, lanes), np.uint8), np.empty((steps, 3, lanes), np.float32)
         row_starts, before = np.arange(lanes) * (repeat + 1), self._last[:lanes]
-        self._dictionaries.make_room(len(wanted))
+        self.dictionaries.make_room(len(wanted))
         for t, (point, error) in enumerate(zip(wanted, errors, strict=True)):
             if self._started < lanes:
-                self._dictionaries.hold_back(self._started)
+                self.dictionaries.hold_back(self._started)
                 self._started += self._bands
             self._last[: self._bands] = first_frame[t]
             color = point[:3]
@@ -168,9 +174,9 @@ class _Lanes:
             costs_before = row_starts + before
             np.subtract(costs.take(costs_before), repeat_worths[t], out=costs[:, repeat])
             costs.ravel()[costs_before] = np.inf
-            costs -= self._dictionaries.worths()
+            costs -= self.dictionaries.worths()
             symbols = costs.argmin(axis=1)
-            self._dictionaries.advance(symbols)
+            self.dictionaries.advance(symbols)
             self._last[self._bands :] = chosen[t] = np.where(symbols == repeat, before, symbols)
             np.subtract(
                 color, centers.take(self._last[self._bands :], axis=1, mode="wrap"), out=error

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from imgquant.formats.lzw import MAX_CODE_BITS
 from imgquant.model import Ints
+from imgquant.pixels.arrays import index_bits
 
 MAX_STRINGS = 1 << MAX_CODE_BITS
 CONTINUATION_WORTH = MAX_STRINGS  # This is the lowest of the high bits.
@@ -31,6 +32,7 @@ class Dictionaries:
         self._zeroed_rows = (symbols + 1) * lanes
         # This is the newest string's number, with the high bits that a new cell gets.
         self._newest = np.full(lanes, STRING_WORTH + symbols, np.uint16)
+        self._newest_before = self._newest.copy()
         self._row = self._empty_rows.copy()
         # This cell leads to the current string. A single symbol needs none, and gets a dummy.
         self._cell = self._dummy_cell = self._empty_rows * symbols
@@ -53,6 +55,12 @@ class Dictionaries:
         strings = np.where(ends, symbols, found & (MAX_STRINGS - 1))
         self._row = strings * len(self._lanes) + self._lanes
 
+    def bits_written(self) -> Ints:
+        """About the bits (lanes,) of the codes that have been written since `make_room`."""
+        strings = self._newest.astype(np.intp) - STRING_WORTH - self._symbols
+        widths = np.frexp(strings + (1 << index_bits(self._symbols)))[1]
+        return np.asarray((self._newest - self._newest_before) * widths)
+
     def hold_back(self, first_lane: int) -> None:
         """Keep the lanes from this one on at the empty string, where they learn nothing."""
         self._row[first_lane:] = self._empty_rows[first_lane:]
@@ -64,6 +72,7 @@ class Dictionaries:
         costs some bytes, but few bands are busy enough for that.
         """
         np.minimum(self._newest, STRING_WORTH + MAX_STRINGS - 1 - steps, out=self._newest)
+        self._newest_before[:] = self._newest
         needed = (int(self._newest.max()) - STRING_WORTH + 1 + steps) * len(self._lanes)
         self._rows[self._zeroed_rows : needed] = 0
         self._zeroed_rows = max(self._zeroed_rows, needed)

@@ -17,8 +17,9 @@ from imgquant.model import Bytes, Floats, Ints, Mask
 
 # Bytes go as (this offset + the penalty) to the power of minus this exponent.
 PENALTY_OFFSET = 0.5
-PENALTY_EXPONENT = 0.42
-MOST_CHANGE = 3  # A penalty that is off by a greater factor calls for another number of colors.
+PENALTY_EXPONENT = 0.37
+LEAST_FACTOR, MOST_FACTOR = 0.1, 6.0  # A penalty that is further off calls for other colors.
+MOST_PENALTY = 60  # Under a greater one, whatever moves dissolves into the grain.
 
 # These are shares of the whole plan.
 TRUST_IN_PLAN = 0.02  # At first, the plan counts as much as the reports on this much of it.
@@ -26,7 +27,7 @@ MEMORY = 0.25  # Reports fade over this much.
 SOFT_LANDING = 0.02  # We steer as if this much more were to come, so the end has no sharp turn.
 
 UNCHANGED_WORK = 0.15  # A pixel takes about this share of a changed one's bytes in any case.
-AGE_EXPONENT = 0.25  # As a band's dictionary grows, its rows take fewer bytes by this power.
+AGE_EXPONENT = 0.11  # As a band's dictionary grows, its rows take fewer bytes by this power.
 NO_INDEX = 255  # A dithered animation never uses this one, so it stands for an empty canvas.
 
 
@@ -38,19 +39,21 @@ class RateControl:
 
         The starting `penalty` is in units of the entries' squared spacing.
         """
-        self.plan, self.factor = plan, 1.0
+        self._plan, self.factor, self.frame_count = plan, 1.0, len(plan)
         self.spent = 0.0
-        self.spent_unsteered = 0.0  # The starting penalty would have spent about this much.
+        # The starting penalty would have spent about this much on each frame.
+        self.unsteered = np.zeros(len(plan))
         self._budget, self._offset = budget, PENALTY_OFFSET / penalty
-        self._frames_begun = 0
+        self._frames = slice(0, 0)  # These are under way.
         self._whole_plan = self._plan_left = float(plan.sum())
         self._recently_planned = self._recently_spent = TRUST_IN_PLAN * self._whole_plan
+        self._most_factor = min(MOST_FACTOR, MOST_PENALTY / penalty)
         self._steer()
 
     def begin_frames(self, count: int) -> Floats:
         """The plan for this many further frames."""
-        self._frames_begun += count
-        return self.plan[self._frames_begun - count : self._frames_begun]
+        self._frames = slice(self._frames.stop, self._frames.stop + count)
+        return self._plan[self._frames]
 
     def measure(self, frames: Sequence[Bytes] | Bytes) -> None:
         """Report on finished frames, which follow the first of these."""
@@ -61,7 +64,7 @@ class RateControl:
         growth = (self._offset + self.factor) / (self._offset + 1)
         unsteered = spent * growth**PENALTY_EXPONENT
         self.spent += spent
-        self.spent_unsteered += unsteered
+        self.unsteered[self._frames] += unsteered * _shares(self._plan[self._frames])
         self._plan_left -= planned
         fading = math.exp(-planned / (MEMORY * self._whole_plan))
         self._recently_planned = fading * self._recently_planned + planned
@@ -74,7 +77,7 @@ class RateControl:
         allowed = max(1.0, (1 + SOFT_LANDING) * self._budget - self.spent)
         growth = (expected / allowed) ** (1 / PENALTY_EXPONENT)
         factor = growth * (self._offset + 1) - self._offset
-        self.factor = float(np.clip(factor, 1 / MOST_CHANGE, MOST_CHANGE))
+        self.factor = min(max(factor, LEAST_FACTOR), self._most_factor)
 
 
 class BandMeter:
@@ -89,7 +92,7 @@ class BandMeter:
             work = np.count_nonzero(changed[n, box], axis=1) + UNCHANGED_WORK * self._width
             age = np.arange(len(work)) % band_rows(self._width) + 0.5
             work *= age**-AGE_EXPONENT
-            rows[n, box] = planned * work / work.sum()
+            rows[n, box] = planned * _shares(work)
         self._pixel_plan = rows.ravel() / self._width  # This is for one pixel of each row.
 
     def record(self, places: Ints, inside: Mask, bits: Ints) -> None:
@@ -106,3 +109,7 @@ def change_sizes(frames: Iterable[Bytes]) -> Floats:
         symbols = (indices[box] + 1) * changed[box]  # Here a repeat is the symbol 0.
         sizes.append(len(compress(symbols, max(2, int(symbols.max()).bit_length()))))
     return np.array(sizes, np.float64)
+
+
+def _shares(amounts: Floats) -> Floats:
+    return np.asarray(amounts / amounts.sum())
