@@ -15,6 +15,7 @@ from imgquant.model import CompressionLevel, Floats, Metadata, Picture, Pixels, 
 from imgquant.pixels.histogram import histogram, merge
 from imgquant.pixels.metrics import image_sse
 from imgquant.quantization.color_stats import ColorStats
+from imgquant.quantization.dithering.rate_control import NO_INDEX, RateControl, change_sizes
 from imgquant.quantization.finishing import as_result
 from imgquant.quantization.palette import Palette
 from imgquant.quantization.palette_fitting import fit_palette, kmeans_palette
@@ -82,6 +83,15 @@ class Candidates:
         stats = replace(self.stats, histogram=colors, rounding_error=0.0, altered=False)
         return Candidates(pictures, stats, self.metadata, self)
 
+    def preview(self, recipe: Recipe) -> "Candidate":
+        """A result on the sample. It follows no dictionary, which is slow even on few pixels."""
+        return self.sample.make(recipe._replace(for_lzw=False))
+
+    def steered(self, recipe: Recipe, control: RateControl) -> "Candidate":
+        """The result of a recipe whose penalty is steered to a budget."""
+        next(self._trials)
+        return Candidate(self, recipe, control)
+
     @cached_property
     def level_stretch(self) -> Floats:
         """For each color, how far the color tags move it from its neighbors when it is shown."""
@@ -107,15 +117,16 @@ class Candidates:
 class Candidate:
     """The result of one recipe."""
 
-    def __init__(self, source: Candidates, recipe: Recipe) -> None:
+    def __init__(
+        self, source: Candidates, recipe: Recipe, control: RateControl | None = None
+    ) -> None:
         self.recipe, self._source = recipe, source
-        palette = source.palette(recipe._replace(penalty=0.0))
+        palette = source.palette(recipe._replace(penalty=0.0, for_lzw=False))
         if source is not source.whole:  # The labels are for the colors of the whole input.
             palette = palette._replace(labels=None)
-        # Following a dictionary takes as many steps on a sample, so there we do without it.
-        for_lzw = recipe.for_lzw and source is source.whole
+        settings, penalty = recipe.settings, recipe.penalty
         self.remapped = remap(
-            source.pictures, source.stats, palette, recipe.settings, recipe.penalty, for_lzw
+            source.pictures, source.stats, palette, settings, penalty, recipe.for_lzw, control
         )
         self.mse, self._frames = self.remapped.mse, frames_of(self.remapped.indices)
         self._guards: dict[int, float] = {}  # These and the scores are by the number of the frame.
@@ -199,6 +210,13 @@ class Candidate:
         share = self._source.pixels / self._source.whole.pixels
         quick = self._as_result(CompressionLevel.DEFAULT)
         return largest_size(quick, self.recipe.settings.formats) / share
+
+    @cached_property
+    def estimated_frame_sizes(self) -> Floats:
+        """About the bytes that the pixels of each frame of the whole input take in a GIF."""
+        canvas = np.full_like(self._frames[0], NO_INDEX)
+        share = self._source.pixels / self._source.whole.pixels
+        return change_sizes([canvas, *self._frames]) / share
 
     def _as_result(self, compression: CompressionLevel | None) -> Quantized:
         whole, settings = self._source.whole, self.recipe.settings

@@ -30,6 +30,7 @@ class Limit(NamedTuple):
     trials: int  # A search is content after this many.
     colors_exponent: float  # The ratio goes as about this power of the number of colors,
     penalty_exponent: float  # and as about this power of 1 + the penalty.
+    budget: int | None = None  # If the limit is on bytes, there are this many.
 
     def holds(self, candidate: Candidate) -> bool:
         return self.ratio(candidate) <= 1
@@ -48,6 +49,7 @@ def budget_limit(budget: int) -> Limit:
         trials=SMOOTH_TRIALS,
         colors_exponent=0.4,
         penalty_exponent=-0.7,
+        budget=budget,
     )
 
 

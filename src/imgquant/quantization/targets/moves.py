@@ -26,19 +26,22 @@ def _moved(
     """The recipe with one of its settings moved to where the ratio is just below 1."""
 
     def with_setting(setting: float) -> Recipe:
-        if move.setting == "k":
-            return recipe.with_k(int(setting))
-        return recipe._replace(penalty=round(setting - 1, 3))
+        if move.setting == "penalty":
+            return recipe._replace(penalty=round(setting - 1, 3))
+        penalty = recipe.penalty * (setting / recipe.k) ** move.penalty_power
+        return recipe.with_k(int(setting))._replace(penalty=round(penalty, 3))
 
+    if not move.low <= getattr(recipe, move.setting) <= move.high:
+        return recipe
     if move.setting == "k":
-        span = SearchRange(colors[0], colors[-1], limit.colors_exponent, limit.trials, whole=True)
+        fewest, most = max(move.low, colors[0]), min(move.high, colors[-1])
+        exponent = limit.colors_exponent + move.penalty_power * limit.penalty_exponent
+        span = SearchRange(fewest, most, exponent, limit.trials, whole=True)
         start = float(recipe.k)
-    elif move.low <= recipe.penalty <= move.high:
+    else:
         # The search works on logarithms, and a penalty may be 0. So it moves 1 + the penalty.
         span = SearchRange(1 + move.low, 1 + move.high, limit.penalty_exponent, limit.trials)
         start = 1 + recipe.penalty
-    else:
-        return recipe
 
     # The secant search ends just below 1, so a slack shifts its range up as well as widening it.
     def ratio_at(setting: float) -> float:

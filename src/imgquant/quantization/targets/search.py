@@ -23,6 +23,7 @@ from imgquant.quantization.palette_fitting import fewest_colors
 from imgquant.quantization.targets.candidates import Candidate, Candidates, Recipe
 from imgquant.quantization.targets.limits import Limit, budget_limit, floor_limit
 from imgquant.quantization.targets.moves import after_moves
+from imgquant.quantization.targets.steering import steered_result
 from imgquant.quantization.targets.strategies import (
     Strategy,
     strategies_for_look,
@@ -119,7 +120,7 @@ def _ranked_on_sample(
         return strategies
 
     def flaws(strategy: Strategy) -> tuple[bool, float]:
-        found = candidates.sample.make(_estimate(candidates, limit, strategy, colors))
+        found = candidates.preview(_estimate(candidates, limit, strategy, colors))
         return limit.estimated_ratio(found) > 1, found.flaws
 
     best, *others = sorted(strategies, key=flaws)
@@ -144,20 +145,22 @@ def _search(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ra
 
 def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
     """Make a strategy's moves until the estimate keeps the limit, and then the result."""
+    if strategy.start.for_lzw and (steered := steered_result(candidates, limit, strategy, colors)):
+        return steered
     start = _estimate(candidates, limit, strategy, colors)
     first_ratio = limit.ratio(candidates.make(start))
     if limit.is_just_kept(first_ratio):
         return candidates.make(start)
     # The first result tells how far off the estimate is, and we correct it by that.
     estimated = limit.estimated_ratio
-    bias = max(first_ratio, 0.01) / max(estimated(candidates.sample.make(start)), 0.01)
+    bias = max(first_ratio, 0.01) / max(estimated(candidates.preview(start)), 0.01)
     corrected = limit._replace(estimated_ratio=lambda candidate: bias * estimated(candidate))
 
     def ratio(recipe: Recipe) -> float:
-        guess = corrected.estimated_ratio(candidates.sample.make(recipe))
+        guess = corrected.estimated_ratio(candidates.preview(recipe))
         return guess if guess > HOPELESS_RATIO else limit.ratio(candidates.make(recipe))
 
-    if candidates.sample is not candidates:
+    if candidates.sample is not candidates or start.for_lzw:
         start = _estimate(candidates, corrected, strategy._replace(start=start), colors)
     return candidates.make(after_moves(strategy._replace(start=start), colors, limit, ratio))
 
@@ -166,7 +169,7 @@ def _estimate(candidates: Candidates, limit: Limit, strategy: Strategy, colors: 
     """The recipe that just keeps the limit, as far as a sample or quickly made files can tell."""
 
     def ratio(recipe: Recipe) -> float:
-        return limit.estimated_ratio(candidates.sample.make(recipe))
+        return limit.estimated_ratio(candidates.preview(recipe))
 
     return after_moves(strategy, colors, limit, ratio)
 

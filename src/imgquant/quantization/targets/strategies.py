@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from imgquant.formats.registry import format_of
 from imgquant.pixels.rgba import OPAQUE
+from imgquant.quantization.dithering.rate_control import MOST_PENALTY
 from imgquant.quantization.edges import is_drawn
 from imgquant.quantization.subject import cut_out, find_subject
 from imgquant.quantization.targets.candidates import Candidates, Recipe
-from imgquant.settings import QuantizeSettings
+from imgquant.settings import MAX_COLORS, QuantizeSettings
 
 UNDITHERED_PIXELS = 128 * 128  # Up to this size, dithering shows as specks and saves nothing.
 MOST_STRETCH = 3  # A linear gamma stretches the dark levels more than this, and usual tags less.
@@ -29,21 +30,36 @@ class Move(NamedTuple):
     """A setting of a `Recipe` to search."""
 
     setting: Literal["k", "penalty"]
-    low: float = 0  # This is the range of a penalty. That of k depends on the input.
-    high: float = 100
+    low: float  # A move keeps its setting in this range, and is skipped if it lies outside.
+    high: float
     slack: float = 0.0  # A rough move ends within this share of the limit, on either side.
+    penalty_power: float = 0.0  # As k moves, the penalty follows k to this power.
 
 
-COLORS = Move("k")
-PENALTY = Move("penalty")
+COLORS = Move("k", 1, MAX_COLORS)
+PENALTY = Move("penalty", 0, 100)
 MILD_PENALTY = Move("penalty", 0, 1.5)  # More would save bytes with streaks that PSNR misses.
 # An animation looks best for its bytes within the first range of penalties, so the colors do the
 # rest. The fine adjustment falls to the penalty again, whose trials need no new fit.
 ROUGH_SLACK = 0.07
-LATER_MOVES = Move("k", slack=ROUGH_SLACK), PENALTY, COLORS
-ANIMATION_MOVES = Move("penalty", DITHERED_PENALTY, 1.3, ROUGH_SLACK), *LATER_MOVES
-# A penalty that follows a GIF's dictionary makes no streaks, and so may go further.
-LZW_MOVES = Move("penalty", DITHERED_PENALTY, 2.5, ROUGH_SLACK), *LATER_MOVES
+ANIMATION_MOVES = (
+    Move("penalty", DITHERED_PENALTY, 1.3, ROUGH_SLACK),
+    Move("k", 1, MAX_COLORS, ROUGH_SLACK),
+    PENALTY,
+    COLORS,
+)
+# A penalty that follows a GIF's dictionary makes no streaks, and so may go further. It goes on
+# rising as the colors fall, since a tight GIF looks better with grain than with wrong hues.
+LZW_PENALTY = 2.5
+LZW_FEWEST_COLORS = 16  # A budget that is too small for this many is better spent undithered.
+LZW_MOVES = (
+    Move("penalty", DITHERED_PENALTY, LZW_PENALTY, ROUGH_SLACK),
+    Move("k", LZW_FEWEST_COLORS, ANIMATION_COLORS, ROUGH_SLACK, penalty_power=-0.7),
+    Move("k", ANIMATION_COLORS, MAX_COLORS, ROUGH_SLACK),
+    Move("penalty", 0, MOST_PENALTY),
+)
+# If dithering was asked for, the colors fall further. This power keeps the grain as it is.
+LZW_FEWER_COLORS = Move("k", 1, LZW_FEWEST_COLORS, penalty_power=1.3)
 
 
 class Strategy(NamedTuple):
@@ -94,6 +110,7 @@ def _undithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
 
 
 def _dithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
+    may_go_undithered = settings.dither is None
     settings = replace(settings, k=DITHERED_COLORS, dither=settings.dither or "auto")
     # Refining takes stored levels for sRGB. Where a tag says otherwise, only weights can tell.
     like_srgb = candidates.level_stretch.max() < MOST_STRETCH
@@ -104,6 +121,8 @@ def _dithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
         start = start.with_k(ANIMATION_COLORS)._replace(penalty=DITHERED_PENALTY)
         is_opaque = candidates.stats.histogram.values[0] >= OPAQUE
         if is_opaque and {format_of(name).lzw for name in settings.formats} == {True}:
-            return Strategy(start._replace(for_lzw=True), LZW_MOVES)
+            penalty = DITHERED_PENALTY if settings.max_bytes is None else LZW_PENALTY
+            moves = LZW_MOVES if may_go_undithered else (*LZW_MOVES, LZW_FEWER_COLORS)
+            return Strategy(start._replace(penalty=penalty, for_lzw=True), moves)
         return Strategy(start, ANIMATION_MOVES)
     return Strategy(start._replace(penalty=DITHERED_PENALTY), (COLORS, PENALTY))
