@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -106,6 +106,8 @@ class Quantized(IndexedImage):
     quality: float | None = None  # SSIMULACRA 2, if that was a target
     notes: tuple[str, ...] = ()
     trace: tuple[Step, ...] = ()
+    # A budget was checked on these, by format. `encode` makes its own, since arrays can be edited.
+    measured_files: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def psnr(self) -> float | None:

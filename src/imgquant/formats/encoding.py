@@ -33,11 +33,10 @@ def encode_all(image: Indexed, names: Iterable[str]) -> dict[str, bytes]:
     return files
 
 
-def largest_size(image: Indexed, names: Iterable[str]) -> int:
-    """The bytes of the largest of an image's files in several formats."""
+def largest_files(image: Indexed, names: Iterable[str]) -> dict[str, bytes]:
+    """An image's files in those of several formats that may take the most bytes, by format."""
     formats = set(map(format_named, names))
-    contenders = [name for name in formats if format_of(name).at_most not in formats]
-    return max(map(len, encode_all(image, contenders).values()))
+    return encode_all(image, [name for name in formats if format_of(name).at_most not in formats])
 
 
 def as_written(image: Indexed, name: str) -> Indexed:

@@ -46,7 +46,9 @@ def _compress(frames: Frames, work: Compressing, source: Input) -> Product:
 
 def product_of(result: Quantized, frames: Frames, work: Compressing, source: Input) -> Product:
     """The files of a result, and what to say about it."""
-    files = encode_all(result, source.formats)
+    files = dict(result.measured_files)
+    if files.keys() != set(source.formats):
+        files = encode_all(result, source.formats)
     input_bytes = sum(map(size_of, source.parts or [source.file]))
     if work.plot:
         from imgquant.plots import plot_quantized

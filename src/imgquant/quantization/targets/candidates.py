@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from imgquant import progress
-from imgquant.formats.encoding import largest_size
+from imgquant.formats.encoding import largest_files
 from imgquant.formats.profiles import level_stretch, srgb_pixels
 from imgquant.model import CompressionLevel, Floats, Metadata, Picture, Pixels, frames_of
 from imgquant.pixels.histogram import histogram, merge
@@ -200,16 +200,21 @@ class Candidate:
         return self._as_result(None)
 
     @cached_property
+    def files(self) -> dict[str, bytes]:
+        """Those of its files that may be the largest."""
+        return largest_files(self.result, self.recipe.settings.formats)
+
+    @property
     def size(self) -> int:
         """The bytes of the largest of its files."""
-        return largest_size(self.result, self.recipe.settings.formats)
+        return max(map(len, self.files.values()))
 
     @cached_property
     def estimated_size(self) -> float:
         """The same for the whole input, from files that are made quickly."""
         share = self._source.pixels / self._source.whole.pixels
         quick = self._as_result(CompressionLevel.DEFAULT)
-        return largest_size(quick, self.recipe.settings.formats) / share
+        return max(map(len, largest_files(quick, self.recipe.settings.formats).values())) / share
 
     @cached_property
     def estimated_frame_sizes(self) -> Floats:

@@ -57,7 +57,8 @@ def meet_targets(
             )
         best = smallest
     quality = None if settings.quality is None else best.score
-    return replace(best.result, quality=quality, trace=())
+    files = {} if budget is None else best.files
+    return replace(best.result, quality=quality, trace=(), measured_files=files)
 
 
 def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -> Candidate:
