@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from imgquant.model import Mask, Pixels
-from imgquant.pixels.blur import blur
-from imgquant.pixels.rgba import unpack
+from imgquant.model import Array, Mask, Pixels
+from imgquant.pixels.rgba import RGB, unpack
 
-BLUR_SIGMA = 1.5  # This blur averages noise away, and leaves true changes.
-BLUR_RADIUS = 3
-BLURRED_SHARE = 0.25  # After it, a change may be only this share of the tolerance.
+WINDOW = 5  # The mean of a square of this side averages noise away, and leaves true changes.
+MEAN_SHARE = 0.25  # That mean may change by only this share of the tolerance.
 
 
 def hold_still(frame: Pixels, before: Pixels, tolerance: float, fills: Mask | None) -> Pixels:
@@ -17,9 +15,22 @@ def hold_still(frame: Pixels, before: Pixels, tolerance: float, fills: Mask | No
     A pixel also follows a much smaller change that its neighbors share, such as a fade. Flat
     `fills` have no noise, and are never held: what they replaced would linger as a ghost.
     """
-    gaps = np.moveaxis(unpack(frame), 2, 0).astype(np.int16, order="C")
-    gaps -= np.moveaxis(unpack(before), 2, 0)
-    blurred = blur(gaps[:3].astype(np.float32), BLUR_SIGMA, BLUR_RADIUS)
-    is_noise = (np.abs(gaps[:3]).max(axis=0) <= int(tolerance)) & (gaps[3] == 0)
-    is_noise &= np.abs(blurred, out=blurred).max(axis=0) <= BLURRED_SHARE * tolerance
+    gaps = np.subtract(unpack(frame), unpack(before), dtype=np.int16)
+    too_far = np.abs(gaps) > int(tolerance)
+    too_far |= np.abs(_window_sums(gaps)) > int(MEAN_SHARE * tolerance * WINDOW**2)
+    # The four flags of a pixel's channels are read as one number.
+    is_noise = (too_far.view(np.uint32)[..., 0] == 0) & (frame ^ before <= RGB)
     return np.where(is_noise if fills is None else is_noise & ~fills, before, frame)
+
+
+def _window_sums(values: Array) -> Array:
+    """The sum of the square around each of `values` (height, width, channels)."""
+    down = values.copy()
+    for shift in range(1, WINDOW // 2 + 1):
+        down[shift:] += values[:-shift]
+        down[:-shift] += values[shift:]
+    sums = down.copy()
+    for shift in range(1, WINDOW // 2 + 1):
+        sums[:, shift:] += down[:, :-shift]
+        sums[:, :-shift] += down[:, shift:]
+    return sums
