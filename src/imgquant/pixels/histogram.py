@@ -28,7 +28,9 @@ def histogram(image: Array, valid: Mask | None = None) -> Histogram:
         least = image.min()
         span = int(image.max()) - int(least) + 1
         if span <= (LARGE_TABLE if is_large else SMALL_TABLE):
-            return _tally(image, valid, least, span)
+            tally = _Tally(least, span, image.size)
+            tally.add(image, valid)
+            return tally.total()
     if not is_large or len(image) < 2:
         return _count_by_sorting(image, valid)
     halves = slice(len(image) // 2), slice(len(image) // 2, None)
@@ -45,13 +47,21 @@ def _pieces(image: Array, valid: Mask | None, pixels: int) -> Iterator[Array]:
         yield image[rows].ravel() if valid is None else image[rows][valid[rows]]
 
 
-def _tally(image: Array, valid: Mask | None, least: np.integer, span: int) -> Histogram:
-    """Count integers in a table that has a cell for each of `span` values, from the `least` up."""
-    table = np.zeros(span, np.min_scalar_type(image.size))
-    for piece in _pieces(image, valid, STRIP_PIXELS):
-        np.add.at(table, np.subtract(piece, least, dtype=np.intp), table.dtype.type(1))
-    cells = np.flatnonzero(table > 0)
-    return Histogram(cells.astype(image.dtype) + least, table[cells].astype(np.int64))
+class _Tally:
+    """Counts up to `most` integers in a table with a cell for each of `span` values."""
+
+    def __init__(self, least: np.integer, span: int, most: int) -> None:
+        self._least, self._table = least, np.zeros(span, np.min_scalar_type(most))
+
+    def add(self, image: Array, valid: Mask | None = None) -> None:
+        for piece in _pieces(image, valid, STRIP_PIXELS):
+            cells = np.subtract(piece, self._least, dtype=np.intp)
+            np.add.at(self._table, cells, self._table.dtype.type(1))
+
+    def total(self) -> Histogram:
+        cells = np.flatnonzero(self._table > 0)
+        values = cells.astype(self._least.dtype) + self._least
+        return Histogram(values, self._table[cells].astype(np.int64))
 
 
 def _count_by_sorting(image: Array, valid: Mask | None) -> Histogram:
@@ -98,6 +108,27 @@ class HistogramPool:
     def total(self) -> Histogram:
         whole = merge(self._parts)
         return _thin(whole) if self._bounded else whole
+
+
+class FrameColors:
+    """Counts the colors of an input's frames as they come."""
+
+    def __init__(self, frame_count: int) -> None:
+        self._frame_count, self._pool = frame_count, HistogramPool()
+        self._opaque: _Tally | None = None  # Small frames can repay a large table by sharing it.
+
+    def add(self, frame: Pixels) -> None:
+        pixels = frame.size * self._frame_count
+        if self._frame_count > 1 and pixels >= LARGE_PIXELS and frame.min() >= OPAQUE:
+            self._opaque = self._opaque or _Tally(np.uint32(OPAQUE), LARGE_TABLE, pixels)
+            self._opaque.add(frame)
+        else:
+            self._pool.add(histogram(frame))
+
+    def total(self) -> Histogram:
+        if self._opaque:
+            self._pool.add(self._opaque.total())
+        return self._pool.total()
 
 
 def _thin(whole: Histogram) -> Histogram:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from imgquant.formats.images.frames import Frames
 from imgquant.model import Appearance, Histogram, Picture, Timing
-from imgquant.pixels.histogram import HistogramPool, histogram
+from imgquant.pixels.histogram import FrameColors, HistogramPool
 from imgquant.quantization.subsample import Subsample, SubsamplePool, subsample_of
 from imgquant.settings import QuantizeSettings
 
@@ -32,12 +32,12 @@ def count_colors(
 ) -> ColorStats:
     """The statistics of an input's prepared pictures."""
     may_dither = settings.dithers or (settings.has_target and settings.dither is None)
-    colors, subsamples = HistogramPool(), SubsamplePool()
+    colors, subsamples = FrameColors(len(frames)), SubsamplePool()
     hidden_colors: set[int] = set()
     notes, durations, appearances = list(frames.notes), [], list[Appearance]()
     rounding_error, altered = 0.0, False
     for picture in pictures:
-        colors.add(histogram(picture.pixels))
+        colors.add(picture.pixels)
         if may_dither and settings.palette is None:
             subsamples.add(subsample_of(picture.pixels, len(frames)))
         hidden_colors |= picture.hidden_colors
