@@ -36,7 +36,7 @@ LZW_PENALTY_SHARE = 0.45
 # further, since that error would turn into specks.
 LZW_PENALTIES = (400, 2500)
 LZW_STRENGTHS = (0.75, 0.4)
-STACK_PIXELS = 1 << 21  # Frames of about this many pixels together are dithered side by side.
+STACK_PIXELS = 1 << 22  # Frames of about this many pixels together are dithered side by side.
 STEERED_STACKS = 4  # Rate control acts between stacks, so then a clip has at least this many.
 
 

@@ -197,8 +197,11 @@ class ErrorDiffusion:
         gaps = self.centers.take(choices, axis=1, mode="wrap")
         gaps -= wanted[:, None]
         costs = np.einsum("dcn,dcn->cn", gaps, gaps)
-        costs += (choices != west) * penalty
-        costs += (choices != second) * (penalty * SECOND_PENALTY)
+        # The nearest entry pays in full. If it is a neighbor's, that choice has its true cost.
+        costs[0] += (1 + SECOND_PENALTY) * penalty
+        disagreement = (west != second) * penalty
+        costs[1] += SECOND_PENALTY * disagreement
+        costs[2] += disagreement
         if self._exhaustive.forbids_any:
             costs += self._exhaustive.surcharges[kinds, choices]
         return np.asarray((choices * (costs == costs.min(axis=0))).max(axis=0))

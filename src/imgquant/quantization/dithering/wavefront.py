@@ -20,6 +20,7 @@ from imgquant.model import Ints, Mask
 
 HISTORY = 3  # The farthest neighbor, the northwest, lies this many steps back.
 BLOCK_CELLS = 1 << 16  # The arrays of a block of this size stay in the cache.
+SHORTEST_BLOCK = 24  # With fewer steps than this, gathering a block's pixels wastes the cache.
 LONGEST_BLOCK = 64  # With more steps than this, many cells would lie outside the picture.
 
 
@@ -41,7 +42,7 @@ def wavefront_blocks(count: int, height: int, width: int, lag: int = 0) -> Itera
     last_delay = int(delays[-1])
     total_steps = width + 2 * (height - 1) + last_delay
     lanes = count * min(height, (width + last_delay) // 2 + 1)
-    length = min(LONGEST_BLOCK, max(2 * HISTORY, BLOCK_CELLS // lanes))
+    length = min(LONGEST_BLOCK, max(SHORTEST_BLOCK, BLOCK_CELLS // lanes))
     for first in range(0, total_steps, length):
         steps = np.arange(first, min(total_steps, first + length))[:, None]
         top = max(0, (first - HISTORY - width - last_delay) // 2 + 1) - 1
