@@ -10,9 +10,9 @@ import numpy as np
 from imgquant.model import Bytes, Mask
 
 UNCHANGED = 0  # This is the lifetime of a pixel that repeats the frame before.
-LONGEST_LIFETIME = 12  # Counting further would starve the parts that move, where people look.
+LONGEST_LIFETIME = 10  # Counting further would starve the parts that move, where people look.
 # By lifetime, the factor on a pixel's squared error. The power is below 1 for the same reason.
-ERROR_WEIGHTS = np.arange(LONGEST_LIFETIME + 1, dtype=np.float32).clip(1) ** np.float32(0.7)
+ERROR_WEIGHTS = np.arange(LONGEST_LIFETIME + 1, dtype=np.float32).clip(1) ** np.float32(0.6)
 
 
 def lifetimes_of(unchanged: Mask) -> Bytes:
