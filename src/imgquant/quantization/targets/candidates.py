@@ -29,6 +29,7 @@ SAMPLED_PIXELS = 2_000_000  # An input with more is first searched on a sample.
 SAMPLED_CLIP_PIXELS = 500_000  # So is an animation with more than this, whose trials take longer.
 SAMPLE_STRIDE = 8  # The sample is one band of rows in this many.
 SAMPLE_BAND_ROWS = (8, 64)  # A band has a number of rows in this range.
+LEAST_JUDGED_FRAMES = 6  # With fewer, a result that fails would not tell by how much.
 HELD_CANDIDATES = 4  # This bounds the memory that their indices take. A sample's take less.
 
 
@@ -67,8 +68,6 @@ class Candidates:
         self.palette: Callable[[Recipe], Palette] = whole.palette if whole else cache(self._fit)
         self.make = lru_cache(HELD_CANDIDATES * (SAMPLE_STRIDE if whole else 1))(self._make)
         self.judge = lru_cache(1)(lambda frame: _judge_of(pictures[frame]))
-        # This is each frame's distortion when it was last judged. The worst are judged first.
-        self.distortions = np.zeros(stats.frame_count)
         self._trials: Iterator[int] = whole._trials if whole else progress.tracked(count(), "trial")
 
     @cached_property
@@ -76,12 +75,19 @@ class Candidates:
         """Candidates that are quick to make, and tell roughly what these would give."""
         height = len(self.pictures[0].pixels)
         least = SAMPLED_CLIP_PIXELS if self.stats.timing else SAMPLED_PIXELS
-        if self.pixels < least or height < SAMPLE_STRIDE * SAMPLE_BAND_ROWS[0]:
+        if self is not self.whole or self.pixels < least or height < SAMPLE_STRIDE * SAMPLE_BAND_ROWS[0]:
             return self
         pictures = list(map(_bands_of, self.pictures))
         colors = merge([histogram(picture.pixels) for picture in pictures])
         stats = replace(self.stats, histogram=colors, rounding_error=0.0, altered=False)
         return Candidates(pictures, stats, self.metadata, self)
+
+    @cached_property
+    def distortions(self) -> Floats:
+        """Each frame's distortion when it was last judged, or else on the sample."""
+        if self.sample is self:
+            return np.zeros(self.stats.frame_count)
+        return self.sample.distortions.copy()
 
     def preview(self, recipe: Recipe) -> "Candidate":
         """A result on the sample. It follows no dictionary, which is slow even on few pixels."""
@@ -167,14 +173,15 @@ class Candidate:
     def distortion(self, limit: float) -> float:
         """The judge's verdict on the worst frame, which is 1 at a quality of 80.
 
-        Judging takes long, so it stops at the first measure of any frame that is over the `limit`.
+        Judging takes long, so it begins with the frames that were worst before. Once it has seen a
+        few, it stops at any that is over the `limit`.
         """
         worst, known = 0.0, self._source.distortions
-        for frame in np.argsort(-known, kind="stable").tolist():
+        for seen, frame in enumerate(np.argsort(-known, kind="stable").tolist(), 1):
             known[frame] = self._guards_of(frame)
             if known[frame] <= limit:
                 known[frame] = max(known[frame], distortion_at(self._scores_of(frame).with_subject))
-            if (worst := max(worst, known[frame])) > limit:
+            if (worst := max(worst, known[frame])) > limit and seen >= LEAST_JUDGED_FRAMES:
                 break
         return worst
 

@@ -70,4 +70,5 @@ def floor_limit(settings: QuantizeSettings, animated: bool) -> Limit:
         tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - settings.quality))
         tolerance *= ANIMATION_SLACK if animated else 1
         trials = NOISY_TRIALS
-    return Limit(ratio, ratio, tolerance, trials, colors_exponent=-1.2, penalty_exponent=0.5)
+    penalty_exponent = 0.8 if animated else 0.5  # There a penalty also holds more pixels still.
+    return Limit(ratio, ratio, tolerance, trials, -1.2, penalty_exponent)

@@ -161,7 +161,8 @@ def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ran
         guess = corrected.estimated_ratio(candidates.preview(recipe))
         return guess if guess > HOPELESS_RATIO else limit.ratio(candidates.make(recipe))
 
-    if candidates.sample is not candidates or start.for_lzw:
+    # A preview follows no dictionary, so there a step from the result is the better guess.
+    if candidates.sample is not candidates and not start.for_lzw:
         start = _estimate(candidates, corrected, strategy._replace(start=start), colors)
     return candidates.make(after_moves(strategy._replace(start=start), colors, limit, ratio))
 

@@ -55,7 +55,8 @@ LZW_FEWEST_COLORS = 16  # A budget that is too small for this many is better spe
 LZW_MOVES = (
     Move("penalty", DITHERED_PENALTY, LZW_PENALTY, ROUGH_SLACK),
     Move("k", LZW_FEWEST_COLORS, ANIMATION_COLORS, ROUGH_SLACK, penalty_power=-0.7),
-    Move("k", ANIMATION_COLORS, MAX_COLORS, ROUGH_SLACK),
+    Move("penalty", DITHERED_PENALTY, MOST_PENALTY, ROUGH_SLACK),
+    Move("k", ANIMATION_COLORS, MAX_COLORS),
     Move("penalty", 0, MOST_PENALTY),
 )
 # If dithering was asked for, the colors fall further. This power keeps the grain as it is.
