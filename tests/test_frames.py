@@ -290,7 +290,7 @@ def test_the_dictionaries_end_strings_where_lzw_does():
     symbols = np.random.default_rng(0).choice(5, (900, 3), p=[0.6, 0.2, 0.1, 0.05, 0.05])
     dictionaries, ends = Dictionaries(3, 5), []
     for step in symbols:
-        dictionaries.make_room(1)
+        dictionaries.begin_block(1)
         ends.append(dictionaries.worths()[range(3), step] == 0)
         dictionaries.advance(step)
     for lane in range(3):

@@ -128,7 +128,7 @@ class LzwDiffusion:
             )
             indices.put(places[is_free], chosen[is_free])
             if meter:
-                meter.record(places, inside, lanes.dictionaries.bits_written())
+                meter.record(places, inside, lanes.dictionaries.block_bits())
 
 
 class _Lanes:
@@ -160,7 +160,7 @@ class _Lanes:
         centers, repeat = self._centers[:3], self._centers.shape[1] - 1
         chosen, errors = np.empty((steps, lanes), np.uint8), np.empty((steps, 3, lanes), np.float32)
         row_starts, before = np.arange(lanes) * (repeat + 1), self._last[:lanes]
-        self.dictionaries.make_room(len(wanted))
+        self.dictionaries.begin_block(len(wanted))
         for t, (point, error) in enumerate(zip(wanted, errors, strict=True)):
             if self._started < lanes:
                 self.dictionaries.hold_back(self._started)

@@ -75,7 +75,11 @@ class Candidates:
         """Candidates that are quick to make, and tell roughly what these would give."""
         height = len(self.pictures[0].pixels)
         least = SAMPLED_CLIP_PIXELS if self.stats.timing else SAMPLED_PIXELS
-        if self is not self.whole or self.pixels < least or height < SAMPLE_STRIDE * SAMPLE_BAND_ROWS[0]:
+        if (
+            self is not self.whole
+            or self.pixels < least
+            or height < SAMPLE_STRIDE * SAMPLE_BAND_ROWS[0]
+        ):
             return self
         pictures = list(map(_bands_of, self.pictures))
         colors = merge([histogram(picture.pixels) for picture in pictures])
