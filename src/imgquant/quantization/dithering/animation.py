@@ -123,20 +123,35 @@ def _stacks(
 ) -> Iterator[_Stack]:
     """The frames that follow `last`, `size` at a time, denoised, with their fixed indices set."""
     while some := list(islice(frames, size)):
-        box = box_of(np.any([frame != last for frame in some], axis=0))
+        denoised, fills = [last], []
+        for frame in some:
+            held, fill_mask = _denoised(frame, denoised[-1], noise)
+            denoised.append(held)
+            fills.append(fill_mask)
+        box = box_of(np.any([frame != last for frame in denoised[1:]], axis=0))
         if in_bands:
             box = whole_bands(box, last.shape[1])
-        pixels = np.array([frame[box] for frame in (last, *some)])
+        pixels = np.array([frame[box] for frame in denoised])
         indices = np.zeros(pixels.shape, np.uint8)
         free, unchanged = np.zeros((2, *pixels.shape), bool)
-        before = pixels[0]
-        for n in range(1, len(pixels)):
-            fills = edge_mask(pixels[n]) if is_drawn(some[n - 1], animated=True) else None
-            frame = hold_still(pixels[n], before, noise, fills) if noise >= 1 else pixels[n].copy()
-            pixels[n] = ditherer.within_gamut(frame)
-            indices[n], free[n] = ditherer.fixed_indices(pixels[n], fills, penalized)
-            # A fill takes its own entry, or what it replaced would linger as a ghost.
-            unchanged[n], before = (frame == before) & free[n], frame
-        last = last.copy()
-        last[box] = before
-        yield _Stack(box, pixels, indices, free, lifetimes_of(unchanged))
+        unchanged[1:] = pixels[1:] == pixels[:-1]
+        for n, fill_mask in enumerate(fills, 1):
+            pixels[n] = ditherer.within_gamut(pixels[n])
+            edges = None if fill_mask is None else fill_mask[box]
+            indices[n], free[n] = ditherer.fixed_indices(pixels[n], edges, penalized)
+        last = denoised[-1]
+        # A fill takes its own entry, or what it replaced would linger as a ghost.
+        yield _Stack(box, pixels, indices, free, lifetimes_of(unchanged & free))
+
+
+def _denoised(frame: Pixels, before: Pixels, noise: float) -> tuple[Pixels, Mask | None]:
+    """A frame that is held still where it changes only by noise, and its fills if it is drawn."""
+    box = box_of(frame != before)
+    fills, held = None, frame.copy()
+    own_fills = edge_mask(frame[box]) if is_drawn(frame, animated=True) else None
+    if own_fills is not None:
+        fills = np.zeros(frame.shape, bool)
+        fills[box] = own_fills
+    if noise >= 1:
+        held[box] = hold_still(frame[box], before[box], noise, own_fills)
+    return held, fills
