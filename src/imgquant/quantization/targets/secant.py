@@ -70,8 +70,9 @@ def _onward(trials: list[Trial], aim: float, span: SearchRange) -> float:
     if len(trials) > 1:
         before = trials[-2]
         secant = math.log(last.ratio / before.ratio) / math.log(last.setting / before.setting)
-        # The measure is noisy, so a secant may be far off, or even point backwards.
-        exponent *= min(max(secant / exponent, 0.5), 2)
+        # The measure is noisy, so a secant may be far off, or even point backwards. But the more
+        # steps have fallen short, the more we believe that it is flat.
+        exponent *= min(max(secant / exponent, 0.5 ** (len(trials) - 1)), 2)
     step = math.log(max(aim, 0.001) / last.ratio) / exponent
     size = min(max(abs(step), math.log(SMALLEST_STEP)), len(trials) * math.log(LONGEST_STEP))
     setting = span.nearest(last.setting * math.exp(math.copysign(size, step)))
