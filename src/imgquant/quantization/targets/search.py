@@ -33,6 +33,7 @@ from imgquant.results import Quantized
 from imgquant.settings import QuantizeSettings
 
 HOPELESS_RATIO = 2  # The search trusts an estimate this far over the limit, and makes no result.
+CLIP_SAMPLE_ERROR = 0.12  # A clip's sample is off by about this, so a first estimate may be too.
 FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
 
 
@@ -148,7 +149,10 @@ def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ran
     """Make a strategy's moves until the estimate keeps the limit, and then the result."""
     if strategy.start.for_lzw and (steered := steered_result(candidates, limit, strategy, colors)):
         return steered
-    start = _estimate(candidates, limit, strategy, colors)
+    rough = limit
+    if candidates.stats.timing and candidates.sample is not candidates:
+        rough = limit._replace(tolerance=max(limit.tolerance, CLIP_SAMPLE_ERROR))
+    start = _estimate(candidates, rough, strategy, colors)
     first_ratio = limit.ratio(candidates.make(start))
     if limit.is_just_kept(first_ratio):
         return candidates.make(start)
@@ -163,7 +167,9 @@ def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ran
 
     # A preview follows no dictionary, so there a step from the result is the better guess.
     if candidates.sample is not candidates and not start.for_lzw:
-        start = _estimate(candidates, corrected, strategy._replace(start=start), colors)
+        # An animation's moves trace one path, and would stray from it if they began midway.
+        anew = strategy if candidates.stats.timing else strategy._replace(start=start)
+        start = _estimate(candidates, corrected, anew, colors)
     return candidates.make(after_moves(strategy._replace(start=start), colors, limit, ratio))
 
 

@@ -1,10 +1,15 @@
 """Where a target search starts, and which settings it moves, for each kind of input."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from imgquant.formats.registry import format_of
+from imgquant.model import Picture
 from imgquant.pixels.rgba import OPAQUE
 from imgquant.quantization.dithering.rate_control import MOST_PENALTY
 from imgquant.quantization.edges import is_drawn
@@ -40,27 +45,34 @@ COLORS = Move("k", 1, MAX_COLORS)
 PENALTY = Move("penalty", 0, 100)
 MILD_PENALTY = Move("penalty", 0, 1.5)  # More would save bytes with streaks that PSNR misses.
 # An animation looks best for its bytes within the first range of penalties, so the colors do the
-# rest. The fine adjustment falls to the penalty again, whose trials need no new fit.
+# rest, down to the fewest that keep its hues. The fine adjustment falls to the penalty again, whose
+# trials need no new fit.
 ROUGH_SLACK = 0.07
+FEWEST_FOR_HUES = 16
 ANIMATION_MOVES = (
     Move("penalty", DITHERED_PENALTY, 1.3, ROUGH_SLACK),
-    Move("k", 1, MAX_COLORS, ROUGH_SLACK),
-    PENALTY,
+    Move("k", FEWEST_FOR_HUES, MAX_COLORS, ROUGH_SLACK),
+    Move("penalty", 0, 3),  # A greater one would smear what moves.
     COLORS,
+    PENALTY,
 )
 # A penalty that follows a GIF's dictionary makes no streaks, and so may go further. It goes on
 # rising as the colors fall, since a tight GIF looks better with grain than with wrong hues.
 LZW_PENALTY = 2.5
-LZW_FEWEST_COLORS = 16  # A budget that is too small for this many is better spent undithered.
+# If a greater share of the pixels than this repeat the frame before, as in a screen recording, a
+# dictionary for each band costs about what following it gains. Nor could rate control steer there,
+# since the penalty hardly moves the bytes.
+LZW_MOST_REPEATS = 0.7
 LZW_MOVES = (
     Move("penalty", DITHERED_PENALTY, LZW_PENALTY, ROUGH_SLACK),
-    Move("k", LZW_FEWEST_COLORS, ANIMATION_COLORS, ROUGH_SLACK, penalty_power=-0.7),
+    Move("k", FEWEST_FOR_HUES, ANIMATION_COLORS, ROUGH_SLACK, penalty_power=-0.7),
     Move("penalty", DITHERED_PENALTY, MOST_PENALTY, ROUGH_SLACK),
     Move("k", ANIMATION_COLORS, MAX_COLORS),
     Move("penalty", 0, MOST_PENALTY),
 )
-# If dithering was asked for, the colors fall further. This power keeps the grain as it is.
-LZW_FEWER_COLORS = Move("k", 1, LZW_FEWEST_COLORS, penalty_power=1.3)
+# A budget that is too small for those is better spent undithered. But if dithering was asked for,
+# the colors fall further, and this power keeps the grain as it is.
+LZW_FEWER_COLORS = Move("k", 1, FEWEST_FOR_HUES, penalty_power=1.3)
 
 
 class Strategy(NamedTuple):
@@ -111,19 +123,31 @@ def _undithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
 
 
 def _dithered(candidates: Candidates, settings: QuantizeSettings) -> Strategy:
-    may_go_undithered = settings.dither is None
+    must_dither = settings.dither is not None
     settings = replace(settings, k=DITHERED_COLORS, dither=settings.dither or "auto")
     # Refining takes stored levels for sRGB. Where a tag says otherwise, only weights can tell.
     like_srgb = candidates.level_stretch.max() < MOST_STRETCH
     start = Recipe(settings, "usual" if like_srgb else "weighted")
     if settings.dither == "ordered":  # A fixed pattern has no use for a penalty.
         return Strategy(start, (COLORS,))
+    start = start._replace(penalty=DITHERED_PENALTY)
     if candidates.stats.timing:
-        start = start.with_k(ANIMATION_COLORS)._replace(penalty=DITHERED_PENALTY)
-        is_opaque = candidates.stats.histogram.values[0] >= OPAQUE
-        if is_opaque and {format_of(name).lzw for name in settings.formats} == {True}:
-            penalty = DITHERED_PENALTY if settings.max_bytes is None else LZW_PENALTY
-            moves = LZW_MOVES if may_go_undithered else (*LZW_MOVES, LZW_FEWER_COLORS)
-            return Strategy(start._replace(penalty=penalty, for_lzw=True), moves)
+        return _dithered_animation(candidates, start.with_k(ANIMATION_COLORS), must_dither)
+    return Strategy(start, (COLORS, PENALTY))
+
+
+def _dithered_animation(candidates: Candidates, start: Recipe, must_dither: bool) -> Strategy:
+    is_gif = all(format_of(name).lzw for name in start.settings.formats)
+    is_opaque_gif = is_gif and candidates.stats.histogram.values[0] >= OPAQUE
+    if not is_opaque_gif or _repeated_share(candidates.sample.pictures) > LZW_MOST_REPEATS:
         return Strategy(start, ANIMATION_MOVES)
-    return Strategy(start._replace(penalty=DITHERED_PENALTY), (COLORS, PENALTY))
+    if start.settings.max_bytes is not None:  # Most budgets are tight.
+        start = start._replace(penalty=LZW_PENALTY)
+    moves = (*LZW_MOVES, LZW_FEWER_COLORS) if must_dither else LZW_MOVES
+    return Strategy(start._replace(for_lzw=True), moves)
+
+
+def _repeated_share(frames: Sequence[Picture]) -> float:
+    """The share of all pixels that are as in the frame before."""
+    shares = (np.mean(one.pixels == other.pixels) for one, other in pairwise(frames))
+    return float(sum(shares) / len(frames))
