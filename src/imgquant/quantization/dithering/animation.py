@@ -1,21 +1,18 @@
 """Dithering the frames of an animation, so that they neither flicker nor take many bytes."""
 
 import math
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
-from imgquant.formats.deltas import box_of
-from imgquant.formats.lzw import whole_bands
-from imgquant.model import Box, Bytes, Mask, Pixels
-from imgquant.quantization.dithering.denoising import hold_still
+from imgquant.model import Bytes, Pixels
+from imgquant.quantization.dithering.band_meter import BandMeter
 from imgquant.quantization.dithering.ditherer import Ditherer
-from imgquant.quantization.dithering.lifetimes import UNCHANGED, lifetimes_of
+from imgquant.quantization.dithering.lifetimes import UNCHANGED
 from imgquant.quantization.dithering.lzw import LzwDiffusion
-from imgquant.quantization.dithering.rate_control import NO_INDEX, BandMeter, RateControl
-from imgquant.quantization.edges import edge_mask, is_drawn
+from imgquant.quantization.dithering.rate_control import NO_INDEX, RateControl
+from imgquant.quantization.dithering.stacks import stacks_of
 from imgquant.threads import prefetched
 
 # An animation's grain does not last long enough to be seen, so even `auto` trades some for bytes.
@@ -40,16 +37,6 @@ STACK_PIXELS = 1 << 22  # Frames of about this many pixels together are dithered
 STEERED_STACKS = 4  # Rate control acts between stacks, so then a clip has at least this many.
 
 
-class _Stack(NamedTuple):
-    """Frames that are ready for error diffusion. The first is the last of the stack before."""
-
-    box: Box  # The frames differ only in here, and the arrays cover only this.
-    pixels: Pixels  # (frames, height, width), like the others
-    indices: Bytes
-    free: Mask
-    lifetimes: Bytes
-
-
 def dither_animation(
     ditherer: Ditherer,
     frames: Iterator[Pixels],
@@ -67,12 +54,9 @@ def dither_animation(
         yield from map(ditherer.dither, frames)
         return
     squared_spacing = max(ditherer.diffusion.spacing**2, 1e-3)
-    if relative_penalty is not None:
-        penalty = relative_penalty * squared_spacing  # This is a squared distance.
-    elif ditherer.method == "auto":
+    penalty = (relative_penalty or 0) * squared_spacing  # This is a squared distance.
+    if relative_penalty is None and ditherer.method == "auto":
         penalty = AUTO_PENALTY + AUTO_SPACING_SHARE * squared_spacing
-    else:
-        penalty = 0
     strength = ditherer.strength * (PENALIZED_STRENGTH if penalty and not ditherer.coarse else 1)
 
     lzw = None
@@ -86,16 +70,16 @@ def dither_animation(
     if lzw:  # It takes the first frame too, after an empty canvas with no entry to repeat.
         frames, start = chain([start], frames), np.zeros_like(start)
         last = np.full(start.shape, lzw.repeat_symbol, np.uint8)
+        size = lzw.frames_at_once(*start.shape)
     else:
         yield (last := ditherer.dither(start, FIRST_PENALTY_SHARE * penalty / squared_spacing))
+        size = max(1, STACK_PIXELS // start.size)
         if control:
             control.measure([np.full_like(last, NO_INDEX), last])
-    size = max(1, STACK_PIXELS // start.size)
-    if lzw:
-        size = lzw.frames_at_once(*start.shape)
-    elif control:
-        size = min(size, math.ceil(control.frame_count / STEERED_STACKS))
-    for stack in prefetched(_stacks(ditherer, start, frames, size, noise, penalty > 0, bool(lzw))):
+            size = min(size, math.ceil(control.frame_count / STEERED_STACKS))
+
+    stacks = stacks_of(ditherer, start, frames, size, noise, penalty > 0, in_bands=bool(lzw))
+    for stack in prefetched(stacks):
         stack.indices[0] = last[stack.box]
         arrays = stack.pixels, stack.indices, stack.free
         if lzw:
@@ -110,48 +94,3 @@ def dither_animation(
         indices[:, *stack.box] = stack.indices[1:]
         yield from indices
         last = indices[-1]
-
-
-def _stacks(
-    ditherer: Ditherer,
-    last: Pixels,
-    frames: Iterable[Pixels],
-    size: int,
-    noise: float,
-    penalized: bool,
-    in_bands: bool,
-) -> Iterator[_Stack]:
-    """The frames that follow `last`, `size` at a time, denoised, with their fixed indices set."""
-    while some := list(islice(frames, size)):
-        denoised, fills = [last], []
-        for frame in some:
-            held, fill_mask = _denoised(frame, denoised[-1], noise)
-            denoised.append(held)
-            fills.append(fill_mask)
-        box = box_of(np.any([frame != last for frame in denoised[1:]], axis=0))
-        if in_bands:
-            box = whole_bands(box, last.shape[1])
-        pixels = np.array([frame[box] for frame in denoised])
-        indices = np.zeros(pixels.shape, np.uint8)
-        free, unchanged = np.zeros((2, *pixels.shape), bool)
-        unchanged[1:] = pixels[1:] == pixels[:-1]
-        for n, fill_mask in enumerate(fills, 1):
-            pixels[n] = ditherer.within_gamut(pixels[n])
-            edges = None if fill_mask is None else fill_mask[box]
-            indices[n], free[n] = ditherer.fixed_indices(pixels[n], edges, penalized)
-        last = denoised[-1]
-        # A fill takes its own entry, or what it replaced would linger as a ghost.
-        yield _Stack(box, pixels, indices, free, lifetimes_of(unchanged & free))
-
-
-def _denoised(frame: Pixels, before: Pixels, noise: float) -> tuple[Pixels, Mask | None]:
-    """A frame that is held still where it changes only by noise, and its fills if it is drawn."""
-    box = box_of(frame != before)
-    fills, held = None, frame.copy()
-    own_fills = edge_mask(frame[box]) if is_drawn(frame, animated=True) else None
-    if own_fills is not None:
-        fills = np.zeros(frame.shape, bool)
-        fills[box] = own_fills
-    if noise >= 1:
-        held[box] = hold_still(frame[box], before[box], noise, own_fills)
-    return held, fills

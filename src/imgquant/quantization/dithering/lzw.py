@@ -19,11 +19,11 @@ from imgquant.clustering.nearest import factors_of
 from imgquant.formats.lzw import band_rows
 from imgquant.model import Bytes, Floats, Ints, Mask, Pixels
 from imgquant.pixels.rgba import OPAQUE
+from imgquant.quantization.dithering.band_meter import BandMeter
 from imgquant.quantization.dithering.diffusion import FROM_ABOVE, FROM_WEST, ErrorDiffusion
 from imgquant.quantization.dithering.ditherer import Ditherer
 from imgquant.quantization.dithering.lifetimes import ERROR_WEIGHTS, UNCHANGED
 from imgquant.quantization.dithering.lzw_dictionaries import STRING_WORTH, Dictionaries
-from imgquant.quantization.dithering.rate_control import BandMeter
 
 MAX_ENTRIES = 127  # Time grows with the entries, and more lie too close together for streaks.
 MAX_CHOICES = 1 << 15  # With this many lanes times symbols, the dictionaries take up to 270 MB.

@@ -1,6 +1,6 @@
 """Rate control: steering the penalty while a clip is dithered, so that one pass meets a budget.
 
-A quick trial gives a *plan*, which is the bytes that each frame should take at the starting
+A preview gives a *plan*, which is the bytes that each frame should take at the starting
 penalty. The pass reports what it really spends. From the two we know how far off the plan is, and
 so which penalty will make the rest of the clip fill the rest of the budget.
 """
@@ -12,8 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from imgquant.formats.deltas import box_of
-from imgquant.formats.lzw import band_rows, compress, whole_bands
-from imgquant.model import Bytes, Floats, Ints, Mask
+from imgquant.formats.lzw import compress
+from imgquant.model import Bytes, Floats
 
 # Bytes go as (this offset + the penalty) to the power of minus this exponent.
 PENALTY_OFFSET = 0.5
@@ -26,8 +26,6 @@ TRUST_IN_PLAN = 0.02  # At first, the plan counts as much as the reports on this
 MEMORY = 0.25  # Reports fade over this much.
 SOFT_LANDING = 0.02  # We steer as if this much more were to come, so the end has no sharp turn.
 
-UNCHANGED_WORK = 0.15  # A pixel takes about this share of a changed one's bytes in any case.
-AGE_EXPONENT = 0.11  # As a band's dictionary grows, its rows take fewer bytes by this power.
 NO_INDEX = 255  # A dithered animation never uses this one, so it stands for an empty canvas.
 
 
@@ -64,7 +62,8 @@ class RateControl:
         growth = (self._offset + self.factor) / (self._offset + 1)
         unsteered = spent * growth**PENALTY_EXPONENT
         self.spent += spent
-        self.unsteered[self._frames] += unsteered * _shares(self._plan[self._frames])
+        plan = self._plan[self._frames]
+        self.unsteered[self._frames] += unsteered * plan / plan.sum()
         self._plan_left -= planned
         fading = math.exp(-planned / (MEMORY * self._whole_plan))
         self._recently_planned = fading * self._recently_planned + planned
@@ -80,27 +79,6 @@ class RateControl:
         self.factor = min(max(factor, LEAST_FACTOR), self._most_factor)
 
 
-class BandMeter:
-    """Reports on frames whose bands are all dithered side by side, while they are under way."""
-
-    def __init__(self, control: RateControl, changed: Mask) -> None:
-        """The frames are all but the first of `changed` (frames, height, width)."""
-        self.control, self._width = control, changed.shape[2]
-        rows = np.zeros(changed.shape[:2])
-        for n, planned in enumerate(control.begin_frames(len(changed) - 1), 1):
-            box, _ = whole_bands(box_of(changed[n]), self._width)  # The file holds only these.
-            work = np.count_nonzero(changed[n, box], axis=1) + UNCHANGED_WORK * self._width
-            age = np.arange(len(work)) % band_rows(self._width) + 0.5
-            work *= age**-AGE_EXPONENT
-            rows[n, box] = planned * _shares(work)
-        self._pixel_plan = rows.ravel() / self._width  # This is for one pixel of each row.
-
-    def record(self, places: Ints, inside: Mask, bits: Ints) -> None:
-        """Report the `bits` (lanes,) that the pixels at `places` (steps, lanes) took."""
-        planned = self._pixel_plan.take(places // self._width, mode="clip") * inside
-        self.control.report(float(bits @ (planned > 0).mean(axis=0)) / 8, float(planned.sum()))
-
-
 def change_sizes(frames: Iterable[Bytes]) -> Floats:
     """About the bytes that a GIF takes for the pixels of each frame but the first."""
     sizes = []
@@ -109,7 +87,3 @@ def change_sizes(frames: Iterable[Bytes]) -> Floats:
         symbols = (indices[box] + 1) * changed[box]  # Here a repeat is the symbol 0.
         sizes.append(len(compress(symbols, max(2, int(symbols.max()).bit_length()))))
     return np.array(sizes, np.float64)
-
-
-def _shares(amounts: Floats) -> Floats:
-    return np.asarray(amounts / amounts.sum())
