@@ -1,53 +1,21 @@
 """Animations and pages, through `compress`."""
 
 import shutil
-import struct
 import subprocess
 import tracemalloc
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 import plain_decoder
 import pytest
 import tifffile
+from clips import DURATIONS, clip, played, save_clip
 from helpers import SAMPLES, listing, photo, rgba, score, write
-from PIL import Image, ImageSequence
+from PIL import Image
 
 import imgquant
-from imgquant.formats import lzw
-from imgquant.quantization.dithering.lzw_dictionaries import Dictionaries
-
-DURATIONS = [40, 120, 70, 70, 500]
-
-
-def clip(clear=False):
-    """A square that moves over a still ground, and rests for one frame."""
-    frames = []
-    for left in 0, 9, 18, 18, 40:
-        frame = np.dstack([photo(48, 64), np.full((48, 64), 255, np.uint8)])
-        frame[:, 8:56] *= not clear
-        frame[10:26, left : left + 16] = np.dstack([photo(16, 16, 3), np.full((16, 16), 255)])
-        frames.append(frame)
-    frames[3][0, 0, :3] ^= 128
-    return np.array(frames)
-
-
-def save_clip(name, frames, **settings):
-    first, *others = map(Image.fromarray, frames)
-    settings = {"duration": DURATIONS, "loop": 3, "lossless": True} | settings
-    return write(name, first, save_all=True, append_images=others, **settings)
-
-
-def played(path):
-    """Each frame as RGBA, and the durations, as Pillow decodes them."""
-    frames, durations = [], []
-    with Image.open(path) as image:
-        for frame in ImageSequence.Iterator(image):
-            pixels = np.asarray(frame.convert("RGBA"))
-            frames.append(pixels * (pixels[..., 3:] > 0))
-            durations.append(frame.info.get("duration"))
-    return np.array(frames), durations
+from imgquant.pixels.histogram import FrameColors
+from imgquant.pixels.rgba import pack
 
 
 @pytest.mark.parametrize("kind", ["png", "gif", "webp", "iqz"])
@@ -246,72 +214,6 @@ def test_frames_too_short_for_a_gif_are_dropped(cli, durations):
         assert np.array_equal(written.palette[shown], source.palette[longest])
 
 
-def test_a_fade_to_a_flat_color_leaves_no_ghost():
-    shares = np.linspace(1, 0, 12)[:, None, None, None]
-    frames = np.rint(shares * photo(64, 96) + (1 - shares) * (90, 110, 130)).astype(np.uint8)
-    path = save_clip("in.png", frames, duration=40)
-    result = imgquant.quantize(path, max_bytes=8000, formats="gif")
-    assert len(np.unique(result.indices[-1])) == 1
-
-
-def test_noise_in_a_still_scene_does_not_flicker():
-    scene = rgba(SAMPLES / "coffee.png")[::3, ::3, :3]
-    noise = np.random.default_rng(0).normal(0, 2, (8, *scene.shape))
-    path = save_clip("in.png", (scene + noise).clip(0, 255).astype(np.uint8), duration=40)
-    indices = imgquant.quantize(path, quality=75, formats="gif").indices
-    assert (indices[1:] != indices[:-1]).mean() < 0.09
-
-
-def test_a_tight_budget_keeps_the_hues_of_a_clip():
-    frames = np.array([photo(64, 160)[:, n : n + 96] for n in range(0, 60, 6)])
-    path = save_clip("in.png", frames, duration=40)
-    shown = rgba(imgquant.quantize(path, max_bytes=9000, formats="gif"))[..., :3]
-    assert np.ptp(shown, axis=3).mean() > 0.9 * np.ptp(frames, axis=3).mean()
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_a_gif_in_bands_decodes_to_its_indices(seed, monkeypatch):
-    rng = np.random.default_rng(seed)
-    monkeypatch.setattr(lzw, "BAND_PIXELS", int(rng.choice([1, 300, 5000, 30_000])))
-    bits, (height, width) = int(rng.integers(2, 9)), rng.integers(1, 300, 2)
-    indices = rng.integers(0, 1 << bits, (height, width), np.uint8)
-    indices *= rng.random(indices.shape) < rng.choice([0.02, 1])
-    data = bytes([bits]) + lzw.compress_in_bands(indices, bits) + b"\0"
-    size = struct.pack("<HH", width, height)
-    grays = np.arange(256, dtype=np.uint8).repeat(3).tobytes()
-    Path("a.gif").write_bytes(b"GIF89a%b\xf7\0\0%b,\0\0\0\0%b\0%b;" % (size, grays, size, data))
-    assert np.array_equal(rgba("a.gif")[..., 0], indices)
-    assert np.array_equal(
-        np.atleast_3d(imagecodecs.gif_decode(Path("a.gif").read_bytes(), 0))[..., 0], indices
-    )
-
-
-def test_the_dictionaries_end_strings_where_lzw_does():
-    symbols = np.random.default_rng(0).choice(5, (900, 3), p=[0.6, 0.2, 0.1, 0.05, 0.05])
-    dictionaries, ends = Dictionaries(3, 5), []
-    for step in symbols:
-        dictionaries.begin_block(1)
-        ends.append(dictionaries.worths()[range(3), step] == 0)
-        dictionaries.advance(step)
-    for lane in range(3):
-        known, string = {(symbol,) for symbol in range(5)}, ()
-        for symbol, ended in zip(symbols[:, lane], np.array(ends)[:, lane], strict=True):
-            string += (symbol,)
-            assert ended == (string not in known)
-            known.add(string)
-            string = string[-1:] if ended else string
-
-
-def test_a_tight_gif_has_grain_and_not_streaks():
-    frames = np.array([photo(70, 400)[:, n : n + 200] for n in range(0, 200, 20)])
-    result = imgquant.quantize(list(frames), durations=40, max_bytes=24_000, formats="gif")
-    assert 0.9 * 24_000 < result.save("a.gif") <= 24_000
-    assert np.array_equal(played("a.gif")[0], rgba(result))
-    errors = rgba(result)[1:, ..., :3] - frames[1:].astype(float)
-    down, across = (np.square(np.diff(errors, axis=axis)).mean() for axis in (1, 2))
-    assert down < 1.25 * across
-
-
 def solid_frames(*colors):
     return [np.full((16, 16, 3), color, np.uint8) for color in colors]
 
@@ -337,3 +239,12 @@ def test_a_gif_as_a_palette_has_the_black_of_a_later_frame():
     write("p.gif", first, save_all=True, append_images=others, optimize=False)
     palette = imgquant.quantize(photo(), palette="p.gif").palette
     assert palette.tolist() == [[255, 0, 0], [255, 255, 255], [0, 0, 0]]
+
+
+def test_the_colors_of_many_frames_are_counted_exactly(monkeypatch):
+    monkeypatch.setattr("imgquant.pixels.histogram.LARGE_PIXELS", 1000)
+    frames = pack(np.concatenate([clip(), clip(clear=True)]))
+    colors = FrameColors(len(frames))
+    for frame in frames:
+        colors.add(frame)
+    assert np.array_equal(colors.total(), np.unique(frames, return_counts=True))

@@ -1,0 +1,146 @@
+"""How an animated GIF looks under a target, and the parts that save its bytes."""
+
+import struct
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+from clips import played, save_clip
+from helpers import SAMPLES, photo, rgba
+
+import imgquant
+from imgquant.formats import lzw
+from imgquant.pixels.rgba import pack
+from imgquant.quantization.dithering.denoising import hold_still
+from imgquant.quantization.dithering.lifetimes import LONGEST_LIFETIME, lifetimes_of
+from imgquant.quantization.dithering.lzw_dictionaries import Dictionaries
+from imgquant.quantization.dithering.rate_control import RateControl
+
+
+def pan(count, height, width, speed):
+    scene = rgba(SAMPLES / "coffee.png")[::3, ::2, :3]
+    return np.array([scene[:height, speed * n : speed * n + width] for n in range(count)])
+
+
+def test_a_fade_to_a_flat_color_leaves_no_ghost():
+    shares = np.linspace(1, 0, 12)[:, None, None, None]
+    frames = np.rint(shares * photo(64, 96) + (1 - shares) * (90, 110, 130)).astype(np.uint8)
+    path = save_clip("in.png", frames, duration=40)
+    result = imgquant.quantize(path, max_bytes=8000, formats="gif")
+    assert len(np.unique(result.indices[-1])) == 1
+
+
+def test_noise_in_a_still_scene_does_not_flicker():
+    scene = rgba(SAMPLES / "coffee.png")[::3, ::3, :3]
+    noise = np.random.default_rng(0).normal(0, 2, (8, *scene.shape))
+    path = save_clip("in.png", (scene + noise).clip(0, 255).astype(np.uint8), duration=40)
+    indices = imgquant.quantize(path, quality=75, formats="gif").indices
+    assert (indices[1:] != indices[:-1]).mean() < 0.09
+
+
+def test_a_tight_budget_keeps_the_hues_of_a_clip():
+    frames = np.array([photo(64, 160)[:, n : n + 96] for n in range(0, 60, 6)])
+    path = save_clip("in.png", frames, duration=40)
+    shown = rgba(imgquant.quantize(path, max_bytes=9000, formats="gif"))[..., :3]
+    assert np.ptp(shown, axis=3).mean() > 0.9 * np.ptp(frames, axis=3).mean()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_gif_in_bands_decodes_to_its_indices(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(lzw, "BAND_PIXELS", int(rng.choice([1, 300, 5000, 30_000])))
+    bits, (height, width) = int(rng.integers(2, 9)), rng.integers(1, 300, 2)
+    indices = rng.integers(0, 1 << bits, (height, width), np.uint8)
+    indices *= rng.random(indices.shape) < rng.choice([0.02, 1])
+    data = bytes([bits]) + lzw.compress_in_bands(indices, bits) + b"\0"
+    size = struct.pack("<HH", width, height)
+    grays = np.arange(256, dtype=np.uint8).repeat(3).tobytes()
+    Path("a.gif").write_bytes(b"GIF89a%b\xf7\0\0%b,\0\0\0\0%b\0%b;" % (size, grays, size, data))
+    assert np.array_equal(rgba("a.gif")[..., 0], indices)
+    assert np.array_equal(
+        np.atleast_3d(imagecodecs.gif_decode(Path("a.gif").read_bytes(), 0))[..., 0], indices
+    )
+
+
+def test_the_dictionaries_end_strings_where_lzw_does():
+    symbols = np.random.default_rng(0).choice(5, (900, 3), p=[0.6, 0.2, 0.1, 0.05, 0.05])
+    dictionaries, ends = Dictionaries(3, 5), []
+    for step in symbols:
+        dictionaries.begin_block(1)
+        ends.append(dictionaries.worths()[range(3), step] == 0)
+        dictionaries.advance(step)
+    for lane in range(3):
+        known, string = {(symbol,) for symbol in range(5)}, ()
+        for symbol, ended in zip(symbols[:, lane], np.array(ends)[:, lane], strict=True):
+            string += (symbol,)
+            assert ended == (string not in known)
+            known.add(string)
+            string = string[-1:] if ended else string
+
+
+def test_a_tight_gif_has_grain_and_not_streaks():
+    frames = np.array([photo(70, 400)[:, n : n + 200] for n in range(0, 200, 20)])
+    result = imgquant.quantize(list(frames), durations=40, max_bytes=24_000, formats="gif")
+    assert 0.9 * 24_000 < result.save("a.gif") <= 24_000
+    assert np.array_equal(played("a.gif")[0], rgba(result))
+    errors = rgba(result)[1:, ..., :3] - frames[1:].astype(float)
+    down, across = (np.square(np.diff(errors, axis=axis)).mean() for axis in (1, 2))
+    assert down < 1.25 * across
+
+
+def test_a_small_spot_keeps_its_hue_in_a_fast_pan_on_a_tight_budget():
+    frames = pan(10, 64, 120, 9)
+    for n, frame in enumerate(frames):
+        frame[20:40, 90 - 9 * n : 110 - 9 * n] = (60, 160, 70)
+    result = imgquant.quantize(list(frames), durations=40, max_bytes=8000, formats="gif")
+    assert len(result.encode("gif")) <= 8000
+    spot = rgba(result)[-1, 24:36, 13:25, :3].mean(axis=(0, 1))
+    assert np.abs(spot - (60, 160, 70)).max() < 25
+
+
+@pytest.mark.parametrize("budget", [30_000, 75_000])
+def test_the_command_fills_a_budget_with_the_file_that_python_makes(cli, budget):
+    path = save_clip("in.png", pan(12, 70, 150, 4), duration=40)
+    cli("compress", path, "--max-bytes", str(budget), "-o", "out.gif")
+    data = Path("out.gif").read_bytes()
+    assert 0.94 * budget < len(data) <= budget
+    assert data == imgquant.quantize(path, max_bytes=budget, formats="gif").encode("gif")
+
+
+def test_a_result_that_is_edited_after_a_budget_is_written_as_edited():
+    result = imgquant.quantize(photo(), max_bytes=3000, formats="gif")
+    result.indices[:] = 0
+    result.save("a.gif")
+    assert len(np.unique(rgba("a.gif").reshape(-1, 4), axis=0)) == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rate_control_meets_a_budget_on_a_wrong_plan(seed):
+    rng = np.random.default_rng(seed)
+    plan = rng.uniform(500, 1500, 60)
+    true_sizes = plan * rng.uniform(0.8, 1.25) * rng.normal(1, 0.1, len(plan))
+    exponent, control = rng.uniform(0.28, 0.45), RateControl(plan.sum(), plan, penalty=4)
+    for size in true_sizes:
+        control.report(size * control.factor**-exponent, control.begin_frames(1).sum())
+    assert control.spent == pytest.approx(plan.sum(), rel=0.015)
+
+
+def test_lifetimes_count_the_frames_until_the_next_change():
+    unchanged = np.random.default_rng(0).random((30, 4, 5)) < 0.85
+    for (n, y, x), lifetime in np.ndenumerate(lifetimes_of(unchanged)):
+        until_change = 1 + [*unchanged[n + 1 :, y, x], False].index(False)
+        assert lifetime == (0 if unchanged[n, y, x] else min(until_change, LONGEST_LIFETIME))
+
+
+def test_noise_is_held_but_not_a_speck_a_fade_or_a_change_of_alpha():
+    before = np.full((20, 60, 4), 100, np.uint8)
+    frame = before.copy()
+    frame[:, :20, :3] += np.indices((20, 20, 3)).sum(axis=0).astype(np.uint8) % 2 * 8
+    frame[:, :20, :3] -= 4
+    frame[:, 40:, 2] += 3
+    frame[5, 30, 1], frame[15, 30, 3] = 110, 101
+    held = hold_still(pack(frame), pack(before), 6, None)
+    assert np.array_equal(held[:, :20], pack(before)[:, :20])
+    assert np.array_equal(held[2:-2, 20:40], pack(frame)[2:-2, 20:40])
+    assert np.array_equal(held[2:-2, 42:-2], pack(frame)[2:-2, 42:-2])
