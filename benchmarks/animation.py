@@ -31,7 +31,8 @@ def animation(files: list[Path], settings: Namespace) -> None:
 def _beside_gifski(file: Path, settings: Namespace) -> None:
     ours, theirs = settings.scratch / "ours.gif", settings.scratch / "theirs.gif"
     originals = _split(file, settings.scratch / "original")
-    gifski = ["gifski", "-q", "-r", 25, "-o", theirs, *originals]
+    # Without a width and a height, gifski would shrink a large clip.
+    gifski = ["gifski", "-q", "-r", 25, "-W", 9999, "-H", 9999, "-o", theirs, *originals]
 
     def looks(gif: Path) -> tuple[float, float]:
         pairs = list(zip(originals, _split(gif, settings.scratch / "shown"), strict=True))[2::5]
@@ -39,6 +40,7 @@ def _beside_gifski(file: Path, settings: Namespace) -> None:
 
     for name, quality in (
         ("--dither auto", 90),
+        ("--quality 80", 90),
         ("0.75 of its bytes", 90),
         ("the same at -Q 70", 70),
     ):
