@@ -22,7 +22,7 @@ AUTO_SPACING_SHARE = 0.28
 PENALIZED_STRENGTH = 0.85  # Under a penalty, later frames diffuse less error, which saves bytes.
 FIRST_PENALTY_SHARE = 0.5  # The first frame may stay in view, and so gets a smaller penalty.
 # A change counts as noise up to this many levels times the square root of the penalty.
-NOISE_PER_ROOT_PENALTY = 1.3
+NOISE_PER_ROOT_PENALTY = 1.2
 MOST_NOISE = 20  # A change of more levels than this never does.
 # Beyond this squared distance a penalty makes streaks, and `LzwDiffusion` is worth its time.
 STREAKY_PENALTY = 45

@@ -14,7 +14,7 @@ from imgquant.quantization.targets.moves import after_moves
 from imgquant.quantization.targets.strategies import Strategy
 
 PREVIEW_BIAS = 0.92  # A whole frame usually takes this share of the bytes that a preview foretells.
-LEAST_PLAN, MOST_PLAN = 0.88, 1.15  # A plan may take from this to that share of the budget.
+LEAST_PLAN, MOST_PLAN = 0.92, 1.17  # A plan may take from this to that share of the budget.
 AIM = 0.98  # Rate control aims at this share of the budget, since it may miss by a little.
 LEAST_SHARE = 0.95  # A result that leaves more of the budget unused is made again.
 MOST_PASSES = 2
