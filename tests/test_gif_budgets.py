@@ -144,3 +144,10 @@ def test_noise_is_held_but_not_a_speck_a_fade_or_a_change_of_alpha():
     assert np.array_equal(held[:, :20], pack(before)[:, :20])
     assert np.array_equal(held[2:-2, 20:40], pack(frame)[2:-2, 20:40])
     assert np.array_equal(held[2:-2, 42:-2], pack(frame)[2:-2, 42:-2])
+
+
+def test_dithering_that_is_asked_for_goes_on_with_fewer_colors_than_keep_the_hues():
+    frames = list(pan(4, 30, 60, 9))
+    result = imgquant.quantize(frames, durations=40, max_bytes=900, dither="fs", formats="gif")
+    assert 2 <= result.colors < 16
+    assert len(result.encode("gif")) <= 900
