@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from imgquant.pillow_plugin import register_pillow
     from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
 
-__version__ = "3.1.0"
+__version__ = "3.2.0"
 __all__ = [
     "Clustering",
     "ElbowPoint",
