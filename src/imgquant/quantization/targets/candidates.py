@@ -65,6 +65,7 @@ class Candidates:
         self.pictures, self.stats, self.metadata = pictures, stats, metadata
         self.whole = whole or self
         self.pixels = int(stats.histogram.counts.sum())
+        self.share_of_input = self.pixels / self.whole.pixels
         self.palette: Callable[[Recipe], Palette] = whole.palette if whole else cache(self._fit)
         self.make = lru_cache(HELD_CANDIDATES * (SAMPLE_STRIDE if whole else 1))(self._make)
         self.judge = lru_cache(1)(lambda frame: _judge_of(pictures[frame]))
@@ -223,16 +224,15 @@ class Candidate:
     @cached_property
     def estimated_size(self) -> float:
         """The same for the whole input, from files that are made quickly."""
-        share = self._source.pixels / self._source.whole.pixels
         quick = self._as_result(CompressionLevel.DEFAULT)
-        return max(map(len, largest_files(quick, self.recipe.settings.formats).values())) / share
+        files = largest_files(quick, self.recipe.settings.formats)
+        return max(map(len, files.values())) / self._source.share_of_input
 
     @cached_property
     def estimated_frame_sizes(self) -> Floats:
         """About the bytes that the pixels of each frame of the whole input take in a GIF."""
         canvas = np.full_like(self._frames[0], NO_INDEX)
-        share = self._source.pixels / self._source.whole.pixels
-        return change_sizes([canvas, *self._frames]) / share
+        return change_sizes([canvas, *self._frames]) / self._source.share_of_input
 
     def _as_result(self, compression: CompressionLevel | None) -> Quantized:
         whole, settings = self._source.whole, self.recipe.settings
