@@ -11,8 +11,8 @@ from imgquant.formats.lzw import band_rows, whole_bands
 from imgquant.model import Ints, Mask
 from imgquant.quantization.dithering.rate_control import RateControl
 
-UNCHANGED_WORK = 0.15  # A pixel takes about this share of a changed one's bytes in any case.
-AGE_EXPONENT = 0.11  # As a band's dictionary grows, its rows take fewer bytes by this power.
+BASE_WEIGHT = 0.15  # Every pixel weighs this much in its row's bytes, and a changed one 1 more.
+DEPTH_EXPONENT = 0.11  # Down a band the dictionary grows, so rows take fewer bytes by this power.
 
 
 class BandMeter:
@@ -21,14 +21,14 @@ class BandMeter:
     def __init__(self, control: RateControl, changed: Mask) -> None:
         """The frames are all but the first of `changed` (frames, height, width)."""
         self.control, self._width = control, changed.shape[2]
-        rows = np.zeros(changed.shape[:2])
+        row_plan = np.zeros(changed.shape[:2])
         for n, planned in enumerate(control.begin_frames(len(changed) - 1), 1):
-            box, _ = whole_bands(box_of(changed[n]), self._width)  # The file holds only these.
-            work = np.count_nonzero(changed[n, box], axis=1) + UNCHANGED_WORK * self._width
-            age = np.arange(len(work)) % band_rows(self._width) + 0.5
-            work *= age**-AGE_EXPONENT
-            rows[n, box] = planned * work / work.sum()
-        self._pixel_plan = rows.ravel() / self._width  # This is for one pixel of each row.
+            rows, _ = whole_bands(box_of(changed[n]), self._width)  # The file holds only these.
+            weights = np.count_nonzero(changed[n, rows], axis=1) + BASE_WEIGHT * self._width
+            depth_in_band = np.arange(len(weights)) % band_rows(self._width) + 0.5
+            weights *= depth_in_band**-DEPTH_EXPONENT
+            row_plan[n, rows] = planned * weights / weights.sum()
+        self._pixel_plan = row_plan.ravel() / self._width  # This is for one pixel of each row.
 
     def record(self, places: Ints, inside: Mask, bits: Ints) -> None:
         """Report the `bits` (lanes,) that the pixels at `places` (steps, lanes) took."""

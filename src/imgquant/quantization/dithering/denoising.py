@@ -3,7 +3,7 @@
 import numpy as np
 
 from imgquant.model import Array, Mask, Pixels
-from imgquant.pixels.rgba import RGB, unpack
+from imgquant.pixels.rgba import OPAQUE, unpack
 
 WINDOW = 5  # The mean of a square of this side averages noise away, and leaves true changes.
 MEAN_SHARE = 0.25  # That mean may change by only this share of the tolerance.
@@ -18,8 +18,9 @@ def hold_still(frame: Pixels, before: Pixels, tolerance: float, fills: Mask | No
     gaps = np.subtract(unpack(frame), unpack(before), dtype=np.int16)
     too_far = np.abs(gaps) > int(tolerance)
     too_far |= np.abs(_window_sums(gaps)) > int(MEAN_SHARE * tolerance * WINDOW**2)
+    same_alpha = (frame & OPAQUE) == (before & OPAQUE)
     # The four flags of a pixel's channels are read as one number.
-    is_noise = (too_far.view(np.uint32)[..., 0] == 0) & (frame ^ before <= RGB)
+    is_noise = (too_far.view(np.uint32)[..., 0] == 0) & same_alpha
     return np.where(is_noise if fills is None else is_noise & ~fills, before, frame)
 
 

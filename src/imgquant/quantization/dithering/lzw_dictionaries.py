@@ -16,7 +16,7 @@ from imgquant.pixels.arrays import index_bits
 MAX_STRINGS = 1 << MAX_CODE_BITS
 CONTINUATION_WORTH = MAX_STRINGS  # This is the lowest of the high bits.
 STRING_WORTH = 2 * CONTINUATION_WORTH  # A string that has no continuation yet is worth this.
-DUMMY_CELL = -1
+DUMMY_CELL = -1  # No string uses the table's last cell, so it takes the updates that do not count.
 
 
 class Dictionaries:
@@ -25,7 +25,7 @@ class Dictionaries:
     def __init__(self, lanes: int, symbols: int) -> None:
         # The row of string s in lane n is s * lanes + n, so the rows in use lie together, and the
         # others never take memory. The first strings are the single symbols, and the next is the
-        # empty string, which leads to those. The very last cell is a dummy.
+        # empty string, which leads to those. One more row holds the dummy cell.
         self._rows = np.zeros((MAX_STRINGS * lanes + 1, symbols), np.uint16)
         self._cells = self._rows.reshape(-1)
         self._lanes, self._symbols = np.arange(lanes), symbols

@@ -35,7 +35,8 @@ def _moved(
         return recipe
     if move.setting == "k":
         fewest, most = max(move.low, colors[0]), min(move.high, colors[-1])
-        # A penalty that rises as k falls adds to its effect. One that falls only keeps the grain.
+        # A penalty that rises as k falls makes the measure steeper. A positive power does not: it
+        # only makes up for the entries' wider spacing, which is the penalty's unit.
         exponent = limit.colors_exponent + min(0, move.penalty_power) * limit.penalty_exponent
         span = SearchRange(fewest, most, exponent, limit.trials, whole=True)
         start = float(recipe.k)

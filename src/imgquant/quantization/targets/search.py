@@ -165,7 +165,7 @@ def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ran
         guess = corrected.estimated_ratio(candidates.preview(recipe))
         return guess if guess > HOPELESS_RATIO else limit.ratio(candidates.make(recipe))
 
-    # A preview follows no dictionary, so there a step from the result is the better guess.
+    # With `for_lzw`, a preview is dithered another way, so we step from the real result instead.
     if candidates.sample is not candidates and not start.for_lzw:
         # An animation's moves trace one path, and would stray from it if they began midway.
         anew = strategy if candidates.stats.timing else strategy._replace(start=start)
