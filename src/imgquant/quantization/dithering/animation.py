@@ -8,6 +8,7 @@ import numpy as np
 
 from imgquant.model import Bytes, Pixels
 from imgquant.quantization.dithering.band_meter import BandMeter
+from imgquant.quantization.dithering.changed_bands import diffuse_changes
 from imgquant.quantization.dithering.ditherer import Ditherer
 from imgquant.quantization.dithering.lifetimes import UNCHANGED
 from imgquant.quantization.dithering.lzw import LzwDiffusion
@@ -81,13 +82,13 @@ def dither_animation(
     stacks = stacks_of(ditherer, start, frames, size, noise, penalty > 0, in_bands=bool(lzw))
     for stack in prefetched(stacks):
         stack.indices[0] = last[stack.box]
-        arrays = stack.pixels, stack.indices, stack.free
         if lzw:
             meter = BandMeter(control, stack.lifetimes != UNCHANGED) if control else None
+            arrays = stack.pixels, stack.indices, stack.free
             lzw.run(*arrays, strength, penalty, stack.lifetimes, meter)
         else:
             steered = penalty * (control.factor if control else 1)
-            ditherer.diffusion.run(*arrays, strength, steered, stack.lifetimes)
+            diffuse_changes(ditherer.diffusion, stack, strength, steered)
             if control:
                 control.measure(stack.indices)
         indices = np.array([last] * (len(stack.indices) - 1))
