@@ -12,10 +12,13 @@ from helpers import SAMPLES, photo, rgba
 import imgquant
 from imgquant.formats import lzw
 from imgquant.pixels.rgba import pack
+from imgquant.quantization.dithering.changed_bands import diffuse_changes
 from imgquant.quantization.dithering.denoising import hold_still
+from imgquant.quantization.dithering.diffusion import ErrorDiffusion
 from imgquant.quantization.dithering.lifetimes import LONGEST_LIFETIME, lifetimes_of
 from imgquant.quantization.dithering.lzw_dictionaries import Dictionaries
 from imgquant.quantization.dithering.rate_control import RateControl
+from imgquant.quantization.dithering.stacks import Stack
 
 
 def pan(count, height, width, speed):
@@ -131,6 +134,36 @@ def test_lifetimes_count_the_frames_until_the_next_change():
     for (n, y, x), lifetime in np.ndenumerate(lifetimes_of(unchanged)):
         until_change = 1 + [*unchanged[n + 1 :, y, x], False].index(False)
         assert lifetime == (0 if unchanged[n, y, x] else min(until_change, LONGEST_LIFETIME))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_leaving_out_still_bands_changes_no_index_if_no_error_is_passed_on(seed):
+    rng = np.random.default_rng(seed)
+    shape = (12, int(rng.integers(1, 90)), int(rng.integers(1, 20)))
+    entries, pixels = (rng.integers(0xFF000000, 1 << 32, size, np.uint32) for size in (9, shape))
+    free = np.tile(rng.random(shape[1:]) < 0.7, (12, 1, 1))
+    free[0] = False
+    indices = np.tile(rng.integers(0, 9, shape[1:], np.uint8), (12, 1, 1))
+    unchanged = np.ones(shape, bool)
+    for n, y in rng.integers((1, 0), shape[:2], (4, 2)):
+        unchanged[n, y] = False
+    for n, y in rng.integers((1, 0), shape[:2], (2, 2)):
+        free[n, y], indices[n, y] = False, 8
+    lifetimes, expected = lifetimes_of(unchanged & free), indices.copy()
+    diffusion = ErrorDiffusion(entries, "rgb", translucent=False, limit=45)
+    diffusion.run(pixels, expected, free, 0, 2000, lifetimes)
+    diffuse_changes(diffusion, Stack(np.s_[:, :], pixels, indices, free, lifetimes), 0, 2000)
+    assert np.array_equal(indices, expected)
+
+
+def test_a_recording_that_is_mostly_still_fills_its_budget_and_shows_each_change(cli):
+    frames = np.array([rgba(SAMPLES / "coffee.png")[:200, :260, :3]] * 10)
+    for n, frame in enumerate(frames):
+        frame[18 * n : 18 * n + 9, 20 * n : 20 * n + 30] = 255
+    cli("compress", save_clip("in.png", frames, duration=40), "--max-bytes", "22kB", "-o", "a.gif")
+    assert 0.94 * 22_000 < Path("a.gif").stat().st_size <= 22_000
+    errors = np.abs(played("a.gif")[0][..., :3] - frames.astype(int))
+    assert errors.mean(axis=(2, 3)).max() < 10
 
 
 def test_noise_is_held_but_not_a_speck_a_fade_or_a_change_of_alpha():
