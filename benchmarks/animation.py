@@ -35,7 +35,9 @@ def _beside_gifski(file: Path, settings: Namespace) -> None:
     gifski = ["gifski", "-q", "-r", 25, "-W", 9999, "-H", 9999, "-o", theirs, *originals]
 
     def looks(gif: Path) -> tuple[float, float]:
-        pairs = list(zip(originals, _split(gif, settings.scratch / "shown"), strict=True))[2::5]
+        frames = _split(gif, settings.scratch / "shown")
+        shown = [frames[number] for number in _frames_in_view(gif, len(originals))]
+        pairs = list(zip(originals, shown, strict=True))[2::5]
         return tuple(statistics.mean(starmap(judge, pairs)) for judge in (score, butteraugli))
 
     for name, quality in (
@@ -65,6 +67,13 @@ def _split(file: Path, folder: Path) -> list[Path]:
         for number, frame in enumerate(ImageSequence.Iterator(image)):
             frame.convert("RGB").save(folder / f"frame{number:05}.png")
     return sorted(folder.iterdir())
+
+
+def _frames_in_view(gif: Path, count: int) -> list[int]:
+    """The frame that shows at each of `count` even moments. A tool may have merged equal ones."""
+    with Image.open(gif) as image:
+        ends = np.cumsum([frame.info["duration"] for frame in ImageSequence.Iterator(image)])
+    return np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1]).tolist()
 
 
 def _mse(original: Path, result: Path) -> float:
