@@ -140,9 +140,12 @@ def test_lifetimes_count_the_frames_until_the_next_change():
 def test_leaving_out_still_bands_changes_no_index_if_no_error_is_passed_on(seed):
     rng = np.random.default_rng(seed)
     shape = (12, int(rng.integers(1, 90)), int(rng.integers(1, 20)))
-    entries, pixels = (rng.integers(0xFF000000, 1 << 32, size, np.uint32) for size in (9, shape))
+    entries, pixels = (
+        pack(rng.integers((90, 90, 90, 255), (102, 102, 102, 256), (*size, 4), np.uint8))
+        for size in ((9,), shape)
+    )
     free = np.tile(rng.random(shape[1:]) < 0.7, (12, 1, 1))
-    free[0] = False
+    free[0] = free[..., 0] = False  # The first column has no west, so its choice is arbitrary.
     indices = np.tile(rng.integers(0, 9, shape[1:], np.uint8), (12, 1, 1))
     unchanged = np.ones(shape, bool)
     for n, y in rng.integers((1, 0), shape[:2], (4, 2)):
@@ -151,9 +154,19 @@ def test_leaving_out_still_bands_changes_no_index_if_no_error_is_passed_on(seed)
         free[n, y], indices[n, y] = False, 8
     lifetimes, expected = lifetimes_of(unchanged & free), indices.copy()
     diffusion = ErrorDiffusion(entries, "rgb", translucent=False, limit=45)
-    diffusion.run(pixels, expected, free, 0, 2000, lifetimes)
-    diffuse_changes(diffusion, Stack(np.s_[:, :], pixels, indices, free, lifetimes), 0, 2000)
+    diffusion.run(pixels, expected, free, 0, 10, lifetimes)
+    diffuse_changes(diffusion, Stack(np.s_[:, :], pixels, indices, free, lifetimes), 0, 10)
     assert np.array_equal(indices, expected)
+
+
+def test_a_gradient_that_appears_in_a_still_clip_has_no_seams_in_few_colors():
+    frames = np.zeros((12, 128, 200, 3), np.uint8)
+    frames[4:] = np.linspace(0, 255, 200)[:, None]
+    result = imgquant.quantize(list(frames), durations=40, k=4, dither="fs", formats="gif")
+    shown = rgba(result)[-1, 8:, :, 0].astype(float)
+    errors = (shown - frames[-1, 8:, :, 0]).reshape(-1, 25, 8).mean(axis=2)
+    by_row = np.abs(errors - errors.mean(axis=0)).mean(axis=1)
+    assert by_row.max() < 1.6 * np.median(by_row)
 
 
 def test_a_recording_that_is_mostly_still_fills_its_budget_and_shows_each_change(cli):

@@ -13,7 +13,10 @@ from imgquant.quantization.dithering.diffusion import ErrorDiffusion
 from imgquant.quantization.dithering.lifetimes import UNCHANGED
 from imgquant.quantization.dithering.stacks import Stack
 
-BAND_ROWS = 16  # No error passes from one band to the next, so thinner ones would show as lines.
+BAND_ROWS = 16
+# No error passes from one band to the next. With entries farther apart than this, the seams would
+# show as lines in a gradient.
+MOST_SPACING = 10
 MOST_CHANGED_SHARE = 0.7  # If more of the bands change, leaving out the rest saves no time.
 
 
@@ -22,7 +25,7 @@ def diffuse_changes(
 ) -> None:
     """Choose the free indices of a stack, in place."""
     changed = _changed_bands(stack)
-    if changed.mean() > MOST_CHANGED_SHARE:
+    if changed.mean() > MOST_CHANGED_SHARE or diffusion.spacing > MOST_SPACING:
         diffusion.run(stack.pixels, stack.indices, stack.free, strength, penalty, stack.lifetimes)
         return
     count, height, width = stack.pixels.shape
