@@ -36,7 +36,7 @@ def _beside_gifski(file: Path, settings: Namespace) -> None:
 
     def looks(gif: Path) -> tuple[float, float]:
         frames = _split(gif, settings.scratch / "shown")
-        shown = [frames[number] for number in _frames_in_view(gif, len(originals))]
+        shown = [frames[number] for number in _frames_in_view(gif, [40] * len(originals))]
         pairs = list(zip(originals, shown, strict=True))[2::5]
         return tuple(statistics.mean(starmap(judge, pairs)) for judge in (score, butteraugli))
 
@@ -69,22 +69,26 @@ def _split(file: Path, folder: Path) -> list[Path]:
     return sorted(folder.iterdir())
 
 
-def _frames_in_view(gif: Path, count: int) -> list[int]:
-    """The frame that shows at each of `count` even moments. A tool may have merged equal ones."""
-    with Image.open(gif) as image:
-        ends = np.cumsum([frame.info["duration"] for frame in ImageSequence.Iterator(image)])
-    return np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1]).tolist()
+def _durations(file: Path) -> list[float]:
+    """Each frame's milliseconds, as browsers show it."""
+    with Image.open(file) as image:
+        return [frame.info.get("duration") or 100 for frame in ImageSequence.Iterator(image)]
+
+
+def _frames_in_view(gif: Path, durations: list[float]) -> list[int]:
+    """For each original frame, the number of the GIF's frame that shows at the same time.
+
+    A tool may merge frames that come out equal, so the numbers alone would not match.
+    """
+    middles, ends = np.cumsum(durations) - np.divide(durations, 2), np.cumsum(_durations(gif))
+    return np.searchsorted(ends / ends[-1], middles / sum(durations)).tolist()
 
 
 def _mse(original: Path, result: Path) -> float:
-    """Frames are paired by time, since a tool may merge those that come out equal."""
-    errors, now, shown_until = [], 0, 0
+    errors, numbers = [], _frames_in_view(result, _durations(original))
     with Image.open(original) as one, Image.open(result) as other:
-        later = ImageSequence.Iterator(other)
-        for frame in ImageSequence.Iterator(one):
-            if now >= shown_until:
-                shown = np.asarray(next(later).convert("RGBA"), float)
-                shown_until += other.info.get("duration") or 100
+        for frame, number in zip(ImageSequence.Iterator(one), numbers, strict=True):
+            other.seek(number)
+            shown = np.asarray(other.convert("RGBA"), float)
             errors.append(float(np.square(shown - frame.convert("RGBA")).mean()))
-            now += frame.info.get("duration") or 100  # as browsers show it
     return statistics.mean(errors)
