@@ -13,7 +13,7 @@ from imgquant.quantization.dithering.diffusion import ErrorDiffusion
 from imgquant.quantization.dithering.lifetimes import UNCHANGED
 from imgquant.quantization.dithering.stacks import Stack
 
-BAND_ROWS = 16
+BAND_ROWS = 16  # This is about a line of text. Taller bands would change more often.
 # No error passes from one band to the next. With entries farther apart than this, the seams would
 # show as lines in a gradient.
 MOST_SPACING = 10
@@ -24,8 +24,8 @@ def diffuse_changes(
     diffusion: ErrorDiffusion, stack: Stack, strength: float, penalty: float
 ) -> None:
     """Choose the free indices of a stack, in place."""
-    changed = _changed_bands(stack)
-    if changed.mean() > MOST_CHANGED_SHARE or diffusion.spacing > MOST_SPACING:
+    seams_would_show = diffusion.spacing > MOST_SPACING
+    if seams_would_show or (changed := _changed_bands(stack)).mean() > MOST_CHANGED_SHARE:
         diffusion.run(stack.pixels, stack.indices, stack.free, strength, penalty, stack.lifetimes)
         return
     count, height, width = stack.pixels.shape
@@ -37,6 +37,7 @@ def diffuse_changes(
         for array in (stack.pixels, stack.indices, stack.free, stack.lifetimes)
     )
     diffusion.run(pixels, indices, free, strength, penalty, lifetimes)
+    # A band that was left out repeats its latest change, which is found by its place in the line.
     latest_change = changed.cumsum().reshape(changed.shape) - 1
     stack.indices[:] = indices[latest_change.T].reshape(count, -1, width)[:, :height]
 
@@ -45,6 +46,7 @@ def _changed_bands(stack: Stack) -> Mask:
     """For each band and each frame, whether any index may differ from the frame before."""
     free, indices = stack.free, stack.indices
     changes = free & (stack.lifetimes != UNCHANGED)
+    # A fixed pixel is sure to stay only if it was fixed to the same index in the frame before.
     changes[1:] |= ~free[1:] & (free[:-1] | (indices[1:] != indices[:-1]))
     changes[0] = True
     first_rows = np.arange(0, free.shape[1], BAND_ROWS)
