@@ -129,6 +129,8 @@ def swapped_profile():
     from PIL import ImageCms
 
     data = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    # The header holds the second of its creation. A fixed date makes every call give equal bytes.
+    data = data[:24] + struct.pack(">6H", 2000, 1, 1, 0, 0, 0) + data[36:]
     return data.replace(b"rXYZ", b"tXYZ").replace(b"gXYZ", b"rXYZ").replace(b"tXYZ", b"gXYZ")
 
 
