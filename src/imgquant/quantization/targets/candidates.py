@@ -10,18 +10,16 @@ import numpy as np
 
 from imgquant import progress
 from imgquant.formats.encoding import largest_files
-from imgquant.formats.profiles import level_stretch, srgb_pixels
-from imgquant.model import CompressionLevel, Floats, Metadata, Picture, Pixels, frames_of
+from imgquant.formats.profiles import level_stretch
+from imgquant.model import CompressionLevel, Floats, Metadata, Picture, frames_of
 from imgquant.pixels.histogram import histogram, merge
-from imgquant.pixels.metrics import image_sse
 from imgquant.quantization.color_stats import ColorStats
 from imgquant.quantization.dithering.rate_control import NO_INDEX, RateControl, change_sizes
 from imgquant.quantization.finishing import as_result
 from imgquant.quantization.palette import Palette
 from imgquant.quantization.palette_fitting import fit_palette, kmeans_palette
 from imgquant.quantization.remapping import remap
-from imgquant.quantization.subject import cut_out, find_subject
-from imgquant.quantization.targets.judge import Judge, Scores, distortion_at
+from imgquant.quantization.targets.look import Look, Originals
 from imgquant.results import Quantized
 from imgquant.settings import QuantizeSettings
 
@@ -29,7 +27,6 @@ SAMPLED_PIXELS = 2_000_000  # An input with more is first searched on a sample.
 SAMPLED_CLIP_PIXELS = 500_000  # So is an animation with more than this, whose trials take longer.
 SAMPLE_STRIDE = 8  # The sample is one band of rows in this many.
 SAMPLE_BAND_ROWS = (8, 64)  # A band has a number of rows in this range.
-LEAST_JUDGED_FRAMES = 6  # With fewer, a result that fails would not tell by how much.
 HELD_CANDIDATES = 4  # This bounds the memory that their indices take. A sample's take less.
 
 
@@ -68,7 +65,6 @@ class Candidates:
         self.share_of_input = self.pixels / self.whole.pixels
         self.palette: Callable[[Recipe], Palette] = whole.palette if whole else cache(self._fit)
         self.make = lru_cache(HELD_CANDIDATES * (SAMPLE_STRIDE if whole else 1))(self._make)
-        self.judge = lru_cache(1)(lambda frame: _judge_of(pictures[frame]))
         self._trials: Iterator[int] = whole._trials if whole else progress.tracked(count(), "trial")
 
     @cached_property
@@ -88,11 +84,8 @@ class Candidates:
         return Candidates(pictures, stats, self.metadata, self)
 
     @cached_property
-    def distortions(self) -> Floats:
-        """Each frame's distortion when it was last judged, or else on the sample."""
-        if self.sample is self:
-            return np.zeros(self.stats.frame_count)
-        return self.sample.distortions.copy()
+    def originals(self) -> Originals:
+        return Originals(self.pictures, None if self.sample is self else self.sample.originals)
 
     def preview(self, recipe: Recipe) -> "Candidate":
         """A result on the sample. It follows no dictionary, which is slow even on few pixels."""
@@ -110,8 +103,9 @@ class Candidates:
 
     @cached_property
     def _color_weights(self) -> Floats:
-        is_still = self.stats.frame_count == 1
-        counts = self.judge(0).color_weights() if is_still else self.stats.histogram.counts
+        counts = self.stats.histogram.counts
+        if self.stats.frame_count == 1:
+            counts = self.originals.judge(0).color_weights()
         return np.asarray(counts * np.square(self.level_stretch))
 
     def _make(self, recipe: Recipe) -> "Candidate":
@@ -139,72 +133,11 @@ class Candidate:
         self.remapped = remap(
             source.pictures, source.stats, palette, settings, penalty, recipe.for_lzw, control
         )
-        self.mse, self._frames = self.remapped.mse, frames_of(self.remapped.indices)
-        self._guards: dict[int, float] = {}  # These and the scores are by the number of the frame.
-        self._scores: dict[int, Scores] = {}
+        self.mse = self.remapped.mse
 
     @cached_property
-    def subject_errors(self) -> list[float]:
-        """The mean squared error of each frame, without any wide margin."""
-        errors = []
-        for picture, indices in zip(self._source.pictures, self._frames, strict=True):
-            subject = find_subject(picture.reference)
-            if subject is None and len(self._frames) == 1:
-                return [self.mse]
-            pixels = cut_out(picture.reference, subject)
-            sse = image_sse(pixels, self.remapped.entries, cut_out(indices, subject))
-            samples = max(1, 3 * int(np.count_nonzero(pixels)))
-            errors.append((sse + picture.rounding_error) / samples)
-        return errors
-
-    @property
-    def score(self) -> float:
-        """The SSIMULACRA 2 score of the worst frame."""
-        return min(self._scores_of(frame).whole for frame in range(len(self._frames)))
-
-    @cached_property
-    def flaws(self) -> float:
-        """By this, the results within a budget are ranked.
-
-        It adds the worst distortions by the guards and by the score. If it took the greater of the
-        two, as a floor does, a little less banding would outweigh any loss of score.
-        """
-        frames = range(len(self._frames))
-        each = [
-            (self._guards_of(n), distortion_at(self._scores_of(n).with_subject)) for n in frames
-        ]
-        return float(np.max(each, axis=0).sum())
-
-    def distortion(self, limit: float) -> float:
-        """The judge's verdict on the worst frame, which is 1 at a quality of 80.
-
-        Judging takes long, so it begins with the frames that were worst before. Once it has seen a
-        few, it stops at any that is over the `limit`.
-        """
-        worst, known = 0.0, self._source.distortions
-        for seen, frame in enumerate(np.argsort(-known, kind="stable").tolist(), 1):
-            known[frame] = self._guards_of(frame)
-            if known[frame] <= limit:
-                known[frame] = max(known[frame], distortion_at(self._scores_of(frame).with_subject))
-            if (worst := max(worst, known[frame])) > limit and seen >= LEAST_JUDGED_FRAMES:
-                break
-        return worst
-
-    def _guards_of(self, frame: int) -> float:
-        if frame not in self._guards:
-            mse, dithered = self.subject_errors[frame], self.recipe.settings.dithers
-            self._guards[frame] = self._source.judge(frame).guard_distortion(
-                self.remapped.entries, self._frames[frame], mse, dithered
-            )
-        return self._guards[frame]
-
-    def _scores_of(self, frame: int) -> Scores:
-        if not self.mse:  # The metric's own rounding would leave a lossless result short of 100.
-            return Scores(100.0, 100.0)
-        if frame not in self._scores:
-            judge = self._source.judge(frame)
-            self._scores[frame] = judge.scores(self.remapped.entries, self._frames[frame])
-        return self._scores[frame]
+    def look(self) -> Look:
+        return Look(self._source.originals, self.remapped, self.recipe.settings.dithers)
 
     @cached_property
     def result(self) -> Quantized:
@@ -231,19 +164,13 @@ class Candidate:
     @cached_property
     def estimated_frame_sizes(self) -> Floats:
         """About the bytes that the pixels of each frame of the whole input take in a GIF."""
-        canvas = np.full_like(self._frames[0], NO_INDEX)
-        return change_sizes([canvas, *self._frames]) / self._source.share_of_input
+        frames = frames_of(self.remapped.indices)
+        canvas = np.full_like(frames[0], NO_INDEX)
+        return change_sizes([canvas, *frames]) / self._source.share_of_input
 
     def _as_result(self, compression: CompressionLevel | None) -> Quantized:
         whole, settings = self._source.whole, self.recipe.settings
         return as_result(self.remapped, whole.stats, settings, whole.metadata, compression)
-
-
-def _judge_of(picture: Picture) -> Judge:
-    def as_shown(colors: Pixels) -> Pixels:
-        return srgb_pixels(colors[None], picture.appearance).ravel()
-
-    return Judge(picture.reference, as_shown)
 
 
 def _bands_of(picture: Picture) -> Picture:

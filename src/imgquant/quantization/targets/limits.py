@@ -59,10 +59,11 @@ def floor_limit(settings: QuantizeSettings, animated: bool) -> Limit:
     def ratio(candidate: Candidate) -> float:
         ratios = []
         if settings.min_psnr is not None:
-            ratios.append(max(candidate.mse, *candidate.subject_errors) / mse_at(settings.min_psnr))
+            mse = max(candidate.mse, *candidate.look.subject_errors)
+            ratios.append(mse / mse_at(settings.min_psnr))
         if settings.quality is not None:
             allowed = distortion_at(settings.quality + SCORE_MARGIN) or 1e-9
-            ratios.append(candidate.distortion(allowed) / allowed)
+            ratios.append(candidate.look.distortion(allowed) / allowed)
         return max(ratios)
 
     tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS

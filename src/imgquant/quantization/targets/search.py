@@ -57,7 +57,7 @@ def meet_targets(
                 f"which takes {smallest.size:,} bytes"
             )
         best = smallest
-    quality = None if settings.quality is None else best.score
+    quality = None if settings.quality is None else best.look.score
     files = {} if budget is None else best.files
     return replace(best.result, quality=quality, trace=(), measured_files=files)
 
@@ -71,7 +71,7 @@ def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -
         strategies = strategies_for_psnr(candidates, settings)
         first, *others = (_search(candidates, limit, each, colors) for each in strategies)
         if limit.holds(first):  # PSNR is blind to streaks, so the others must look as good.
-            others = [each for each in others if each.score >= first.score]
+            others = [each for each in others if each.look.score >= first.look.score]
         found = [first, *others]
     else:
         for strategy in strategies_for_look(candidates, settings):
@@ -82,7 +82,7 @@ def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -
     if met := list(filter(limit.holds, found)):
         return min(met, key=lambda each: each.estimated_size) if len(met) > 1 else met[0]
     closest = min(
-        found, key=lambda each: (bool(_shortfall(each, settings)), each.distortion(math.inf))
+        found, key=lambda each: (bool(_shortfall(each, settings)), each.look.distortion(math.inf))
     )
     if shortfall := _shortfall(closest, settings):
         reach = counted(len(closest.remapped.entries), "color reaches", "colors reach")
@@ -111,7 +111,7 @@ def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings
     if not (fitting := list(filter(limit.holds, found))):
         least = min(each.size for each in found)
         raise UnmetTargetError(f"its smallest output takes {least:,} bytes, not {budget:,}")
-    return min(fitting, key=lambda each: each.flaws) if len(fitting) > 1 else fitting[0]
+    return min(fitting, key=lambda each: each.look.flaws) if len(fitting) > 1 else fitting[0]
 
 
 def _ranked_on_sample(
@@ -123,7 +123,7 @@ def _ranked_on_sample(
 
     def flaws(strategy: Strategy) -> tuple[bool, float]:
         found = candidates.preview(_estimate(candidates, limit, strategy, colors))
-        return limit.estimated_ratio(found) > 1, found.flaws
+        return limit.estimated_ratio(found) > 1, found.look.flaws
 
     best, *others = sorted(strategies, key=flaws)
     return [best, *(each._replace(last_resort=True) for each in others)]
@@ -202,8 +202,8 @@ def _shortfall(candidate: Candidate, settings: QuantizeSettings) -> str | None:
     """What a result reaches, if the whole of it falls below a floor. Only that fails an input."""
     if settings.min_psnr is not None and candidate.mse > mse_at(settings.min_psnr):
         return f"{_rounded_down(psnr(candidate.mse) or 0, 2)} dB, not {settings.min_psnr:g}"
-    if settings.quality is not None and candidate.score < settings.quality:
-        return f"a quality of {_rounded_down(candidate.score, 1)}, not {settings.quality:g}"
+    if settings.quality is not None and candidate.look.score < settings.quality:
+        return f"a quality of {_rounded_down(candidate.look.score, 1)}, not {settings.quality:g}"
     return None
 
 
