@@ -248,3 +248,12 @@ def test_the_colors_of_many_frames_are_counted_exactly(monkeypatch):
     for frame in frames:
         colors.add(frame)
     assert np.array_equal(colors.total(), np.unique(frames, return_counts=True))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_quality_floor_holds_though_the_worst_frame_changes_with_the_palette(seed, monkeypatch):
+    monkeypatch.setattr("imgquant.quantization.targets.look.SCREENED_FRAMES", 1)
+    frames = [photo(32, 48, 10 * seed + n) // 3 + np.uint8(80) for n in range(8)]
+    result = imgquant.quantize(frames, durations=40, quality=50, dither="none")
+    shown = (imgquant.quantize(result, 256, frame=n) for n in range(8))
+    assert 50 <= min(map(score, frames, shown)) == pytest.approx(result.quality, abs=0.01)

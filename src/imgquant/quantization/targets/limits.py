@@ -1,11 +1,13 @@
 """The limits that a target search keeps: a budget of bytes, and the floors on quality and PSNR."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from imgquant.pixels.metrics import mse_at
 from imgquant.quantization.targets.candidates import Candidate
 from imgquant.quantization.targets.judge import distortion_at
+from imgquant.quantization.targets.look import Look
 from imgquant.settings import QuantizeSettings
 
 SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
@@ -25,6 +27,7 @@ class Limit(NamedTuple):
     """A constraint on a result. Its *ratio*, of a measure to its limit, must be at most 1."""
 
     ratio: Callable[[Candidate], float]
+    screened_ratio: Callable[[Candidate], float]  # a lower bound, from a few frames
     estimated_ratio: Callable[[Candidate], float]  # from a sample, or from quickly made files
     tolerance: float
     trials: int  # A search is content after this many.
@@ -42,8 +45,13 @@ class Limit(NamedTuple):
 
 def budget_limit(budget: int) -> Limit:
     """The bytes that the largest of a result's files may take."""
+
+    def ratio(candidate: Candidate) -> float:
+        return candidate.size / budget
+
     return Limit(
-        ratio=lambda candidate: candidate.size / budget,
+        ratio=ratio,
+        screened_ratio=ratio,
         estimated_ratio=lambda candidate: FINAL_SIZE_SHARE * candidate.estimated_size / budget,
         tolerance=BUDGET_TOLERANCE,
         trials=SMOOTH_TRIALS,
@@ -56,14 +64,14 @@ def budget_limit(budget: int) -> Limit:
 def floor_limit(settings: QuantizeSettings, animated: bool) -> Limit:
     """The floors, which we try to keep for each frame, and for its subject alone."""
 
-    def ratio(candidate: Candidate) -> float:
+    def ratio(candidate: Candidate, distortion: Callable[[Look, float], float]) -> float:
         ratios = []
         if settings.min_psnr is not None:
-            mse = max(candidate.mse, *candidate.look.subject_errors)
+            mse = max(candidate.mse, candidate.look.subject_error)
             ratios.append(mse / mse_at(settings.min_psnr))
         if settings.quality is not None:
             allowed = distortion_at(settings.quality + SCORE_MARGIN) or 1e-9
-            ratios.append(candidate.look.distortion(allowed) / allowed)
+            ratios.append(distortion(candidate.look, allowed) / allowed)
         return max(ratios)
 
     tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
@@ -72,4 +80,6 @@ def floor_limit(settings: QuantizeSettings, animated: bool) -> Limit:
         tolerance *= ANIMATION_SLACK if animated else 1
         trials = NOISY_TRIALS
     penalty_exponent = 0.8 if animated else 0.5  # There a penalty also holds more pixels still.
-    return Limit(ratio, ratio, tolerance, trials, -1.2, penalty_exponent)
+    exact = partial(ratio, distortion=Look.distortion)
+    screened = partial(ratio, distortion=Look.screened_distortion)
+    return Limit(exact, screened, screened, tolerance, trials, -1.2, penalty_exponent)

@@ -146,9 +146,21 @@ def _search(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ra
 
 
 def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
-    """Make a strategy's moves until the estimate keeps the limit, and then the result."""
+    """The result at which a strategy's moves just keep the limit."""
     if strategy.start.for_lzw and (steered := steered_result(candidates, limit, strategy, colors)):
         return steered
+    found = _by_trials(candidates, limit._replace(ratio=limit.screened_ratio), strategy, colors)
+    if limit.screened_ratio(found) <= 1 < limit.ratio(found):  # Screening missed the worst frame.
+        onward = strategy._replace(start=found.recipe)
+        recipe = after_moves(onward, colors, limit, lambda each: limit.ratio(candidates.make(each)))
+        return candidates.make(recipe)
+    return found
+
+
+def _by_trials(
+    candidates: Candidates, limit: Limit, strategy: Strategy, colors: range
+) -> Candidate:
+    """Make a strategy's moves until the estimate keeps the limit, and then the result."""
     rough = limit
     if candidates.stats.timing and candidates.sample is not candidates:
         rough = limit._replace(tolerance=max(limit.tolerance, CLIP_SAMPLE_ERROR))
