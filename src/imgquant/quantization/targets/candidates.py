@@ -127,7 +127,8 @@ class Candidate:
     ) -> None:
         self.recipe, self._source = recipe, source
         palette = source.palette(recipe._replace(penalty=0.0, for_lzw=False))
-        if source is not source.whole:  # The labels are for the colors of the whole input.
+        self.is_sample = source is not source.whole
+        if self.is_sample:  # The labels are for the colors of the whole input.
             palette = palette._replace(labels=None)
         settings, penalty = recipe.settings, recipe.penalty
         self.remapped = remap(

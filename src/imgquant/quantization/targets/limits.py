@@ -13,13 +13,14 @@ from imgquant.settings import QuantizeSettings
 SCORE_MARGIN = 0.05  # Other programs' arithmetic moves the score by less than this.
 # A search ends when it is within these shares of its limit.
 QUALITY_TOLERANCE = 0.11  # This is about 1.4 points, at a quality of 80.
-ANIMATION_SLACK = 1.5  # It is this many times wider where a trial has to judge every frame.
+CLIP_QUALITY_TOLERANCE = 0.165  # An animation's worst frame varies this much between like recipes.
 PSNR_TOLERANCE = 0.02  # This is 0.1 dB.
 BUDGET_TOLERANCE = 0.03
 # Bytes and squared error follow the settings smoothly. The judge does not, so more trials would
 # only chase its noise.
 SMOOTH_TRIALS = 7
 NOISY_TRIALS = 4
+CLIP_SAMPLE_BIAS = 1.2  # An animation is usually this much more distorted than its sample.
 FINAL_SIZE_SHARE = 0.96  # A final file is usually this share of a quickly made one's size.
 
 
@@ -74,12 +75,19 @@ def floor_limit(settings: QuantizeSettings, animated: bool) -> Limit:
             ratios.append(distortion(candidate.look, allowed) / allowed)
         return max(ratios)
 
-    tolerance, trials = PSNR_TOLERANCE, SMOOTH_TRIALS
-    if settings.quality is not None:  # Below 80, a point is a smaller share of the distortion.
-        tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - settings.quality))
-        tolerance *= ANIMATION_SLACK if animated else 1
-        trials = NOISY_TRIALS
-    penalty_exponent = 0.8 if animated else 0.5  # There a penalty also holds more pixels still.
     exact = partial(ratio, distortion=Look.distortion)
     screened = partial(ratio, distortion=Look.screened_distortion)
-    return Limit(exact, screened, screened, tolerance, trials, -1.2, penalty_exponent)
+    penalty_exponent = 0.8 if animated else 0.5  # There a penalty also holds more pixels still.
+    limit = Limit(exact, screened, screened, PSNR_TOLERANCE, SMOOTH_TRIALS, -1.2, penalty_exponent)
+    if settings.quality is None:
+        return limit
+    if not animated:  # Below 80, a point is a smaller share of the distortion.
+        tolerance = QUALITY_TOLERANCE * min(1.5, 20 / max(1, 100 - settings.quality))
+        return limit._replace(tolerance=tolerance, trials=NOISY_TRIALS)
+    return limit._replace(
+        estimated_ratio=lambda each: screened(each) * (CLIP_SAMPLE_BIAS if each.is_sample else 1),
+        tolerance=CLIP_QUALITY_TOLERANCE,
+        trials=NOISY_TRIALS,
+        colors_exponent=-0.75,
+        penalty_exponent=0.6,
+    )
