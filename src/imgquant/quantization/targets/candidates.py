@@ -83,6 +83,10 @@ class Candidates:
         stats = replace(self.stats, histogram=colors, rounding_error=0.0, altered=False)
         return Candidates(pictures, stats, self.metadata, self)
 
+    @property
+    def is_sampled_clip(self) -> bool:
+        return self.stats.timing is not None and self.sample is not self
+
     @cached_property
     def originals(self) -> Originals:
         return Originals(self.pictures, None if self.sample is self else self.sample.originals)

@@ -20,20 +20,17 @@ from imgquant.pixels.metrics import mse_at, psnr
 from imgquant.quantization.accents import fewest_for_accents
 from imgquant.quantization.color_stats import ColorStats
 from imgquant.quantization.palette_fitting import fewest_colors
-from imgquant.quantization.targets.candidates import Candidate, Candidates, Recipe
+from imgquant.quantization.targets.candidates import Candidate, Candidates
 from imgquant.quantization.targets.limits import Limit, budget_limit, floor_limit
-from imgquant.quantization.targets.moves import after_moves
-from imgquant.quantization.targets.steering import steered_result
 from imgquant.quantization.targets.strategies import (
     Strategy,
     strategies_for_look,
     strategies_for_psnr,
 )
+from imgquant.quantization.targets.trials import estimate, solve
 from imgquant.results import Quantized
 from imgquant.settings import QuantizeSettings
 
-HOPELESS_RATIO = 2  # The search trusts an estimate this far over the limit, and makes no result.
-CLIP_SAMPLE_ERROR = 0.12  # A clip's sample is off by about this, so a first estimate may be too.
 FEW_COLORS = 12  # Up to here, one color more changes the size by more than the tolerance.
 
 
@@ -104,7 +101,7 @@ def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings
             found.append(_search(candidates, limit, strategy, colors))
             # Among few colors, one more may be far over the budget, and yet fit with a penalty.
             if (k := found[-1].recipe.k + 1) <= min(FEW_COLORS, colors[-1]):
-                found.append(_solve(candidates, limit, strategy, range(k, k + 1)))
+                found.append(solve(candidates, limit, strategy, range(k, k + 1)))
     found += _lossless(candidates, found[-1], colors)
     if not any(map(limit.holds, found)):  # Even a single color is better than no file.
         found.append(candidates.make(found[0].recipe.with_k(colors[0])))
@@ -122,7 +119,7 @@ def _ranked_on_sample(
         return strategies
 
     def flaws(strategy: Strategy) -> tuple[bool, float]:
-        found = candidates.preview(_estimate(candidates, limit, strategy, colors))
+        found = candidates.preview(estimate(candidates, limit, strategy, colors))
         return limit.estimated_ratio(found) > 1, found.look.flaws
 
     best, *others = sorted(strategies, key=flaws)
@@ -133,65 +130,16 @@ def _search(candidates: Candidates, limit: Limit, strategy: Strategy, colors: ra
     """The result of a strategy that just keeps a limit, with a graphic's accents if it can."""
     most = colors[-1]
     fewest = min(most, max(2, colors[0]))  # One color is no picture.
-    found = _solve(candidates, limit, strategy, range(fewest, most + 1))
+    found = solve(candidates, limit, strategy, range(fewest, most + 1))
     needed = fewest_for_accents(
         candidates.stats.histogram,
         range(found.recipe.k, most + 1),
         lambda k: candidates.palette(strategy.start.with_k(k)._replace(penalty=0)).entries,
     )
     if needed > found.recipe.k:
-        with_accents = _solve(candidates, limit, strategy, range(needed, most + 1))
+        with_accents = solve(candidates, limit, strategy, range(needed, most + 1))
         return with_accents if limit.holds(with_accents) else found
     return found
-
-
-def _solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
-    """The result at which a strategy's moves just keep the limit."""
-    if strategy.start.for_lzw and (steered := steered_result(candidates, limit, strategy, colors)):
-        return steered
-    found = _by_trials(candidates, limit._replace(ratio=limit.screened_ratio), strategy, colors)
-    if limit.screened_ratio(found) <= 1 < limit.ratio(found):  # Screening missed the worst frame.
-        onward = strategy._replace(start=found.recipe)
-        recipe = after_moves(onward, colors, limit, lambda each: limit.ratio(candidates.make(each)))
-        return candidates.make(recipe)
-    return found
-
-
-def _by_trials(
-    candidates: Candidates, limit: Limit, strategy: Strategy, colors: range
-) -> Candidate:
-    """Make a strategy's moves until the estimate keeps the limit, and then the result."""
-    rough = limit
-    if candidates.stats.timing and candidates.sample is not candidates:
-        rough = limit._replace(tolerance=max(limit.tolerance, CLIP_SAMPLE_ERROR))
-    start = _estimate(candidates, rough, strategy, colors)
-    first_ratio = limit.ratio(candidates.make(start))
-    if limit.is_just_kept(first_ratio):
-        return candidates.make(start)
-    # The first result tells how far off the estimate is, and we correct it by that.
-    estimated = limit.estimated_ratio
-    bias = max(first_ratio, 0.01) / max(estimated(candidates.preview(start)), 0.01)
-    corrected = limit._replace(estimated_ratio=lambda candidate: bias * estimated(candidate))
-
-    def ratio(recipe: Recipe) -> float:
-        guess = corrected.estimated_ratio(candidates.preview(recipe))
-        return guess if guess > HOPELESS_RATIO else limit.ratio(candidates.make(recipe))
-
-    # With `for_lzw`, a preview is dithered another way, so we step from the real result instead.
-    if candidates.sample is not candidates and not start.for_lzw:
-        # An animation's moves trace one path, and would stray from it if they began midway.
-        anew = strategy if candidates.stats.timing else strategy._replace(start=start)
-        start = _estimate(candidates, corrected, anew, colors)
-    return candidates.make(after_moves(strategy._replace(start=start), colors, limit, ratio))
-
-
-def _estimate(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Recipe:
-    """The recipe that just keeps the limit, as far as a sample or quickly made files can tell."""
-
-    def ratio(recipe: Recipe) -> float:
-        return limit.estimated_ratio(candidates.preview(recipe))
-
-    return after_moves(strategy, colors, limit, ratio)
 
 
 def _color_range(colors: Histogram, settings: QuantizeSettings) -> range:
