@@ -16,6 +16,7 @@ QUALITY_TOLERANCE = 0.11  # This is about 1.4 points, at a quality of 80.
 CLIP_QUALITY_TOLERANCE = 0.165  # An animation's worst frame varies this much between like recipes.
 PSNR_TOLERANCE = 0.02  # This is 0.1 dB.
 BUDGET_TOLERANCE = 0.03
+CLIP_BUDGET_TOLERANCE = 0.05  # This saves a fifth of an animation's trials, for 1% of its bytes.
 # Bytes and squared error follow the settings smoothly. The judge does not, so more trials would
 # only chase its noise.
 SMOOTH_TRIALS = 7
@@ -44,7 +45,7 @@ class Limit(NamedTuple):
         return 1 - self.tolerance <= ratio <= 1
 
 
-def budget_limit(budget: int) -> Limit:
+def budget_limit(budget: int, animated: bool) -> Limit:
     """The bytes that the largest of a result's files may take."""
 
     def ratio(candidate: Candidate) -> float:
@@ -54,7 +55,7 @@ def budget_limit(budget: int) -> Limit:
         ratio=ratio,
         screened_ratio=ratio,
         estimated_ratio=lambda candidate: FINAL_SIZE_SHARE * candidate.estimated_size / budget,
-        tolerance=BUDGET_TOLERANCE,
+        tolerance=CLIP_BUDGET_TOLERANCE if animated else BUDGET_TOLERANCE,
         trials=SMOOTH_TRIALS,
         colors_exponent=0.4,
         penalty_exponent=-0.7,

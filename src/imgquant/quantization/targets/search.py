@@ -89,7 +89,7 @@ def _smallest_above_floors(candidates: Candidates, settings: QuantizeSettings) -
 
 def _best_within(budget: int, candidates: Candidates, settings: QuantizeSettings) -> Candidate:
     """The best-looking result whose files all fit."""
-    limit = budget_limit(budget)
+    limit = budget_limit(budget, animated=candidates.stats.timing is not None)
     colors = _color_range(candidates.stats.histogram, settings)
     strategies = strategies_for_look(candidates, settings)
     if candidates.sample is not candidates and not strategies[-1].last_resort:

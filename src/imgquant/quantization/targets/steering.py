@@ -16,7 +16,6 @@ from imgquant.quantization.targets.strategies import Strategy
 PREVIEW_BIAS = 0.92  # A whole frame usually takes this share of the bytes that a preview foretells.
 LEAST_PLAN, MOST_PLAN = 0.92, 1.17  # A plan may take from this to that share of the budget.
 AIM = 0.98  # Rate control aims at this share of the budget, since it may miss by a little.
-LEAST_SHARE = 0.95  # A result that leaves more of the budget unused is made again.
 MOST_PASSES = 2
 # A GIF takes about this many bytes besides its pixels.
 HEADER_BYTES = 400
@@ -48,7 +47,7 @@ def steered_result(
             break
         control = RateControl(pixel_bytes, plan_for(recipe), recipe.penalty)
         found = candidates.steered(recipe, control)
-        if LEAST_SHARE <= limit.ratio(found) <= 1:
+        if limit.is_just_kept(limit.ratio(found)):
             return found
         if not control.spent:  # The palette held every color, so nothing was dithered.
             break
