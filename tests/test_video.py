@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 import time
@@ -45,6 +46,13 @@ def test_a_video_becomes_a_gif_that_loops(cli, kind):
     assert numbers(result) == pytest.approx(range(10), abs=1 if kind == "webm" else 0)  # VP8 loses.
     cli("compress", "-", "-o", "piped.gif", stdin=data)
     assert Path("piped.gif").read_bytes() == Path("a-k16.gif").read_bytes()
+
+
+@pytest.mark.parametrize(("rate", "counts"), [(12, ["12"]), (60, ["12", "8"])])
+def test_the_summary_counts_the_frames_again_only_if_the_gif_has_fewer(cli, rate, counts):
+    Path("a.mp4").write_bytes(encode_video(counting(12), rate=rate))
+    line = cli("compress", "a.mp4", "--fps", rate).stdout
+    assert re.findall(r"(\d+) frames", line) == counts
 
 
 def test_a_video_is_an_input_only_when_it_is_named(cli, photo_png):

@@ -111,14 +111,14 @@ class Reporter:
     def _lines(self, outcome: Outcome) -> list[str]:
         skipped = [f"skipped: {worded(outcome.reason)}"] if outcome.reason else None
         summary, *details = skipped or outcome.product.lines
-        original = outcome.product.facts.get("input_bytes")
+        stated, original = summary.split(", "), outcome.product.facts.get("input_bytes")
         files = []
         for path, size, extra, facts in outcome.outputs:
             change = f", {_change(size, original)}" if original and not extra else ""
             if "bits_per_pixel" in facts:
                 change += f", {counted(facts['bits_per_pixel'], 'bit')} per pixel"
-            if "frames" in facts:
-                change += f", {counted(facts['frames'], 'frame')}"
+            if "frames" in facts and (frames := counted(facts["frames"], "frame")) not in stated:
+                change += f", {frames}"
             files.append(f"{path} ({size:,} bytes{change})")
         if files:
             summary += f" -> {', '.join(files)}"

@@ -89,6 +89,6 @@ def floor_limit(settings: QuantizeSettings, animated: bool) -> Limit:
         estimated_ratio=lambda each: screened(each) * (CLIP_SAMPLE_BIAS if each.is_sample else 1),
         tolerance=CLIP_QUALITY_TOLERANCE,
         trials=NOISY_TRIALS,
-        colors_exponent=-0.75,
+        colors_exponent=-0.75,  # These two were measured on films and on screen recordings.
         penalty_exponent=0.6,
     )
