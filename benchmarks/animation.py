@@ -43,6 +43,7 @@ def _beside_gifski(file: Path, settings: Namespace) -> None:
     for name, quality in (
         ("--dither auto", 90),
         ("--quality 80", 90),
+        ("--quality 60", 90),
         ("0.75 of its bytes", 90),
         ("the same at -Q 70", 70),
     ):
