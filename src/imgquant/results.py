@@ -154,7 +154,7 @@ class Segmentation(IndexedImage):
     @property
     def shares(self) -> Floats:
         """Of the pixels that took part."""
-        return self.counts / max(1, self.counts.sum())
+        return self.counts / max(1, int(self.counts.sum()))
 
     @property
     def frame_counts(self) -> Ints:

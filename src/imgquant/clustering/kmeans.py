@@ -70,7 +70,7 @@ def cluster_points(
     _require_columns(points, given)
     shift = np.zeros(points.shape[1])
     if standardize and scale is None:
-        shift = np.average(points, axis=0, weights=weights)
+        shift[:] = np.average(points, axis=0, weights=weights)
         spread = np.sqrt(np.average(np.square(points - shift), axis=0, weights=weights))
         scale = np.where(np.ptp(points, axis=0) * spread > 0, spread, 1)
     if scale is None:

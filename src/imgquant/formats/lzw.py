@@ -86,4 +86,4 @@ def _find_end_code(stream: bytes, bits: int) -> tuple[int, int]:
         first = np.flatnonzero((codes == clear) | (codes == clear + 1))[0]
         if codes[first] != clear:
             return int(places[first]), int(widths[first])
-        start = places[first] + widths[first]
+        start = int(places[first] + widths[first])

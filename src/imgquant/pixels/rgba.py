@@ -56,7 +56,7 @@ def alphas_in_use(image: Indexed) -> set[int]:
 
 def srgb_to_linear(levels: Array) -> Floats:
     """sRGB levels from 0 to 255 as linear light from 0 to 1."""
-    shares = levels / 255
+    shares: Floats = levels / 255
     return np.where(shares <= 0.04045, shares / 12.92, ((shares + 0.055) / 1.055) ** 2.4)
 
 

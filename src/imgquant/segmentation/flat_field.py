@@ -133,7 +133,7 @@ def _gain_step(grid: _Grid, log_gain: Floats, means: Floats) -> Floats:
     gain = _gain(grid, log_gain)
     predicted = gain * means * grid.valid
     wanted = np.log(gain) + grid.brightness / np.maximum(predicted, 1e-9) - 1
-    return grid.basis @ _least_squares(grid.basis, wanted, np.square(predicted))
+    return np.asarray(grid.basis @ _least_squares(grid.basis, wanted, np.square(predicted)))
 
 
 def _fit_slopes(grid: _Grid) -> Floats:

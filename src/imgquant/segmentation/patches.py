@@ -41,7 +41,8 @@ class PatchPool:
     def total(self) -> Patches | None:
         if not self._kept:
             return None
-        height, width, bands = np.max([values.shape for _, values, _ in self._kept], axis=0)
+        shapes = [values.shape for _, values, _ in self._kept]
+        height, width, bands = map(max, zip(*shapes, strict=True))
         shape = len(self._kept), height, width
         stack = Patches(np.zeros((*shape, bands)), np.zeros(shape, bool))
         for number, (_, values, valid) in enumerate(self._kept):

@@ -56,7 +56,7 @@ class _Model(NamedTuple):
         """Values in these units as (bands, patches, height, width), with 0 where not valid."""
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = ((patches.values - self.origin) / self.unit).clip(-FARTHEST, FARTHEST)
-        valid_only = np.where(patches.valid[..., None], scaled, 0)
+        valid_only: Floats = np.where(patches.valid[..., None], scaled, 0)
         return np.moveaxis(valid_only, 3, 0).astype(np.float32, order="C")
 
     def closeness(self, planes: Floats) -> Floats:
@@ -87,7 +87,7 @@ def estimate_classes(
         weights = memberships.reshape(len(memberships), -1).astype(np.float64)
         masses, sums = weights.sum(axis=1)[:, None], weights @ points
         if move_means:  # A class that the sample lacks keeps its mean.
-            means = np.where(masses >= 1, sums / np.maximum(masses, 1), model.means)
+            means: Floats = np.where(masses >= 1, sums / np.maximum(masses, 1), model.means)
             model = model._replace(means=means, thresholds=None)
         squares = np.square(points).sum() + (model.means * (masses * model.means - 2 * sums)).sum()
         variance = max(squares / max(1, masses.sum() * len(planes)), 1 / FARTHEST**2)

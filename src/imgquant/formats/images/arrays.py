@@ -30,7 +30,7 @@ class ArrayReader(Reader):
         self.count = len(array) if array.ndim == 4 else 1
         if not self.count:
             raise InputError("the image has no pixels")
-        frame_shape = array.shape[1:] if array.ndim == 4 else array.shape
+        frame_shape: tuple[int, ...] = array.shape[1:] if array.ndim == 4 else array.shape
         self.height, self.width, *_ = *frame_shape, 1, 1  # Too few axes are refused in `read`.
         self.deep = array.dtype != np.uint8
 

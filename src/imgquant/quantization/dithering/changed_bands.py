@@ -32,11 +32,9 @@ def diffuse_changes(
     bands, frames = changed.nonzero()
     # If the last band is short, its last row fills it up.
     rows = np.minimum(BAND_ROWS * bands[:, None] + np.arange(BAND_ROWS), height - 1)
-    pixels, indices, free, lifetimes = (
-        array[frames[:, None], rows]
-        for array in (stack.pixels, stack.indices, stack.free, stack.lifetimes)
-    )
-    diffusion.run(pixels, indices, free, strength, penalty, lifetimes)
+    line = frames[:, None], rows
+    pixels, indices, free = stack.pixels[line], stack.indices[line], stack.free[line]
+    diffusion.run(pixels, indices, free, strength, penalty, stack.lifetimes[line])
     # A band that was left out repeats its latest change, which is found by its place in the line.
     latest_change = changed.cumsum().reshape(changed.shape) - 1
     stack.indices[:] = indices[latest_change.T].reshape(count, -1, width)[:, :height]

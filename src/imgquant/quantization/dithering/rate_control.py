@@ -55,7 +55,8 @@ class RateControl:
 
     def measure(self, frames: Sequence[Bytes] | Bytes) -> None:
         """Report on finished frames, which follow the first of these."""
-        self.report(change_sizes(frames).sum(), self.begin_frames(len(frames) - 1).sum())
+        planned = self.begin_frames(len(frames) - 1)
+        self.report(float(change_sizes(frames).sum()), float(planned.sum()))
 
     def report(self, spent: float, planned: float) -> None:
         """Take note that a part of the plan took this many bytes, at the current factor."""

@@ -115,7 +115,8 @@ class _LeastSquares:
 
         diagonal = self._sum_by_entry(0.5 * weights + self._grain) + 1e-6
         residual = -self._sum_by_entry(self._blur(blurred * weights) + self._grain * errors)
-        moves, direction, last_size = np.zeros_like(residual), np.zeros_like(residual), 1.0
+        moves, direction = np.zeros_like(residual), np.zeros_like(residual)
+        last_size: Floats | float = 1.0
         for _ in range(SOLVER_STEPS):
             descent = residual / diagonal
             size = (residual * descent).sum(axis=1, keepdims=True)
