@@ -54,10 +54,7 @@ def compress(files: list[Path], settings: Namespace, with_peers: bool = True) ->
                 cost = measure.run(*_peer(name, source, k, theirs))
                 _print_row(source, name, error := mse(source, theirs), theirs.stat().st_size, cost)
                 row[f"MSE / {name}'s"] = error_ratio(errors["imgquant"], error)
-            rows.append(
-                row
-                | (_lossless(source, png.read_bytes(), iqz.stat().st_size) if with_peers else {})
-            )
+            rows.append(row)
         summarize(f"K = {k}", rows)
 
 
@@ -70,8 +67,8 @@ def sizes(files: list[Path], settings: Namespace) -> None:
     """our files beside the standard lossless formats, at any K"""
     for k in settings.ks:
         for effort in "balanced", "best":
-            results = ((file, imgquant.quantize(file, k, effort=effort)) for file in files)
-            rows = [_lossless(f, r.encode("png"), len(r.encode("iqz"))) for f, r in results]
+            results = (imgquant.quantize(file, k, effort=effort) for file in files)
+            rows = [_lossless(each.encode("png"), len(each.encode("iqz"))) for each in results]
             summarize(f"K = {k}, {effort}", rows)
 
 
@@ -125,7 +122,7 @@ def alpha(files: list[Path], settings: Namespace) -> None:
         summarize(f"K = {k}, MSE / pngquant's", rows)
 
 
-def _lossless(source: Path, png: bytes, iqz_bytes: int) -> dict[str, float]:
+def _lossless(png: bytes, iqz_bytes: int) -> dict[str, float]:
     import oxipng
     import pillow_jxl  # noqa: F401  (registers the format)
 
