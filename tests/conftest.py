@@ -45,11 +45,6 @@ def corpus():
 
 
 @pytest.fixture
-def ckwrap():
-    return pytest.importorskip("ckwrap")
-
-
-@pytest.fixture
 def photo_png():
     return write("photo.png", photo())
 

@@ -1,6 +1,7 @@
 import random
 from itertools import combinations
 
+import ckwrap
 import numpy as np
 import pytest
 from helpers import is_nearest, squared_distances
@@ -154,7 +155,7 @@ def test_runs_equal_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_runs_equal_ckwrap(ckwrap, seed):
+def test_runs_equal_ckwrap(seed):
     rng = np.random.default_rng(seed)
     values = np.unique(rng.lognormal(size=rng.integers(70, 3000)))
     weights, k = rng.integers(1, 1000, len(values)).astype(float), int(rng.integers(2, 64))

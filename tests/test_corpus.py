@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import ckwrap
 import numpy as np
 import pytest
 from helpers import png_chunks, rgba
@@ -117,7 +118,7 @@ def test_the_default_effort_finds_the_reference_clusters(corpus):
 @pytest.mark.parametrize(
     "name", ["ct_16bit.png", "speckles_16bit_bigendian.tif", "worms_16bit.tif", "camera.png"]
 )
-def test_real_gray_images_get_the_optimum(ckwrap, corpus, name):
+def test_real_gray_images_get_the_optimum(corpus, name):
     with Image.open(corpus / "gray" / name) as image:
         values, counts = np.unique(np.asarray(image).astype(float), return_counts=True)
     least = ckwrap.ckmeans(values, 6, weights=counts.astype(float)).withinss.sum()

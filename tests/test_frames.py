@@ -116,7 +116,7 @@ def test_pages_go_to_a_tiff_and_may_differ_in_size(cli):
     assert (listing(), record["frames"]) == (["a-k16.iqz", "a-k16.tif", "a.tif"], 2)
     with tifffile.TiffFile("a-k16.tif") as file:
         pages = [page.asarray() for page in file.pages]
-    assert all(map(np.array_equal, pages, imgquant.load("a-k16.iqz").frames))
+    assert all(map(np.array_equal, pages, imgquant.load("a-k16.iqz").frames, strict=True))
     assert cli("decompress", "a-k16.iqz", "--json").records[0]["status"] == "unchanged"
     assert "2 pages" in cli("info", "a-k16.iqz").stdout
     assert (
@@ -256,4 +256,6 @@ def test_a_quality_floor_holds_though_the_worst_frame_changes_with_the_palette(s
     frames = [photo(32, 48, 10 * seed + n) // 3 + np.uint8(80) for n in range(8)]
     result = imgquant.quantize(frames, durations=40, quality=50, dither="none")
     shown = (imgquant.quantize(result, 256, frame=n) for n in range(8))
-    assert 50 <= min(map(score, frames, shown)) == pytest.approx(result.quality, abs=0.01)
+    assert (
+        50 <= min(map(score, frames, shown, strict=True)) == pytest.approx(result.quality, abs=0.01)
+    )

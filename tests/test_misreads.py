@@ -249,9 +249,7 @@ def odd_files():
     tifffile.imwrite("inverted.tif", ramp() * np.uint16(257), photometric="miniswhite")
     tifffile.imwrite("inverted8.tif", ramp(), photometric="miniswhite")
     tifffile.imwrite("holes.tif", ramp(), extratags=[(42113, "s", 0, "7")])
-    # An older Pillow itself loses the transparency of 2-bit gray, before we see the image.
-    if tuple(map(int, Image.__version__.split(".")[:2])) >= (13, 1):
-        save("key2.png", make_png(2, 1, 2, 0, [b"\x60"], (b"tRNS", b"\0\2")))
+    save("key2.png", make_png(2, 1, 2, 0, [b"\x60"], (b"tRNS", b"\0\2")))
     save("key16.png", make_png(2, 1, 16, 0, [b"\xff\xfe\xff\xff"], (b"tRNS", b"\xff\xff")))
     save("linear.png", make_png(1, 1, 8, 2, [b"abc"], (b"gAMA", (100_000).to_bytes(4))))
     return listing()

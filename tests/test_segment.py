@@ -1,5 +1,6 @@
 import json
 
+import ckwrap
 import numpy as np
 import pytest
 from helpers import listing, photo, ramp, rgba, sprite, stored, write
@@ -26,7 +27,7 @@ def test_a_case_worked_by_hand(cli):
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "u2", ">u2", "i2", "i4", "f4", "f8"])
 @pytest.mark.parametrize("k", [1, 2, 5, 40])
-def test_any_units_get_the_optimum(ckwrap, dtype, k):
+def test_any_units_get_the_optimum(dtype, k):
     values = np.random.default_rng(k).normal(size=(40, 50)) * (25 if dtype[1] == "1" else 3000)
     image = (np.abs(values) if "u" in dtype else values).astype(dtype)
     result = imgquant.segment(image, k)

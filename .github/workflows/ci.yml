@@ -11,14 +11,11 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-latest
-    strategy:
-      matrix:
-        python: ["3.11", "3.14"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version: "3.15"
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq pngcheck
       - run: bash .ci/run
 
@@ -34,7 +31,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - run: python -m pip install -e ".[dev]"
       - run: python -m pytest --all-cases
 
@@ -44,6 +41,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: pip install uv && uv venv && uv pip install --resolution lowest-direct -e ".[dev]"
       - run: .venv/bin/pytest --all-cases

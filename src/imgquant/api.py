@@ -26,7 +26,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import ModuleType
-from typing import Any, BinaryIO, TypeVar, Unpack, cast, get_args
+from typing import Any, BinaryIO, Unpack, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,10 +55,8 @@ from imgquant.settings import (
 )
 from imgquant.writing import write_files
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def _lists_keywords(function: Function) -> Function:
+def _lists_keywords[Function: Callable[..., Any]](function: Function) -> Function:
     """Spell out `**keywords` in a function's signature, for `help` and for notebooks."""
     signature = inspect.signature(function)
     *parameters, keywords = signature.parameters.values()

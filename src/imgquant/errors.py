@@ -95,7 +95,7 @@ def decoding(kind: str) -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into one sentence."""
     try:
         yield
-    except (ImgquantError, MemoryError):
+    except ImgquantError, MemoryError:
         raise
     except Exception as error:
         detail = " ".join(str(error).split())[: 3 * LONGEST_ECHO] or type(error).__name__

@@ -218,7 +218,7 @@ def _real_folder(current: str, folder: str) -> str:
 def _status(path: str | os.PathLike[str]) -> os.stat_result | None:
     try:
         return os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

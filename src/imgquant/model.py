@@ -12,7 +12,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +58,7 @@ class Calibration(NamedTuple):
     unit: str | None = None  # of length
     orientation: int = 1  # This is EXIF's code. The fields above describe the pixels as stored.
 
-    def of_one_frame(self) -> "Calibration":
+    def of_one_frame(self) -> Calibration:
         return self._replace(
             shape=(), metadata=tuple(each for each in self.metadata if each[0] != "axes")
         )
@@ -242,8 +242,8 @@ def frames_of(indices: Array) -> list[Bytes]:
 
 
 # The API reads images from a `Source`, and writes files to a `Destination`.
-Source: TypeAlias = File | bytes | BinaryIO | Image.Image | Array | Indexed
-Destination: TypeAlias = str | os.PathLike[str] | BinaryIO
+type Source = File | bytes | BinaryIO | Image.Image | Array | Indexed
+type Destination = str | os.PathLike[str] | BinaryIO
 
 
 class Stills(NamedTuple):

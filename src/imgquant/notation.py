@@ -40,7 +40,7 @@ def parse_color(color: Any) -> Color:
             channels = ImageColor.getrgb(color)
     except OptionError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         channels = ()
     if len(channels) in (3, 4) and all(type(c) is not bool and _is_byte(c) for c in channels):
         return (*map(int, channels), 255)[:4]

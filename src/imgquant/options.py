@@ -8,15 +8,17 @@ The groups are `TypedDict`s, so they serve as the API's keywords and as the sect
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypedDict, get_args
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args
 
 from imgquant import parsing
 from imgquant.formats.registry import FORMATS
 from imgquant.parsing import Parser
 from imgquant.settings import MAX_PIXELS, Dither, Effort, Init, ResizeMode, SpaceName
+lazy from imgquant import model
 
-if TYPE_CHECKING:
-    from imgquant.model import Destination, Source
+# The declarations below are read at start-up. An alias is not, so NumPy stays unloaded.
+type Source = model.Source
+type Destination = model.Destination
 
 ColorLike = str | Sequence[int]  # This is a hex code, a CSS name, or three or four integers.
 
@@ -91,7 +93,7 @@ class MethodOptions(TypedDict, total=False):
 class PlotOption(TypedDict, total=False):
     """On the command line this is a switch. In Python it is the PNG file to write."""
 
-    plot: Annotated["Destination | None", Option("Also draw the result.", kind=bool)]
+    plot: Annotated[Destination | None, Option("Also draw the result.", kind=bool)]
 
 
 class PrepareOptions(TypedDict, total=False):
@@ -140,11 +142,11 @@ class ColorOptions(TypedDict, total=False):
 
 class GivenPaletteOptions(TypedDict, total=False):
     palette: Annotated[
-        "Source | Iterable[Any] | None",
+        Source | Iterable[Any] | None,
         Option("Use these colors: a file, an image, or black,white.", "FILE"),
     ]
     device_palette: Annotated[
-        "Source | Iterable[Any] | None",
+        Source | Iterable[Any] | None,
         Option("Write these colors in the place of --palette's.", "FILE"),
     ]
 
@@ -171,7 +173,7 @@ class MeasureOptions(TypedDict, total=False):
     nodata: Annotated[
         float | None, number("Leave out pixels of this value.", "VALUE", float, -math.inf)
     ]
-    mask: Annotated["Source | None", Option("Leave out pixels where this image is black.", "FILE")]
+    mask: Annotated[Source | None, Option("Leave out pixels where this image is black.", "FILE")]
     channel: Annotated[int | None, number("Use only this band or channel, from 0.", "N", int, 0)]
     gray: Annotated[bool, switch("Use a color image's luma.")]
 

@@ -62,7 +62,7 @@ def _numbers(kind: type, name: str, value: Any) -> tuple[Any, ...]:
     try:
         parts = value.split(",") if isinstance(value, str) else value
         return tuple(kind(str(part)) for part in parts)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OptionError(f"{option(name)} must be a list of numbers, not {echo(value)}") from None
 
 

@@ -1,15 +1,12 @@
 """How far long work has come. The stages say so here, and the command line shows it."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 # Each running stage has a few words here, from the outermost to the innermost.
 status: dict[str, str] = {}
 
 
-def tracked(items: Iterable[Item], noun: str, total: int | None = None) -> Iterator[Item]:
+def tracked[Item](items: Iterable[Item], noun: str, total: int | None = None) -> Iterator[Item]:
     """The items, while the status says which one is being worked on, as in 'frame 3 of 20'."""
     try:
         for number, item in enumerate(items, 1):

@@ -51,7 +51,7 @@ class IndexedImage(Indexed):
         """How often an animation plays; 0 is forever."""
         return self.timing and self.timing.plays
 
-    def to_pil(self, frame: int = 0) -> "Image.Image":
+    def to_pil(self, frame: int = 0) -> Image.Image:
         """The image, or one of its frames, in Pillow's mode P."""
         return to_pillow(self, frame)
 
@@ -135,7 +135,7 @@ class Segmentation(IndexedImage):
     explained: float | None  # the share of the variance that lies between the classes
     exact: bool  # Whether no other classes of the stored values have less squared error.
     fit: ClassFit
-    predictor: Callable[[Source], "Segmentation"] | None = None  # The pipeline sets this.
+    predictor: Callable[[Source], Segmentation] | None = None  # The pipeline sets this.
     thresholds: tuple[float, ...] | None  # gray only: the highest value of the class below
     ranges: tuple[tuple[float, float] | None, ...]
     histogram: Histogram | None  # gray only
@@ -183,7 +183,7 @@ class Segmentation(IndexedImage):
         """For each class, which pixels are in it: (classes, *labels.shape)."""
         return np.asarray(np.equal.outer(np.arange(self.classes, dtype=np.uint8), self.labels))
 
-    def predict(self, image: Source) -> "Segmentation":
+    def predict(self, image: Source) -> Segmentation:
         """Split another image into these classes, with the same options but for a mask."""
         assert self.predictor is not None
         return replace(self.predictor(image), source=source_path(image))

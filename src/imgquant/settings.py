@@ -118,14 +118,14 @@ class SegmentSettings:
     # These choose and correct the values, in this order.
     channel: int | None = None
     nodata: float | None = None
-    mask: "tuple[Mask, ...] | None" = None  # There is one for each frame, or one for all.
+    mask: tuple[Mask, ...] | None = None  # There is one for each frame, or one for all.
     gray: bool = False
     smooth: float = 0.0
     flat_field: bool = False
 
     # These choose the classes.
     k: int = DEFAULT_CLASSES
-    given_fit: "ClassFit | None" = None  # This comes from `thresholds`, `centers`, or a set's fit.
+    given_fit: ClassFit | None = None  # This comes from `thresholds`, `centers`, or a set's fit.
     iterates_fit: bool = False  # Whether that is only the start of textbook iterations.
     standardize: bool = False
     method: Method = Method()

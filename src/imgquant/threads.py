@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
 
 LARGE_PIXELS = 2_000_000  # On fewer pixels, a thread costs more than it saves.
-Result = TypeVar("Result")
 
 
-def prefetched(items: Iterable[Result]) -> Iterator[Result]:
+def prefetched[Result](items: Iterable[Result]) -> Iterator[Result]:
     """The items, each made on a second thread while the one before it is used."""
     from concurrent.futures import ThreadPoolExecutor  # This takes 10 ms to import.
 
@@ -20,7 +18,7 @@ def prefetched(items: Iterable[Result]) -> Iterator[Result]:
             yield ready.pop()
 
 
-def run_all(tasks: Iterable[Callable[[], Result]], pixels: int) -> list[Result]:
+def run_all[Result](tasks: Iterable[Callable[[], Result]], pixels: int) -> list[Result]:
     """The result of each task, two at a time if their image has enough pixels for that to pay."""
     if pixels < LARGE_PIXELS:
         return [task() for task in tasks]

@@ -27,7 +27,7 @@ IMAGES = FileKind(
 )
 
 
-def map_inputs_of(batch: Batch, reading: ReadSettings) -> "MapInputs":
+def map_inputs_of(batch: Batch, reading: ReadSettings) -> MapInputs:
     """A way to go over the frames of all of a batch's inputs, in its workers."""
     from imgquant.cli.work.common import on_frames
 

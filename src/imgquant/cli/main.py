@@ -54,7 +54,7 @@ def run() -> NoReturn:
     except click.ClickException as error:
         error.show()
         status = error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         status = INTERRUPTED
     except StandardOutputError as error:
         if str(error):

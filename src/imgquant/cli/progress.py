@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from typing import TypeVar
 
 from imgquant import progress
 from imgquant.cli.streams import write_error
@@ -13,10 +12,9 @@ from imgquant.cli.streams import write_error
 BAR_WIDTH = 30
 QUIET_SECONDS = 1.0  # Work that ends sooner needs no sign of life.
 REFRESH_SECONDS = 0.1
-Item = TypeVar("Item")
 
 
-def with_progress(items: Iterator[Item], total: int) -> Iterator[Item]:
+def with_progress[Item](items: Iterator[Item], total: int) -> Iterator[Item]:
     """The items, with a line of progress that shows only while the next one is awaited."""
     if not sys.stderr.isatty():
         yield from items

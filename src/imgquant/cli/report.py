@@ -81,7 +81,7 @@ class Reporter:
         for row in outcome.product.rows or [{}]:
             yield [_cell(row.get(column, shared.get(column))) for column in self._columns]
 
-    def trace(self, steps: Sequence["Step"], name: str | None = None) -> None:
+    def trace(self, steps: Sequence[Step], name: str | None = None) -> None:
         """Print the steps of a fit, if they were asked for."""
         if not self._tracing:
             return
@@ -149,7 +149,7 @@ def _total(statuses: Counter[str], passed_over: int, read: int, written: int) ->
     return "; ".join(parts)
 
 
-def _step(step: "Step") -> dict[str, object]:
+def _step(step: Step) -> dict[str, object]:
     return step._asdict() | {"centers": step.centers.tolist()}
 
 

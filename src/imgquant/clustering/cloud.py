@@ -140,7 +140,7 @@ def as_points(values: Any) -> Floats:
         if array.dtype.kind not in "biufO":
             raise TypeError
         points = array.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError("points must be a rectangular array of real numbers") from None
     points = points[:, None] if points.ndim == 1 else points
     if points.ndim != 2 or not points.size:

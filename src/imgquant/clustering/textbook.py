@@ -33,7 +33,7 @@ def textbook(
 
 
 def draw_centers(
-    cloud: Cloud, k: int, given: Floats, rng: "np.random.Generator", *, by_distance: bool
+    cloud: Cloud, k: int, given: Floats, rng: np.random.Generator, *, by_distance: bool
 ) -> Floats:
     """Add distinct data points to the centers `given` until there are k, or no point is left.
 

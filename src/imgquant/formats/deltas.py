@@ -25,7 +25,7 @@ class Delta(NamedTuple):
     keep: int | None = None  # This index leaves the pixel beneath as it is.
 
     @classmethod
-    def whole(cls, indices: Bytes) -> "Delta":
+    def whole(cls, indices: Bytes) -> Delta:
         return cls((slice(0, indices.shape[0]), slice(0, indices.shape[1])), indices)
 
 

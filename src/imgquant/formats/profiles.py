@@ -55,7 +55,7 @@ def to_srgb(profile: bytes, mode: str) -> Callable[[Image.Image], Image.Image]:
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB").apply
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return lambda image: image.convert("RGB")  # Viewers also ignore a broken profile.
 
 
@@ -145,7 +145,7 @@ def _by_formula(
     try:
         with np.errstate(divide="raise", invalid="raise"):
             matrix = np.linalg.solve(_to_cones(SRGB), _to_cones(chromaticities))
-    except (np.linalg.LinAlgError, FloatingPointError):
+    except np.linalg.LinAlgError, FloatingPointError:
         matrix = np.eye(3)
     return lambda rgb: np.rint(linear_to_srgb(linear[rgb] @ matrix.T))
 

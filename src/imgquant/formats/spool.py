@@ -5,16 +5,14 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from imgquant import progress
 from imgquant.errors import InputError
 from imgquant.files import reason
 
-Item = TypeVar("Item")
 
-
-class Spool(Sequence[Item]):
+class Spool[Item](Sequence[Item]):
     """The file has no name, so it is gone when the process ends, however that happens."""
 
     def __init__(self, items: Iterable[Item]) -> None:

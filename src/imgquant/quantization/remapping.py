@@ -35,7 +35,7 @@ def remap(
     settings: QuantizeSettings,
     penalty: float | None = None,
     for_lzw: bool = False,
-    control: "RateControl | None" = None,
+    control: RateControl | None = None,
 ) -> Remapped:
     """Map every frame to a palette.
 
@@ -72,7 +72,7 @@ def _dithered(
     settings: QuantizeSettings,
     penalty: float | None,
     for_lzw: bool,
-    control: "RateControl | None",
+    control: RateControl | None,
 ) -> tuple[Bytes, float]:
     """Dither the frames, and take each one's error while its pixels are still at hand."""
     # Importing these takes 10 ms, which undithered runs are spared.

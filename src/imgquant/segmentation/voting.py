@@ -44,7 +44,7 @@ class _Model(NamedTuple):
     thresholds: Floats | None  # (k - 1,) If given, these are the boundaries, and not the midpoints.
 
     @classmethod
-    def of(cls, fit: ClassFit) -> "_Model":
+    def of(cls, fit: ClassFit) -> _Model:
         origin = fit.centers.mean(axis=0)
         unit = fit.scale * (np.ptp(fit.centers / fit.scale, axis=0).max() or 1)
         cuts = None

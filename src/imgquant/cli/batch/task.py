@@ -25,7 +25,7 @@ class Product(NamedTuple):
     facts: Mapping[str, Any] = {}  # These are the fields of the JSON line.
     lines: Sequence[str] = ()  # People are shown these: a summary, and then details.
     notes: Sequence[str] = ()
-    trace: "Sequence[Step] | None" = None  # This is None if nothing was fitted.
+    trace: Sequence[Step] | None = None  # This is None if nothing was fitted.
     rows: Sequence[Mapping[str, Any]] = ()  # `--csv` prints these, or else one row of the facts.
     skip: str | None = None  # This says why nothing is to be written.
     file_facts: Mapping[str, Mapping[str, Any]] = {}  # These describe single files, by their keys.

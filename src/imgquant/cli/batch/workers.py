@@ -100,7 +100,7 @@ class _Worker:
             while isinstance(outcome := self._pipe.recv(), _MemoryRequest):
                 reserve(outcome.pixels)
                 self._pipe.send(None)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             with self._lock:
                 self._process.join()
             raise InputError("its worker process was killed, perhaps for lack of memory") from None

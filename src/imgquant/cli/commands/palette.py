@@ -42,7 +42,8 @@ USAGE = Usage(
 def palette(inputs: tuple[str, ...], given: GivenOptions) -> int:
     """Print one palette for all inputs, with each color's share."""
     paths = given.get("output", ())
-    outputs = tuple(map(Output, paths, output_formats(given, PALETTE_FORMATS[:1], PALETTE_FORMATS)))
+    formats = output_formats(given, PALETTE_FORMATS[:1], PALETTE_FORMATS)
+    outputs = tuple(map(Output, paths, formats, strict=False))  # There may be no path.
     settings = configuring.quantize_settings(given, default_k=DEFAULT_PALETTE_COLORS)
 
     from imgquant.formats.profiles import hex_codes

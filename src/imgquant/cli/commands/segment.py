@@ -89,7 +89,7 @@ def _is_ours(path: str) -> bool:
     return is_our_image(path) or is_saved_fit(path)
 
 
-def _save_shared_fit(batch: Batch, given: GivenOptions, fit: "ClassFit") -> None:
+def _save_shared_fit(batch: Batch, given: GivenOptions, fit: ClassFit) -> None:
     from imgquant.results import encode_class_fit
 
     path, jobs = given["save_fit"], batch.runner.jobs

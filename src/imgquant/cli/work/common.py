@@ -36,14 +36,14 @@ def on_frames(function: Callable[[Frames], Any], reading: ReadSettings, source: 
         return function(frames)
 
 
-def image_facts(image: "Indexed | Iqz") -> dict[str, Any]:
+def image_facts(image: Indexed | Iqz) -> dict[str, Any]:
     """The fields that describe an indexed image."""
     codes = hex_codes(image.entries, image.appearance)
     facts = {"width": image.width, "height": image.height, "colors": len(codes), "palette": codes}
     return facts | timing_facts(image)
 
 
-def timing_facts(image: "Indexed | Iqz") -> dict[str, Any]:
+def timing_facts(image: Indexed | Iqz) -> dict[str, Any]:
     facts: dict[str, Any] = {"frames": image.frame_count} if image.frame_count > 1 else {}
     if image.timing:
         facts |= {"durations": list(image.timing.durations), "loop": image.timing.plays}

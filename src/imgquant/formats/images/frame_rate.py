@@ -1,13 +1,13 @@
 """Lowering the frame rate of an animation, without changing its length."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
-Frame = TypeVar("Frame")
 ROUNDING = 1.0  # Containers round times to this many milliseconds.
 
 
-def limit_rate(frames: Iterable[tuple[Frame, float]], fps: float) -> Iterator[tuple[Frame, float]]:
+def limit_rate[Frame](
+    frames: Iterable[tuple[Frame, float]], fps: float
+) -> Iterator[tuple[Frame, float]]:
     """At most `fps` frames a second, of frames that each come with a duration in milliseconds.
 
     A frame appears at its own time, but no sooner than one period after the last that appeared.

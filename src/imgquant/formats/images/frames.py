@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from PIL import Image
 
@@ -17,7 +17,6 @@ from imgquant.formats.images.stored import Reader, Stored, check_limits
 from imgquant.model import Indexed, Source, Stills
 from imgquant.settings import ReadSettings
 
-Result = TypeVar("Result")
 HELD_PIXELS = 1 << 22  # Frames that have more than this together are not held in memory.
 
 
@@ -50,7 +49,7 @@ class Frames:
         """How often they play, 0 being forever. None unless they are an animation."""
         return self._plays if len(self) > 1 else None
 
-    def each(self, convert: Callable[[Stored], Result]) -> Iterator[Result]:
+    def each[Result](self, convert: Callable[[Stored], Result]) -> Iterator[Result]:
         """Decode the frames in turn, and give what `convert` makes of each."""
         frames, last = self.reader.read(self._numbers), max(self._kept)
         for number in progress.tracked(
@@ -88,7 +87,7 @@ class Frames:
 MapInputs = Callable[[Callable[[Frames], Any]], Iterable[Any]]
 
 
-def held(frames: Frames, results: Iterable[Result]) -> Sequence[Result]:
+def held[Result](frames: Frames, results: Iterable[Result]) -> Sequence[Result]:
     """What is made of an input's frames, in memory or, if it is large, in a temporary file."""
     if len(frames) == 1 or frames.pixels <= HELD_PIXELS:
         return list(results)

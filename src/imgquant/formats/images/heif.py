@@ -143,7 +143,7 @@ def _clean_aperture(crop: bytes, width: int, height: int) -> tuple[int, int, int
     numbers = struct.unpack(">4IiIiI", crop)
     if not all(numbers[1::2]):
         return None
-    wide, tall, across, down = map(Fraction, numbers[::2], numbers[1::2])
+    wide, tall, across, down = map(Fraction, numbers[::2], numbers[1::2], strict=True)
     left, top = (width - wide) / 2 + across, (height - tall) / 2 + down
     if not (0 <= left < left + wide <= width and 0 <= top < top + tall <= height):
         return None

@@ -58,7 +58,7 @@ class ImageReader(Reader):
             yield stored
 
 
-def stored_indexed(indices: Bytes, image: "Indexed | Iqz", number: int) -> Stored:
+def stored_indexed(indices: Bytes, image: Indexed | Iqz, number: int) -> Stored:
     """A frame of an indexed image as if a file held it."""
     content = Image.fromarray(indices)
     content.putpalette(image.entries.tobytes(), "RGBA")

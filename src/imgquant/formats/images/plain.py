@@ -99,7 +99,7 @@ def dots_per_inch(resolution: Any, unit: Any) -> tuple[float, float] | None:
     """A resolution as TIFF and EXIF give it; None if it is incomplete or has no unit."""
     try:
         across, down = (float(each) * UNITS_PER_INCH[unit] for each in resolution)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return None
     return across, down
 
@@ -109,5 +109,5 @@ def _exif(image: Image.Image) -> dict[int, Any]:
         exif = image.getexif()
         wanted = ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT
         return {tag: exif[tag] for tag in wanted if tag in exif}
-    except (SyntaxError, TypeError, ValueError, struct.error):
+    except SyntaxError, TypeError, ValueError, struct.error:
         return {}  # Viewers also ignore broken EXIF.

@@ -40,7 +40,7 @@ class Columns:
         self.cells = self._padded[PAD_LEFT:, PAD_TOP:]
 
     @classmethod
-    def of(cls, indices: Bytes) -> "Columns":
+    def of(cls, indices: Bytes) -> Columns:
         """Rearrange indices (height, width) into columns."""
         columns, pixels = cls(len(indices), indices.shape[1]), indices.reshape(-1)
         for part in columns._tiles():

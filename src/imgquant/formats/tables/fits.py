@@ -22,7 +22,7 @@ class Centers(NamedTuple):
     scale: Floats | None = None  # (d,) Only a saved fit has this.
     thresholds: tuple[float, ...] | None = None  # Only the saved fit of a gray image has these.
 
-    def in_columns_of(self, table: Table) -> "Centers":
+    def in_columns_of(self, table: Table) -> Centers:
         """With their columns in a table's order: by name, where the two share names."""
         names, used = ({name.lower() for name in each} for each in (self.names or (), table.used))
         if not (self.names and table.named and names & used) or table.used == self.names:

@@ -52,7 +52,7 @@ class Table(NamedTuple):
     left_out: tuple[str, ...] = ()  # the columns that hold text, or earlier labels
     named: bool = False  # whether the columns have names, and not just numbers
     gaps: tuple[Gap, ...] = ()
-    source: "Array | tuple[str, layout.Layout] | None" = None  # the whole content of the file
+    source: Array | tuple[str, layout.Layout] | None = None  # the whole content of the file
     encoding: str = "utf_8"  # the encoding of a text file
 
 

@@ -44,7 +44,7 @@ class Recipe(NamedTuple):
     def k(self) -> int:
         return self.settings.k
 
-    def with_k(self, k: int) -> "Recipe":
+    def with_k(self, k: int) -> Recipe:
         return self._replace(settings=replace(self.settings, k=k))
 
 
@@ -56,7 +56,7 @@ class Candidates:
         pictures: Sequence[Picture],
         stats: ColorStats,
         metadata: Metadata | None,
-        whole: "Candidates | None" = None,
+        whole: Candidates | None = None,
     ) -> None:
         """If the pictures are a sample, `whole` has the input, and fits the palettes."""
         self.pictures, self.stats, self.metadata = pictures, stats, metadata
@@ -68,7 +68,7 @@ class Candidates:
         self._trials: Iterator[int] = whole._trials if whole else progress.tracked(count(), "trial")
 
     @cached_property
-    def sample(self) -> "Candidates":
+    def sample(self) -> Candidates:
         """Candidates that are quick to make, and tell roughly what these would give."""
         height = len(self.pictures[0].pixels)
         least = SAMPLED_CLIP_PIXELS if self.stats.timing else SAMPLED_PIXELS
@@ -91,11 +91,11 @@ class Candidates:
     def originals(self) -> Originals:
         return Originals(self.pictures, None if self.sample is self else self.sample.originals)
 
-    def preview(self, recipe: Recipe) -> "Candidate":
+    def preview(self, recipe: Recipe) -> Candidate:
         """A result on the sample. It follows no dictionary, which is slow even on few pixels."""
         return self.sample.make(recipe._replace(for_lzw=False))
 
-    def steered(self, recipe: Recipe, control: RateControl) -> "Candidate":
+    def steered(self, recipe: Recipe, control: RateControl) -> Candidate:
         """The result of a recipe whose penalty is steered to a budget."""
         next(self._trials)
         return Candidate(self, recipe, control)
@@ -112,7 +112,7 @@ class Candidates:
             counts = self.originals.judge(0).color_weights()
         return np.asarray(counts * np.square(self.level_stretch))
 
-    def _make(self, recipe: Recipe) -> "Candidate":
+    def _make(self, recipe: Recipe) -> Candidate:
         next(self._trials)
         return Candidate(self, recipe)
 

@@ -20,7 +20,7 @@ SCREENED_FRAMES = 10
 class Originals:
     """The frames that results are compared with."""
 
-    def __init__(self, pictures: Sequence[Picture], sample: "Originals | None" = None) -> None:
+    def __init__(self, pictures: Sequence[Picture], sample: Originals | None = None) -> None:
         self.pictures = pictures
         self.judge = lru_cache(1)(lambda frame: _judge_of(pictures[frame]))
         # The numbers of the frames that have been judged, the worst first. A sample shares these.
