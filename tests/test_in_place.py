@@ -192,7 +192,7 @@ def test_a_file_that_changes_meanwhile_is_not_overwritten(cli, photo_png, monkey
         return product
 
     replace_input = in_place.replace_input
-    monkeypatch.setattr(in_place, "replace_input", edited_meanwhile)
+    monkeypatch.setattr("imgquant.cli.commands.compress.replace_input", edited_meanwhile)
     assert (
         "changed while" in cli("compress", photo_png, "--in-place", "-k", 4, "-f", status=1).stderr
     )

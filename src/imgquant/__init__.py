@@ -3,9 +3,6 @@
 Names are loaded on first use, so that the command line starts without NumPy.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
-
 from imgquant.errors import (
     ImgquantError,
     InputError,
@@ -15,24 +12,22 @@ from imgquant.errors import (
     TooLargeError,
     UnmetTargetError,
 )
-
-if TYPE_CHECKING:
-    from imgquant.api import (
-        fit_palette,
-        kmeans,
-        kmeans_elbow,
-        load,
-        quantize,
-        quantize_shared,
-        segment,
-        segment_elbow,
-        segment_shared,
-        sweep,
-    )
-    from imgquant.clustering.kmeans import Clustering
-    from imgquant.model import ElbowPoint
-    from imgquant.pillow_plugin import register_pillow
-    from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
+lazy from imgquant.api import (
+    fit_palette,
+    kmeans,
+    kmeans_elbow,
+    load,
+    quantize,
+    quantize_shared,
+    segment,
+    segment_elbow,
+    segment_shared,
+    sweep,
+)
+lazy from imgquant.clustering.kmeans import Clustering
+lazy from imgquant.model import ElbowPoint
+lazy from imgquant.pillow_plugin import register_pillow
+lazy from imgquant.results import FittedPalette, IndexedImage, Quantized, Segmentation, SweepPoint
 
 __version__ = "3.2.0"
 __all__ = [
@@ -62,14 +57,3 @@ __all__ = [
     "segment_shared",
     "sweep",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'imgquant' has no attribute {name!r}")
-    module = "pillow_plugin" if name == "register_pillow" else "api"
-    return getattr(importlib.import_module(f"imgquant.{module}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]

@@ -22,6 +22,9 @@ from imgquant.settings import (
     TableSettings,
     grid_levels,
 )
+lazy from imgquant.formats.palettes import read_palette
+lazy from imgquant.segmentation.given_fits import read_fit
+lazy from imgquant.segmentation.measuring import read_mask
 
 
 def read_settings(given: GivenOptions, bands: bool = False) -> ReadSettings:
@@ -69,8 +72,6 @@ def segment_settings(given: GivenOptions, default_k: int = DEFAULT_CLASSES) -> S
         source = "thresholds" if "thresholds" in given else "centers"
         classes = len(given["thresholds"]) + 1 if "thresholds" in given else None
         if classes is None or given.get("k", classes) == classes:
-            from imgquant.segmentation.given_fits import read_fit
-
             fit, is_final = read_fit(given.get("thresholds"), given.get("centers"))
             fields.update(given_fit=fit, iterates_fit=given.get("max_iter", not is_final) > 0)
             classes = classes or len(fit.centers)
@@ -79,8 +80,6 @@ def segment_settings(given: GivenOptions, default_k: int = DEFAULT_CLASSES) -> S
             raise OptionError(f"{option('k')} is {k}, but {option(source)} makes {classes} classes")
         fields["k"] = classes
     if "mask" in given:
-        from imgquant.segmentation.measuring import read_mask
-
         fields["mask"] = read_mask(given["mask"])
     return SegmentSettings(**fields, method=method(given))
 
@@ -102,8 +101,6 @@ def _k(given: GivenOptions, default: int) -> int:
 
 
 def _with_palettes_read(settings: QuantizeSettings, given: GivenOptions) -> QuantizeSettings:
-    from imgquant.formats.palettes import read_palette
-
     def colors_of(name: str) -> tuple[Color, ...]:
         return tuple(map(tuple, read_palette(given[name]).tolist()))
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple, TypeGuard, cast
 
+lazy from charset_normalizer import from_bytes
+
 from imgquant.errors import InputError, naming
 
 STANDARD_INPUT = "standard input"
@@ -223,8 +225,6 @@ def _status(path: str | os.PathLike[str]) -> os.stat_result | None:
 
 
 def _as_text(data: bytes) -> Text:
-    from charset_normalizer import from_bytes
-
     # Take the first encoding that fits. Judged as prose, a table of numbers looks like noise.
     matches = from_bytes(data, cp_isolation=TEXT_ENCODINGS, steps=1, chunk_size=1, threshold=100)
     if (best := matches.best()) is None or "\0" in str(best):

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
+lazy from PIL import ImageColor
+
 from imgquant.errors import OptionError, echo
 
 SIZE_UNITS = {"": 1, "k": 1000, "m": 1000**2, "ki": 1024, "mi": 1024**2}
@@ -35,8 +37,6 @@ def parse_color(color: Any) -> Color:
         elif re.fullmatch(r"\d+(, *\d+)+", color):
             channels = tuple(map(int, color.split(",")))
         elif not (channels := parse_hex(color.strip()) or ()):
-            from PIL import ImageColor
-
             channels = ImageColor.getrgb(color)
     except OptionError:
         raise

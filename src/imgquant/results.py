@@ -30,6 +30,8 @@ from imgquant.pixels.arrays import stack_frames
 from imgquant.pixels.metrics import psnr
 from imgquant.pixels.tints import tints
 from imgquant.writing import write_files
+lazy from imgquant.formats.palettes import encode_palette
+lazy from imgquant.formats.tables.fits import encode_fit
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -216,8 +218,6 @@ class Segmentation(IndexedImage):
 
 def encode_class_fit(fit: ClassFit) -> bytes:
     """The JSON of a saved fit."""
-    from imgquant.formats.tables.fits import encode_fit  # Most runs are spared this import.
-
     return encode_fit(fit.centers, fit.scale, thresholds=fit.thresholds)
 
 
@@ -236,8 +236,6 @@ class FittedPalette(NamedTuple):
 
     def encode(self, format: str) -> bytes:
         """The bytes of a 'hex', 'gpl' or 'json' file, or of a 'png' of swatches."""
-        from imgquant.formats.palettes import encode_palette  # Most runs are spared this import.
-
         name = format_named(format, PALETTE_FORMATS)
         return encode_palette(self.entries, self.shares.tolist(), name)
 

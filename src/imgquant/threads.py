@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+lazy from concurrent.futures import ThreadPoolExecutor
 
 LARGE_PIXELS = 2_000_000  # On fewer pixels, a thread costs more than it saves.
 
 
 def prefetched[Result](items: Iterable[Result]) -> Iterator[Result]:
     """The items, each made on a second thread while the one before it is used."""
-    from concurrent.futures import ThreadPoolExecutor  # This takes 10 ms to import.
-
     iterator = iter(items)
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(list, islice(iterator, 1))
@@ -22,8 +21,6 @@ def run_all[Result](tasks: Iterable[Callable[[], Result]], pixels: int) -> list[
     """The result of each task, two at a time if their image has enough pixels for that to pay."""
     if pixels < LARGE_PIXELS:
         return [task() for task in tasks]
-    from concurrent.futures import ThreadPoolExecutor  # This takes 10 ms to import.
-
     # A helper works from the last task backwards, and this thread from the first until they meet.
     # A second helper in its place would hold on to a heap of its own, and so raise the peak memory.
     helper = ThreadPoolExecutor(1)

@@ -13,6 +13,8 @@ from imgquant.formats.registry import BARE_FORMATS, PAGES_FORMAT, PICTURE_FORMAT
 from imgquant.formats.signatures import is_image, is_streamed, may_have_pages
 from imgquant.rules import GivenOptions
 from imgquant.settings import ReadSettings
+lazy from imgquant.cli.work.common import on_frames
+lazy from imgquant.formats.images.frames import open_frames
 
 if TYPE_CHECKING:
     from imgquant.formats.images.frames import MapInputs
@@ -29,8 +31,6 @@ IMAGES = FileKind(
 
 def map_inputs_of(batch: Batch, reading: ReadSettings) -> MapInputs:
     """A way to go over the frames of all of a batch's inputs, in its workers."""
-    from imgquant.cli.work.common import on_frames
-
     return lambda function: batch.first_pass(partial(on_frames, function, reading))
 
 
@@ -49,8 +49,6 @@ def _needs_pages_format(path: str, reading: ReadSettings) -> bool:
     """Whether an input has pages, or georeferencing that its labels are to keep."""
     if not (may_have_pages(path) and os.path.isfile(path)):
         return False
-    from imgquant.formats.images.frames import open_frames
-
     try:
         with open_frames(path, reading) as frames:
             has_pages = len(frames) > 1 and frames.plays is None

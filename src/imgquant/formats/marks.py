@@ -3,6 +3,8 @@
 import io
 import struct
 
+lazy import tifffile
+
 from imgquant.errors import ImgquantError, decoding
 from imgquant.files import reading
 from imgquant.formats import signatures
@@ -28,8 +30,6 @@ def is_our_image(path: str) -> bool:
             if kind == "PNG":
                 return any(each.name == PNG_OUTPUT for each in places(stream)) or is_our_plot(path)
             if kind == "TIFF":
-                import tifffile
-
                 stream.seek(0)
                 return bool(tifffile.TiffFile(stream).pages.first.software == NAME.decode())
             if ending := {"GIF": GIF_OUTPUT + b";", "WebP": WEBP_CHUNK, "BMP": NAME}.get(

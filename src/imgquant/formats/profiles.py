@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+lazy from PIL import ImageCms
 
 from imgquant.model import Appearance, Bytes, Floats, Picture, Pixels
 from imgquant.pixels.arrays import strips
@@ -50,8 +51,6 @@ def profile_space(profile: object) -> str | None:
 
 def to_srgb(profile: bytes, mode: str) -> Callable[[Image.Image], Image.Image]:
     """A converter of images in `mode`, as the profile describes them, to sRGB."""
-    from PIL import ImageCms
-
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB").apply

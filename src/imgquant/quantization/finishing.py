@@ -10,6 +10,7 @@ from imgquant.quantization.palette_fitting import all_given_entries
 from imgquant.quantization.remapping import Remapped
 from imgquant.results import Quantized
 from imgquant.settings import QuantizeSettings
+lazy from imgquant.formats.png.ordering import reordered
 
 
 def as_result(
@@ -27,8 +28,6 @@ def as_result(
     if settings.palette is not None:
         entries, indices = _in_given_order(entries, indices, stats, settings)
     elif compression == CompressionLevel.BEST and indices.ndim == 2:
-        from imgquant.formats.png.ordering import reordered
-
         indices, entries = reordered(indices, entries, int(has_transparent) + len(settings.keep))
     stored = stored_entries(entries, stats, settings)
     # In a texture, the colors under transparent pixels are data. One entry can keep only one.

@@ -14,6 +14,9 @@ from imgquant.quantization.kmeans import ColorKMeans, flat_colors
 from imgquant.quantization.matching import match
 from imgquant.quantization.palette import Palette, sort_entries
 from imgquant.settings import MAX_COLORS, QuantizeSettings
+lazy from imgquant.quantization.choosing import choose_entries
+lazy from imgquant.quantization.dithering.grid import mixed_from_grid
+lazy from imgquant.quantization.dithering.refining import refine, thin_rare_colors
 
 
 def fit_palette(stats: ColorStats, settings: QuantizeSettings) -> Palette:
@@ -24,10 +27,6 @@ def fit_palette(stats: ColorStats, settings: QuantizeSettings) -> Palette:
     has_room_for_all = len(colors.values) <= settings.k and not settings.bits
     if not settings.dithers or stats.subsample is None or has_room_for_all:
         return kmeans_palette(colors, settings)
-
-    # Only runs that dither import the modules for it, which take 10 ms.
-    from imgquant.quantization.dithering.grid import mixed_from_grid
-    from imgquant.quantization.dithering.refining import refine, thin_rare_colors
 
     if stats.timing:  # An animation needs a spare index that means "as in the frame before".
         settings = replace(settings, k=min(settings.k, MAX_COLORS - 1))
@@ -72,8 +71,6 @@ def given_palette(colors: Histogram, settings: QuantizeSettings) -> Palette:
     if colors.values[-1] >= OPAQUE > entries.max():
         raise InputError("it has opaque pixels, and the palette has no opaque color")
     if settings.k < len(entries):
-        from imgquant.quantization.choosing import choose_entries
-
         _require_room(colors, settings)
         entries = choose_entries(colors, entries, settings.k, settings.color_space)
     return Palette(entries, np.ones(len(entries), bool), len(entries), constrained=True)

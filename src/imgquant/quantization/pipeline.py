@@ -15,6 +15,7 @@ from imgquant.quantization.preparing import prepare
 from imgquant.quantization.remapping import remap
 from imgquant.results import Quantized, SweepPoint
 from imgquant.settings import QuantizeSettings
+lazy from imgquant.quantization.targets.search import meet_targets
 
 SWEEP_COLORS = (2, 4, 8, 16, 32, 64, 128, 256)
 
@@ -34,9 +35,6 @@ def quantize_frames(
     pictures = prepare(frames, settings, spans)  # Orient, resize, and apply any background.
     stats = count_colors(pictures, frames, settings)  # Find the N distinct colors, with counts.
     if settings.has_target:
-        # Importing the search takes 10 ms, which other runs are spared.
-        from imgquant.quantization.targets.search import meet_targets
-
         return meet_targets(pictures, stats, settings, metadata)  # Repeat the three steps below.
     palette = fit_palette(stats, settings)  # Run weighted k-means on the N x 3 matrix of colors.
     remapped = remap(pictures, stats, palette, settings)  # Take the nearest entries, or dither.

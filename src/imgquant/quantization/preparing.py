@@ -17,6 +17,7 @@ from imgquant.pixels.spaces import luma
 from imgquant.pixels.tone import Spans, pool_spans
 from imgquant.quantization import adjusting
 from imgquant.settings import MAX_COLORS, QuantizeSettings
+lazy from imgquant.quantization.paper.cleaning import clean_page
 
 HALF_OPAQUE = 128
 
@@ -64,8 +65,6 @@ def _adjusted(picture: Picture, settings: QuantizeSettings, to_srgb: bool) -> Pi
 
 
 def _cleaned(picture: Picture, background: Color) -> Picture:
-    from imgquant.quantization.paper.cleaning import clean_page  # Other runs are spared this.
-
     if picture.pixels.min() < OPAQUE:
         adjusting.flatten(picture.pixels, background)
     return picture._replace(pixels=clean_page(picture.pixels), rounding_error=0.0)

@@ -14,6 +14,8 @@ from imgquant.pixels.rgba import without_hidden_colors
 from imgquant.quantization.color_stats import ColorStats
 from imgquant.quantization.palette import Palette, sort_entries
 from imgquant.settings import QuantizeSettings
+lazy from imgquant.quantization.dithering.animation import dither_animation
+lazy from imgquant.quantization.dithering.ditherer import Ditherer
 
 if TYPE_CHECKING:
     from imgquant.quantization.dithering.rate_control import RateControl
@@ -75,10 +77,6 @@ def _dithered(
     control: RateControl | None,
 ) -> tuple[Bytes, float]:
     """Dither the frames, and take each one's error while its pixels are still at hand."""
-    # Importing these takes 10 ms, which undithered runs are spared.
-    from imgquant.quantization.dithering.animation import dither_animation
-    from imgquant.quantization.dithering.ditherer import Ditherer
-
     in_progress: deque[Pixels] = deque()
     errors: list[float] = []
 

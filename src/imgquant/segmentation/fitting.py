@@ -16,6 +16,8 @@ from imgquant.pixels.spaces import LUMA
 from imgquant.segmentation.classes import TOO_LARGE
 from imgquant.segmentation.value_stats import ValueStats
 from imgquant.settings import QuantizeSettings, SegmentSettings
+lazy from imgquant.quantization.kmeans import ColorKMeans
+lazy from imgquant.segmentation.voting import estimate_classes
 
 
 def fit_classes(stats: ValueStats, settings: SegmentSettings) -> ClassFit:
@@ -34,8 +36,6 @@ def fit_classes(stats: ValueStats, settings: SegmentSettings) -> ClassFit:
     if stats.patches is None or len(fit.centers) < 2:
         return fit
     # The fit so far is to blurred values, among which edges pass for a class in between.
-    from imgquant.segmentation.voting import estimate_classes
-
     means, _ = estimate_classes(stats.patches, fit, settings.smooth, move_means=True)
     return _with_centers(fit._replace(exact=False), means, stats)
 
@@ -96,8 +96,6 @@ def _within_gaps(middles: tuple[float, ...], lasts: Array, firsts: Array) -> tup
 
 def _fit_colors(colors: Histogram, settings: SegmentSettings) -> ClassFit:
     """The k-means of a palette, with no special treatment for flat colors or accents."""
-    from imgquant.quantization.kmeans import ColorKMeans  # A gray image is spared this import.
-
     entries, steps = colors.values, tuple[Step, ...]()
     if len(entries) > settings.k:
         as_palette = QuantizeSettings(k=settings.k, method=settings.method)

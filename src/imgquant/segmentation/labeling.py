@@ -16,6 +16,7 @@ from imgquant.segmentation.classes import Classes, ClassSums, frame_means, gray_
 from imgquant.segmentation.patches import Patches
 from imgquant.segmentation.value_stats import ValueStats, pack_rgb
 from imgquant.settings import MAX_COLORS, SegmentSettings
+lazy from imgquant.segmentation.voting import estimate_classes, vote
 
 
 class Labeled(NamedTuple):
@@ -131,8 +132,6 @@ def _by_bands(fit: ClassFit) -> _Labeler:
 
 
 def _by_voting(stats: ValueStats, patches: Patches, fit: ClassFit, sigma: float) -> _Labeler:
-    from imgquant.segmentation.voting import estimate_classes, vote  # Other runs are spared this.
-
     if stats.levels is not None and not len(fit.centers):  # A user gave thresholds alone.
         cuts = fit.thresholds or ()
         means = gray_classes(stats.levels, cuts).means

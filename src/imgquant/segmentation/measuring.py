@@ -13,12 +13,11 @@ from imgquant.model import Array, Mask, Measurements, Source
 from imgquant.pixels.arrays import strips
 from imgquant.pixels.spaces import LUMA
 from imgquant.settings import ReadSettings, SegmentSettings
+lazy from imgquant.segmentation.flat_field import correct_illumination
 
 
 def measure(frames: Frames, settings: SegmentSettings) -> Sequence[Measurements]:
     """An input's frames, ready for k classes. They can be gone through any number of times."""
-    if settings.flat_field:  # Other runs are spared this import.
-        from imgquant.segmentation.flat_field import correct_illumination
     mask = settings.mask
     if mask is not None and len(mask) not in (1, len(frames)):
         raise InputError(f"it has {len(frames)} frames, and the {option('mask')} {len(mask)}")

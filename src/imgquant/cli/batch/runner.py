@@ -30,6 +30,7 @@ from imgquant.files import (
     version,
 )
 from imgquant.writing import FileAsRead, holds, remove_file, write_files
+lazy from imgquant.cli.batch.workers import WorkerPool, dask_executor
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -66,12 +67,8 @@ class Runner(contextlib.ExitStack):
         self._executor: Executor | None = None
         self._workers = min(request.jobs or _usable_cores(), sum(not job.skip for job in self.jobs))
         if request.scheduler:
-            from imgquant.cli.batch.workers import dask_executor
-
             self._executor, self._workers = self.enter_context(dask_executor(request.scheduler))
         elif self._workers > 1:
-            from imgquant.cli.batch.workers import WorkerPool
-
             self._executor = self.enter_context(WorkerPool(self._workers))
 
     @property

@@ -12,6 +12,9 @@ from imgquant.formats.registry import BARE_FORMATS, LABEL_FORMATS
 from imgquant.formats.signatures import is_table
 from imgquant.options import names_in
 from imgquant.rules import GivenOptions
+lazy from imgquant.cli.work.clustering import ClusterSettings, cluster_input
+lazy from imgquant.formats.tables.fits import is_saved_fit, read_centers
+lazy from imgquant.formats.tables.labels import is_our_labels
 
 USAGE = Usage(
     sections={
@@ -37,9 +40,6 @@ COLUMNS = ("points", "dropped", "sizes", "sse", "explained", "iterations", "colu
 
 
 def _is_ours(path: str) -> bool:
-    from imgquant.formats.tables.fits import is_saved_fit
-    from imgquant.formats.tables.labels import is_our_labels
-
     return is_our_labels(path) or is_saved_fit(path) or is_our_image(path)
 
 
@@ -55,8 +55,6 @@ def cluster(inputs: tuple[str, ...], given: GivenOptions) -> int:
     formats = output_formats(given, LABEL_FORMATS[:1], LABEL_FORMATS)
     centers = None
     if "centers" in given:
-        from imgquant.formats.tables.fits import read_centers
-
         centers = read_centers(given["centers"])
     k = configuring.cluster_count(given, centers and len(centers.points))
     reading, method = configuring.table_settings(given), configuring.method(given)
@@ -67,8 +65,6 @@ def cluster(inputs: tuple[str, ...], given: GivenOptions) -> int:
     naming = Naming(f"-k{k}", formats, (*plots(given), *fit))
 
     with launch(inputs, given, TABLES, COLUMNS, lambda _: naming, also_read=["centers"]) as batch:
-        from imgquant.cli.work.clustering import ClusterSettings, cluster_input
-
         switches = {name: name in given for name in ("standardize", "append", "plot")}
         settings = ClusterSettings(reading=reading, k=k, method=method, centers=centers, **switches)
         return batch.run(partial(cluster_input, settings))

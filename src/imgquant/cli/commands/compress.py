@@ -18,6 +18,9 @@ from imgquant.formats.signatures import VIDEOS, kind_of_file, promised_kind
 from imgquant.options import names_in
 from imgquant.rules import GivenOptions
 from imgquant.settings import QuantizeSettings, ReadSettings
+lazy from imgquant.cli.work.compressing import Compressing, compress_input
+lazy from imgquant.cli.work.in_place import replace_input
+lazy from imgquant.quantization.sharing import share_palette
 
 USAGE = Usage(
     sections={
@@ -57,19 +60,13 @@ def compress(inputs: tuple[str, ...], given: GivenOptions) -> int:
     naming = partial(_naming, given, Naming(_suffix(settings), formats, plots(given)), reading)
 
     with launch(inputs, given, IMAGES, COLUMNS, naming, ["palette", "device_palette"]) as batch:
-        from imgquant.cli.work.compressing import Compressing, compress_input
-
         streams = given.get("output") == (STREAM,) and "format" not in given
         work = Compressing(reading, settings, plot="plot" in given, chooses_format=streams)
-        if "shared_palette" in given:
-            from imgquant.quantization.sharing import share_palette
-
-            if shared := share_palette(map_inputs_of(batch, reading), settings):
-                batch.reporter.trace(shared.fitted.trace)
-                work = work._replace(settings=shared.settings, spans=shared.spans)
+        map_inputs = map_inputs_of(batch, reading)
+        if "shared_palette" in given and (shared := share_palette(map_inputs, settings)):
+            batch.reporter.trace(shared.fitted.trace)
+            work = work._replace(settings=shared.settings, spans=shared.spans)
         if "in_place" in given:
-            from imgquant.cli.work.in_place import replace_input
-
             return batch.run(partial(replace_input, work, "strip" in given))
         return batch.run(partial(compress_input, work))
 

@@ -12,6 +12,7 @@ from imgquant.formats.registry import BARE_FORMATS, PICTURE_FORMAT
 from imgquant.formats.signatures import is_iqz
 from imgquant.options import names_in
 from imgquant.rules import GivenOptions
+lazy from imgquant.cli.work.decompressing import decompress_input, describe_input
 
 READING = {"Inputs": ["max_pixels"], "Running": names_in(options.RunOptions)}
 DECOMPRESS_USAGE = Usage(
@@ -33,8 +34,6 @@ def decompress(inputs: tuple[str, ...], given: GivenOptions) -> int:
     reading = configuring.read_settings(given)
     naming = naming_by_input(given, Naming("", output_formats(given, (PICTURE_FORMAT,))), reading)
     with launch(inputs, given, IQZ_FILES, COLUMNS, naming) as batch:
-        from imgquant.cli.work.decompressing import decompress_input
-
         return batch.run(partial(decompress_input, reading.max_pixels))
 
 
@@ -42,6 +41,4 @@ def decompress(inputs: tuple[str, ...], given: GivenOptions) -> int:
 def info(inputs: tuple[str, ...], given: GivenOptions) -> int:
     """Verify .iqz files and print their header and palette."""
     with launch(inputs, given, IQZ_FILES, COLUMNS) as batch:
-        from imgquant.cli.work.decompressing import describe_input
-
         return batch.run(partial(describe_input, configuring.read_settings(given).max_pixels))

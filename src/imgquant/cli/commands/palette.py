@@ -18,6 +18,8 @@ from imgquant.formats.registry import PALETTE_FORMATS
 from imgquant.options import names_in
 from imgquant.rules import GivenOptions
 from imgquant.settings import DEFAULT_PALETTE_COLORS
+lazy from imgquant.formats.profiles import hex_codes
+lazy from imgquant.quantization.sharing import share_palette
 
 USAGE = Usage(
     sections={
@@ -45,9 +47,6 @@ def palette(inputs: tuple[str, ...], given: GivenOptions) -> int:
     formats = output_formats(given, PALETTE_FORMATS[:1], PALETTE_FORMATS)
     outputs = tuple(map(Output, paths, formats, strict=False))  # There may be no path.
     settings = configuring.quantize_settings(given, default_k=DEFAULT_PALETTE_COLORS)
-
-    from imgquant.formats.profiles import hex_codes
-    from imgquant.quantization.sharing import share_palette
 
     with launch(inputs, given, IMAGES, ("palette", "shares")) as batch:
         names = [job.input for job in batch.runner.jobs]

@@ -16,6 +16,10 @@ from imgquant.formats.registry import PICTURE_FORMAT
 from imgquant.options import names_in
 from imgquant.rules import GivenOptions
 from imgquant.settings import MAX_COLORS
+lazy from imgquant.cli.work.segmenting import Segmenting, segment_input
+lazy from imgquant.formats.tables.fits import is_saved_fit
+lazy from imgquant.results import encode_class_fit
+lazy from imgquant.segmentation.pipeline import share_fit
 
 if TYPE_CHECKING:
     from imgquant.model import ClassFit
@@ -71,9 +75,6 @@ def segment(inputs: tuple[str, ...], given: GivenOptions) -> int:
     naming, kind = naming_by_input(given, default, reading), IMAGES._replace(is_ours=_is_ours)
 
     with launch(inputs, given, kind, COLUMNS, naming, also_read=["mask", "centers"]) as batch:
-        from imgquant.cli.work.segmenting import Segmenting, segment_input
-        from imgquant.segmentation.pipeline import share_fit
-
         if shares:
             settings = share_fit(map_inputs_of(batch, reading), settings)
             if saves and settings.given_fit:
@@ -84,14 +85,10 @@ def segment(inputs: tuple[str, ...], given: GivenOptions) -> int:
 
 
 def _is_ours(path: str) -> bool:
-    from imgquant.formats.tables.fits import is_saved_fit
-
     return is_our_image(path) or is_saved_fit(path)
 
 
 def _save_shared_fit(batch: Batch, given: GivenOptions, fit: ClassFit) -> None:
-    from imgquant.results import encode_class_fit
-
     path, jobs = given["save_fit"], batch.runner.jobs
     read = [*(job.input for job in jobs), *(given.get(name, "") for name in ("mask", "centers"))]
     if victim := replaced_input(path, read):

@@ -15,6 +15,7 @@ from imgquant.formats.signatures import ARRAYS, is_table, kind_of_file
 from imgquant.options import names_in
 from imgquant.rules import GivenOptions
 from imgquant.settings import DEFAULT_ELBOW_K
+lazy from imgquant.cli.work import sweeping
 
 FOR_COLORS = names_in(options.ColorOptions, options.PrepareOptions)
 FOR_CLASSES = names_in(options.MeasureOptions)
@@ -61,8 +62,6 @@ def sweep(inputs: tuple[str, ...], given: GivenOptions) -> int:
 
 def _what_to_sweep(first: str, given: GivenOptions) -> tuple[FileKind, tuple[str, ...], Work]:
     """Classes, clusters or colors, as the options and the first input tell."""
-    from imgquant.cli.work import sweeping
-
     if "segment" in given:
         given.refuse([*FOR_COLORS, *FOR_TABLES], option("segment"))
         reading = configuring.read_settings(given, bands=True)

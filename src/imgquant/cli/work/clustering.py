@@ -12,6 +12,7 @@ from imgquant.formats.tables.points import read_points
 from imgquant.formats.tables.text import Table
 from imgquant.notation import counted, digits_for
 from imgquant.settings import Method, TableSettings
+lazy from imgquant.plots import plot_clusters
 
 DOMINANT_SHARE = 0.95  # A column with more of the variance than this gets a warning.
 
@@ -43,8 +44,6 @@ def cluster_input(settings: ClusterSettings, source: Input) -> Product:
     }
     files[SAVED_FIT] = encode_fit(result.centers, result.scale, table.used if table.named else None)
     if settings.plot:
-        from imgquant.plots import plot_clusters
-
         files[PLOT.ending] = plot_clusters(table.points, table.used, result)
     facts = {
         "points": len(table.points),

@@ -14,6 +14,7 @@ from imgquant.pixels.tone import Spans
 from imgquant.quantization.pipeline import quantize_frames
 from imgquant.results import Quantized
 from imgquant.settings import QuantizeSettings, ReadSettings
+lazy from imgquant.plots import plot_quantized
 
 
 class Compressing(NamedTuple):
@@ -51,8 +52,6 @@ def product_of(result: Quantized, frames: Frames, work: Compressing, source: Inp
         files = encode_all(result, source.formats)
     input_bytes = sum(map(size_of, source.parts or [source.file]))
     if work.plot:
-        from imgquant.plots import plot_quantized
-
         sizes = ", ".join(f"{name} {len(data):,}" for name, data in files.items())
         caption = f"\n{input_bytes:,} bytes became {sizes}"
         files[PLOT.ending] = plot_quantized(frames, work.settings, result, work.spans, caption)

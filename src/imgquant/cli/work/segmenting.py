@@ -12,6 +12,7 @@ from imgquant.notation import counted, digits_for
 from imgquant.results import Segmentation, encode_class_fit
 from imgquant.segmentation.pipeline import segment_frames
 from imgquant.settings import ReadSettings, SegmentSettings
+lazy from imgquant.plots import plot_segmentation
 
 MOST_THRESHOLDS_SHOWN = 7
 
@@ -33,8 +34,6 @@ def segment_input(work: Segmenting, source: Input) -> Product:
     with opened(source, work.reading) as frames:
         result = segment_frames(frames, work.settings)
         if work.plot:
-            from imgquant.plots import plot_segmentation
-
             files[PLOT.ending] = plot_segmentation(frames, work.settings, result)
     shown = replace(result.tinted() if work.tint else result, raw_labels=work.raw_labels)
     files |= encode_all(shown, source.formats)

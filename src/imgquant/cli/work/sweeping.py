@@ -11,11 +11,10 @@ from imgquant.model import ElbowPoint, Step
 from imgquant.quantization.pipeline import sweep_frames
 from imgquant.segmentation.pipeline import elbow_points
 from imgquant.settings import Method, QuantizeSettings, ReadSettings, SegmentSettings, TableSettings
+lazy from imgquant.plots import plot_elbow, plot_sweep, thumbnail
 
 
 def sweep_colors(reading: ReadSettings, settings: QuantizeSettings, source: Input) -> Product:
-    if source.formats:
-        from imgquant.plots import plot_sweep, thumbnail
     points, thumbnails, steps = [], [], list[Step]()
     table = [f"{'colors':>6} {'PSNR':>9} {'PNG':>11} {'.iqz':>11}"]
     with opened(source, reading) as frames:
@@ -52,8 +51,6 @@ def sweep_clusters(
 
 
 def _elbow(points: list[ElbowPoint], title: str, notes: Sequence[str], source: Input) -> Product:
-    if source.formats:
-        from imgquant.plots import plot_elbow
     lines = [title, f"{'K':>3} {'squared error':>16} {'explained':>10}"]
     lines += [f"{k:3} {sse:16.9g} {explained or 0:10.1%}" for k, sse, explained in points]
     rows = [point._asdict() for point in points]

@@ -16,6 +16,8 @@ from imgquant.formats.images.frame_rate import limit_rate
 from imgquant.formats.images.stored import Reader, Stored, check_limits
 from imgquant.model import Indexed, Source, Stills
 from imgquant.settings import ReadSettings
+lazy from imgquant.formats.images import arrays, memory, stills
+lazy from imgquant.formats.spool import Spool
 
 HELD_PIXELS = 1 << 22  # Frames that have more than this together are not held in memory.
 
@@ -91,8 +93,6 @@ def held[Result](frames: Frames, results: Iterable[Result]) -> Sequence[Result]:
     """What is made of an input's frames, in memory or, if it is large, in a temporary file."""
     if len(frames) == 1 or frames.pixels <= HELD_PIXELS:
         return list(results)
-    from imgquant.formats.spool import Spool  # A still is spared importing `tempfile`.
-
     return Spool(results)
 
 
@@ -134,8 +134,6 @@ def _from_stream(stream: BinaryIO, file: File, settings: ReadSettings) -> Frames
 
 
 def _in_memory(source: Any, settings: ReadSettings) -> Reader:
-    from imgquant.formats.images import arrays, memory, stills  # The commands are spared these.
-
     if isinstance(source, Stills):
         return stills.StillsReader(source, settings, open_frames)
     if isinstance(source, Image.Image):

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any, BinaryIO
 
 import numpy as np
+lazy from imagecodecs import avif_decode
 
 from imgquant.errors import InputError, import_extra
 from imgquant.formats.images.plain import PillowReader, stored_of
@@ -90,8 +91,6 @@ class AvifReader(PillowReader):
         """
         if self.count > 1:
             return stored._replace(rounded=True)
-        from imagecodecs import avif_decode
-
         return stored._replace(content=samples_of(avif_decode(self._data), white=(1 << depth) - 1))
 
     def _plays(self) -> int:

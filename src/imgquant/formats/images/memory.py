@@ -11,6 +11,7 @@ from imgquant.formats.images.plain import DEEP_MODES, stored_of
 from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of, without
 from imgquant.formats.images.tiff_pages import NO_DATA, WHITE_IS_ZERO, without_pixels
 from imgquant.model import Bytes, Indexed, Samples
+lazy from imgquant.formats.images.heif import heic_chunks
 
 if TYPE_CHECKING:
     from imgquant.formats.iqz.container import Iqz
@@ -99,7 +100,5 @@ def _chunks(info: dict[Any, Any]) -> tuple[tuple[bytes, bytes], ...]:
     if "srgb" in info:
         chunks[b"sRGB"] = bytes([info["srgb"]])
     if "nclx_profile" in info:
-        from imgquant.formats.images.heif import heic_chunks
-
         chunks.update(heic_chunks(info))
     return tuple((chunks | info.get("chunks", {})).items())

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
+lazy from imagecodecs import bmp_decode
 
 from imgquant.formats.images import pillow
 from imgquant.formats.images.stored import Reader, Stored, Tags, as_browsers_play, samples_of
@@ -63,8 +64,6 @@ class BmpReader(PillowReader):
         if image.info["compression"]:
             grays = np.asarray(image.convert("L"))
         else:
-            from imagecodecs import bmp_decode
-
             self.stream.seek(0)
             grays = np.atleast_3d(bmp_decode(self.stream.read()))[..., 0]
         step = 255 if image.mode == "1" else 1

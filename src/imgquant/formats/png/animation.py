@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from functools import partial
 from itertools import count, pairwise
+lazy from fractions import Fraction
 
 import numpy as np
 
@@ -75,7 +76,5 @@ def with_keep_entry(entries: Bytes, deltas: list[tuple[Delta, bytes]]) -> Bytes:
 
 def _seconds(milliseconds: float) -> tuple[int, int]:
     """A duration as APNG stores it: the numerator and denominator of a number of seconds."""
-    from fractions import Fraction  # This takes 3 ms to import, and only animations need it.
-
     seconds = min(Fraction(milliseconds) / 1000, Fraction(MAX_UINT16))
     return seconds.limit_denominator(int(MAX_UINT16 / max(Fraction(1), seconds))).as_integer_ratio()
