@@ -52,6 +52,13 @@ def test_keywords_are_explicit_and_mirror_the_options(function, command):
     assert not any(each.kind is each.VAR_KEYWORD for each in parameters)
 
 
+def test_the_signatures_of_the_results_methods_can_be_read():
+    # Editors and notebooks read them, which evaluates their annotations.
+    for result in imgquant.Quantized, imgquant.Segmentation, imgquant.FittedPalette:
+        for name, method in inspect.getmembers(result, inspect.isfunction):
+            assert name.startswith("_") or inspect.signature(method).parameters
+
+
 def test_errors_name_keywords_here_and_flags_there(cli, photo_png):
     with pytest.raises(imgquant.OptionError, match=r"^`dither_strength` needs `dither='auto'`$"):
         imgquant.quantize(photo_png, dither_strength=0.5)

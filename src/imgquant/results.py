@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from PIL import Image
 
 from imgquant.errors import OutputError
 from imgquant.files import identity, path_of, source_path
@@ -32,9 +33,6 @@ from imgquant.pixels.tints import tints
 from imgquant.writing import write_files
 lazy from imgquant.formats.palettes import encode_palette
 lazy from imgquant.formats.tables.fits import encode_fit
-
-if TYPE_CHECKING:
-    from PIL import Image
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

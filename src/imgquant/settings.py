@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from imgquant.notation import Color
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A class reads its fields' types, so a lazy import would load NumPy at once.
     from imgquant.model import ClassFit, Mask
 
 MAX_COLORS = 256

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from imgquant.cli.batch.plan import FileKind, Naming
 from imgquant.cli.launch import Batch
@@ -14,10 +13,7 @@ from imgquant.formats.signatures import is_image, is_streamed, may_have_pages
 from imgquant.rules import GivenOptions
 from imgquant.settings import ReadSettings
 lazy from imgquant.cli.work.common import on_frames
-lazy from imgquant.formats.images.frames import open_frames
-
-if TYPE_CHECKING:
-    from imgquant.formats.images.frames import MapInputs
+lazy from imgquant.formats.images.frames import MapInputs, open_frames
 
 IMAGES = FileKind(
     is_image,

@@ -5,7 +5,7 @@ import io
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from imgquant.cli.batch.request import STREAM
 from imgquant.cli.batch.runner import Outcome
@@ -14,9 +14,7 @@ from imgquant.cli.wording import complain, printable, worded
 from imgquant.errors import option
 from imgquant.notation import as_text, counted
 from imgquant.rules import GivenOptions
-
-if TYPE_CHECKING:
-    from imgquant.model import Step
+lazy from imgquant.model import Step
 
 
 class Reporter:

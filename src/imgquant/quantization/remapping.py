@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,7 @@ from imgquant.quantization.palette import Palette, sort_entries
 from imgquant.settings import QuantizeSettings
 lazy from imgquant.quantization.dithering.animation import dither_animation
 lazy from imgquant.quantization.dithering.ditherer import Ditherer
-
-if TYPE_CHECKING:
-    from imgquant.quantization.dithering.rate_control import RateControl
+lazy from imgquant.quantization.dithering.rate_control import RateControl
 
 
 class Remapped(NamedTuple):

@@ -10,7 +10,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+lazy from concurrent.futures import Executor
 
 from imgquant.cli.batch.plan import FileKind, Job, Plan
 from imgquant.cli.batch.request import STREAM, Request
@@ -31,9 +32,6 @@ from imgquant.files import (
 )
 from imgquant.writing import FileAsRead, holds, remove_file, write_files
 lazy from imgquant.cli.batch.workers import WorkerPool, dask_executor
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 QUEUED_PER_WORKER = 8  # This keeps the workers busy behind a slow input, and memory flat.
 

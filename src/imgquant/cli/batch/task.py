@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from imgquant.errors import ImgquantError, InputError, naming
 from imgquant.files import File
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A class reads its fields' types, so a lazy import would load NumPy at once.
     from imgquant.model import Step
 
 

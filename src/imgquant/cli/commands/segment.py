@@ -2,7 +2,6 @@
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING
 
 from imgquant import configuring, options
 from imgquant.cli.batch.plan import Extra, Job, Naming, Output, replaced_input
@@ -18,11 +17,9 @@ from imgquant.rules import GivenOptions
 from imgquant.settings import MAX_COLORS
 lazy from imgquant.cli.work.segmenting import Segmenting, segment_input
 lazy from imgquant.formats.tables.fits import is_saved_fit
+lazy from imgquant.model import ClassFit
 lazy from imgquant.results import encode_class_fit
 lazy from imgquant.segmentation.pipeline import share_fit
-
-if TYPE_CHECKING:
-    from imgquant.model import ClassFit
 
 USAGE = Usage(
     sections={

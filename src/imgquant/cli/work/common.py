@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from imgquant.cli.batch.task import Input
 from imgquant.formats.encoding import as_written
@@ -13,9 +13,7 @@ from imgquant.formats.profiles import hex_codes
 from imgquant.formats.registry import format_of
 from imgquant.model import Indexed, Source, Stills, Timing
 from imgquant.settings import ReadSettings
-
-if TYPE_CHECKING:
-    from imgquant.formats.iqz.container import Iqz
+lazy from imgquant.formats.iqz.container import Iqz
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,9 +12,7 @@ from imgquant.formats.images.stored import Reader, Stored, Tags, samples_of, wit
 from imgquant.formats.images.tiff_pages import NO_DATA, WHITE_IS_ZERO, without_pixels
 from imgquant.model import Bytes, Indexed, Samples
 lazy from imgquant.formats.images.heif import heic_chunks
-
-if TYPE_CHECKING:
-    from imgquant.formats.iqz.container import Iqz
+lazy from imgquant.formats.iqz.container import Iqz
 
 # These are TIFF tags.
 BITS = 258
