@@ -256,6 +256,5 @@ def test_a_quality_floor_holds_though_the_worst_frame_changes_with_the_palette(s
     frames = [photo(32, 48, 10 * seed + n) // 3 + np.uint8(80) for n in range(8)]
     result = imgquant.quantize(frames, durations=40, quality=50, dither="none")
     shown = (imgquant.quantize(result, 256, frame=n) for n in range(8))
-    assert (
-        50 <= min(map(score, frames, shown, strict=True)) == pytest.approx(result.quality, abs=0.01)
-    )
+    worst = min(map(score, frames, shown, strict=True))
+    assert 50 <= worst == pytest.approx(result.quality, abs=0.01)

@@ -18,12 +18,24 @@ def solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: rang
     """The result at which a strategy's moves just keep the limit."""
     if strategy.start.for_lzw and (steered := steered_result(candidates, limit, strategy, colors)):
         return steered
-    found = _by_trials(candidates, limit._replace(ratio=limit.screened_ratio), strategy, colors)
-    if limit.screened_ratio(found) <= 1 < limit.ratio(found):  # Screening missed the worst frame.
-        onward = strategy._replace(start=found.recipe)
-        recipe = after_moves(onward, colors, limit, lambda each: limit.ratio(candidates.make(each)))
-        return candidates.make(recipe)
-    return found
+    screened: dict[Recipe, float] = {}
+
+    def screen(candidate: Candidate) -> float:
+        screened[candidate.recipe] = limit.screened_ratio(candidate)
+        return screened[candidate.recipe]
+
+    found = _by_trials(candidates, limit._replace(ratio=screen), strategy, colors)
+    if screen(found) > 1 or limit.holds(found):
+        return found
+    # Screening missed the worst frame. So we go back through the trials that were nearly as close
+    # to the limit, which are made already, and search on from the last of them.
+    close = [each for each, ratio in screened.items() if 1 - 2 * limit.tolerance <= ratio <= 1]
+    for recipe in sorted(close, key=lambda each: -screened[each]):
+        if limit.holds(found := candidates.make(recipe)):
+            return found
+    onward = strategy._replace(start=found.recipe)
+    recipe = after_moves(onward, colors, limit, lambda each: limit.ratio(candidates.make(each)))
+    return candidates.make(recipe)
 
 
 def estimate(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Recipe:
