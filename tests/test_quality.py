@@ -10,7 +10,12 @@ from PIL import Image, ImageDraw, ImageFilter
 from ssimulacra2 import compute_ssimulacra2
 
 import imgquant
+from imgquant.quantization.targets.candidates import Recipe
+from imgquant.quantization.targets.limits import floor_limit
+from imgquant.quantization.targets.moves import after_moves
 from imgquant.quantization.targets.secant import SearchRange, secant_search
+from imgquant.quantization.targets.strategies import ANIMATION_MOVES, Strategy
+from imgquant.settings import QuantizeSettings
 
 CUP = SAMPLES / "coffee.png"
 
@@ -168,3 +173,16 @@ def test_a_secant_search_ends_just_within_the_limit(whole, power):
     assert 0.9 < (setting / 37.3) ** power <= 1
     hopeless = secant_search(lambda value: 9999 * (value / 256) ** (power / 9), span, 64, 0.1)
     assert hopeless == (1 if power > 0 else 256)
+
+
+def test_an_animations_search_does_not_chase_a_flaw_that_appears_all_at_once():
+    settings, tried = QuantizeSettings(k=127, quality=60), set()
+
+    def ratio(recipe):
+        tried.add(recipe)
+        return 0.5 if recipe.k / (1 + recipe.penalty) > 50 else 1.2
+
+    strategy = Strategy(Recipe(settings, "usual", 0.8), ANIMATION_MOVES)
+    found = after_moves(strategy, range(2, 257), floor_limit(settings, animated=True), ratio)
+    assert ratio(found) <= 1
+    assert len(tried) <= 6

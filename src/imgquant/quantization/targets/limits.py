@@ -36,6 +36,7 @@ class Limit(NamedTuple):
     colors_exponent: float  # The ratio goes as about this power of the number of colors,
     penalty_exponent: float  # and as about this power of 1 + the penalty.
     budget: int | None = None  # If the limit is on bytes, there are this many.
+    jumps: bool = False  # Whether the ratio may leap over the tolerance, by a flaw in one frame.
 
     def holds(self, candidate: Candidate) -> bool:
         return self.ratio(candidate) <= 1
@@ -91,4 +92,5 @@ def floor_limit(settings: QuantizeSettings, animated: bool) -> Limit:
         trials=NOISY_TRIALS,
         colors_exponent=-0.75,  # These two were measured on films and on screen recordings.
         penalty_exponent=0.6,
+        jumps=True,
     )

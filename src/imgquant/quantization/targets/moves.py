@@ -13,10 +13,19 @@ def after_moves(
 ) -> Recipe:
     """The recipe at which the moves end. `ratio` measures or estimates a recipe for the limit."""
     recipe = strategy.start.with_k(min(max(strategy.start.k, colors[0]), colors[-1]))
+    ratios: dict[Recipe, float] = {}
+
+    def recorded(each: Recipe) -> float:
+        ratios[each] = ratio(each)
+        return ratios[each]
+
     for move in strategy.moves:
-        recipe = _moved(recipe, move, colors, limit, ratio)
-        if limit.is_just_kept(ratio(recipe)):
+        recipe = _moved(recipe, move, colors, limit, recorded)
+        if limit.is_just_kept(recorded(recipe)):
             break
+        has_crossed = ratios[recipe] <= 1 < max(ratios.values())
+        if limit.jumps and has_crossed and len(ratios) >= limit.trials:
+            break  # No trial came close from either side, and more moves would only chase the jump.
     return recipe
 
 
