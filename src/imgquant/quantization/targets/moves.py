@@ -15,17 +15,19 @@ def after_moves(
     recipe = strategy.start.with_k(min(max(strategy.start.k, colors[0]), colors[-1]))
     ratios: dict[Recipe, float] = {}
 
-    def recorded(each: Recipe) -> float:
+    def record_ratio(each: Recipe) -> float:
         ratios[each] = ratio(each)
         return ratios[each]
 
     for move in strategy.moves:
-        recipe = _moved(recipe, move, colors, limit, recorded)
-        if limit.is_just_kept(recorded(recipe)):
+        recipe = _moved(recipe, move, colors, limit, record_ratio)
+        if limit.is_just_kept(record_ratio(recipe)):
             break
-        has_crossed = ratios[recipe] <= 1 < max(ratios.values())
-        if limit.jumps and has_crossed and len(ratios) >= limit.trials:
-            break  # No trial came close from either side, and more moves would only chase the jump.
+        # If many trials fall on both sides of the limit and none just keeps it, the ratio jumps
+        # there. Further moves would only meet the same jump.
+        is_bracketed = ratios[recipe] <= 1 < max(ratios.values())
+        if limit.jumps and is_bracketed and len(ratios) >= limit.trials:
+            break
     return recipe
 
 

@@ -12,25 +12,25 @@ from imgquant.quantization.targets.strategies import Strategy
 
 HOPELESS_RATIO = 2  # The search trusts an estimate this far over the limit, and makes no result.
 CLIP_SAMPLE_ERROR = 0.12  # A clip's sample is off by about this, so a first estimate may be too.
+CLOSE_TOLERANCES = 2  # A trial within this many tolerances of the limit spares a further search.
 
 
 def solve(candidates: Candidates, limit: Limit, strategy: Strategy, colors: range) -> Candidate:
     """The result at which a strategy's moves just keep the limit."""
     if strategy.start.for_lzw and (steered := steered_result(candidates, limit, strategy, colors)):
         return steered
-    screened: dict[Recipe, float] = {}
+    screened_ratios: dict[Recipe, float] = {}
 
     def screen(candidate: Candidate) -> float:
-        screened[candidate.recipe] = limit.screened_ratio(candidate)
-        return screened[candidate.recipe]
+        screened_ratios[candidate.recipe] = ratio = limit.screened_ratio(candidate)
+        return ratio
 
     found = _by_trials(candidates, limit._replace(ratio=screen), strategy, colors)
     if screen(found) > 1 or limit.holds(found):
         return found
-    # Screening missed the worst frame. So we go back through the trials that were nearly as close
-    # to the limit, which are made already, and search on from the last of them.
-    close = [each for each, ratio in screened.items() if 1 - 2 * limit.tolerance <= ratio <= 1]
-    for recipe in sorted(close, key=lambda each: -screened[each]):
+    # Screening missed the worst frame. So we judge the trials that came close to the limit on all
+    # frames, and if none of them keeps it, search on from the last.
+    for recipe in _close_to_limit(screened_ratios, limit):
         if limit.holds(found := candidates.make(recipe)):
             return found
     onward = strategy._replace(start=found.recipe)
@@ -49,6 +49,13 @@ def estimate(candidates: Candidates, limit: Limit, strategy: Strategy, colors: r
         # Less penalty costs an animation many bytes, so only a real result may call for it.
         return recipe._replace(penalty=max(recipe.penalty, strategy.start.penalty))
     return recipe
+
+
+def _close_to_limit(ratios: dict[Recipe, float], limit: Limit) -> list[Recipe]:
+    """The recipes whose ratios keep the limit with little to spare, the closest first."""
+    lenient = limit._replace(tolerance=CLOSE_TOLERANCES * limit.tolerance)
+    close = [recipe for recipe, ratio in ratios.items() if lenient.is_just_kept(ratio)]
+    return sorted(close, key=lambda recipe: -ratios[recipe])
 
 
 def _by_trials(
