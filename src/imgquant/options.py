@@ -16,7 +16,8 @@ from imgquant.parsing import Parser
 from imgquant.settings import MAX_PIXELS, Dither, Effort, Init, ResizeMode, SpaceName
 lazy from imgquant import model
 
-# The declarations below are read at start-up. An alias is not, so NumPy stays unloaded.
+# The options' annotations are evaluated at start-up, and `model` imports NumPy. A `type` alias is
+# evaluated only on demand, so these keep NumPy out of `--help`.
 type Source = model.Source
 type Destination = model.Destination
 

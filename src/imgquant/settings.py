@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 from imgquant.notation import Color
 
-if TYPE_CHECKING:  # A class reads its fields' types, so a lazy import would load NumPy at once.
+# Defining a class with fields evaluates their types, so even a lazy import would load NumPy here.
+if TYPE_CHECKING:
     from imgquant.model import ClassFit, Mask
 
 MAX_COLORS = 256

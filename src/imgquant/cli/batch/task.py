@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from imgquant.errors import ImgquantError, InputError, naming
 from imgquant.files import File
 
-if TYPE_CHECKING:  # A class reads its fields' types, so a lazy import would load NumPy at once.
+# Defining a class with fields evaluates their types, so even a lazy import would load NumPy here.
+if TYPE_CHECKING:
     from imgquant.model import Step
 
 

@@ -45,7 +45,8 @@ def palette(inputs: tuple[str, ...], given: GivenOptions) -> int:
     """Print one palette for all inputs, with each color's share."""
     paths = given.get("output", ())
     formats = output_formats(given, PALETTE_FORMATS[:1], PALETTE_FORMATS)
-    outputs = tuple(map(Output, paths, formats, strict=False))  # There may be no path.
+    # Without `-o` there is a default format, but no path and so no output.
+    outputs = tuple(map(Output, paths, formats, strict=False))
     settings = configuring.quantize_settings(given, default_k=DEFAULT_PALETTE_COLORS)
 
     with launch(inputs, given, IMAGES, ("palette", "shares")) as batch:
